@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.25)
+project(plica VERSION 0.1.0 LANGUAGES CXX)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  set(plica_found_nvcc ON)
+endif()
+
+option(PLICA_CUDA "Build the CUDA back end" ${plica_found_nvcc})
+option(PLICA_PYTHON "Build the Python extension" OFF)
+option(PLICA_TESTS "Build the C++ tests and the accuracy sweep" OFF)
+option(PLICA_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# For code that sees the private headers. Contraction is off because every fused multiply-add is
+# written out, which is what makes all instruction sets round alike.
+function(plica_internal target)
+  target_include_directories(${target} PRIVATE ${plica_SOURCE_DIR}/include ${plica_SOURCE_DIR}/src)
+  target_compile_definitions(${target} PRIVATE PLICA_WITH_CUDA=$<BOOL:${PLICA_CUDA}>)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:
+    -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math
+    -Wall -Wextra -Wshadow $<$<BOOL:${PLICA_WERROR}>:-Werror>>)
+endfunction()
+
+add_library(plica
+  src/ops/checks.cpp src/ops/context.cpp src/ops/view.cpp
+  src/ops/gamma.cpp src/ops/triangle.cpp src/ops/window.cpp
+  src/plan/axes.cpp src/plan/overlap.cpp src/plan/grid.cpp src/plan/launches.cpp
+  src/plan/gamma.cpp src/plan/triangle.cpp src/plan/window.cpp
+  src/cpu/box.cpp src/cpu/kernels.cpp src/cpu/thread_pool.cpp
+  src/cpu/gamma.cpp src/cpu/triangle.cpp src/cpu/unfold.cpp src/cpu/fold.cpp)
+add_library(plica::plica ALIAS plica)
+plica_internal(plica)
+target_compile_features(plica PUBLIC cxx_std_20)
+target_include_directories(plica PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+set_source_files_properties(src/ops/context.cpp PROPERTIES
+  COMPILE_DEFINITIONS PLICA_VERSION="${PROJECT_VERSION}")
+find_package(Threads REQUIRED)
+target_link_libraries(plica PRIVATE Threads::Threads)
+
+include(cmake/instruction_sets.cmake)
+if(PLICA_CUDA)
+  include(cmake/cuda.cmake)
+endif()
+if(PLICA_PYTHON)
+  add_subdirectory(python)
+endif()
+if(PLICA_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,20 @@
+# Compiles the vector kernels once more, with the flags of one instruction set. `parts` is how many
+# registers a routine works on at a time.
+function(plica_instruction_set name parts)
+  add_library(plica_${name} OBJECT src/cpu/vector/kernels.cpp)
+  plica_internal(plica_${name})
+  target_compile_definitions(plica_${name} PRIVATE
+    PLICA_SET="${name}" PLICA_SET_${name} PLICA_KERNELS=kKernels_${name} PLICA_PARTS=${parts})
+  # Optimised in every build type: a shared helper that is not inlined would be compiled with these
+  # flags, and the linker could then give it to a processor that lacks them.
+  target_compile_options(plica_${name} PRIVATE -O3 -Wno-psabi ${ARGN})
+  target_sources(plica PRIVATE $<TARGET_OBJECTS:plica_${name}>)
+endfunction()
+
+plica_instruction_set(scalar 1)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  plica_instruction_set(avx2 2 -mavx2 -mfma -mtune=haswell)
+  plica_instruction_set(avx512 2 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mtune=skylake-avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  plica_instruction_set(neon 2)
+endif()

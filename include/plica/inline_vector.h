@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <initializer_list>
+#include <string>
+
+#include "plica/error.h"
+
+namespace plica::detail {
+
+/// A short list of per-axis values that never allocates, and copies only what it holds.
+template <class T, std::size_t Capacity>
+class InlineVector {
+ public:
+  using value_type = T;
+
+  // Not defaulted: value-initialisation would then clear the whole capacity.
+  InlineVector() {}  // NOLINT(modernize-use-equals-default)
+  InlineVector(std::initializer_list<T> values) : InlineVector(values.begin(), values.end()) {}
+  template <class Iterator>
+  InlineVector(Iterator first, Iterator last) {
+    for (; first != last; ++first) push_back(static_cast<T>(*first));
+  }
+  InlineVector(const InlineVector& other) : InlineVector(other.begin(), other.end()) {}
+  InlineVector& operator=(const InlineVector& other) {
+    if (this == &other) return *this;
+    size_ = 0;
+    for (const T& value : other) push_back(value);
+    return *this;
+  }
+  ~InlineVector() = default;
+
+  void push_back(const T& value) {
+    if (size_ == Capacity) refuse_more();
+    values_[size_++] = value;
+  }
+  T pop_back() { return values_[--size_]; }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] T* data() { return values_.data(); }
+  [[nodiscard]] const T* data() const { return values_.data(); }
+  [[nodiscard]] T* begin() { return data(); }
+  [[nodiscard]] T* end() { return data() + size_; }
+  [[nodiscard]] const T* begin() const { return data(); }
+  [[nodiscard]] const T* end() const { return data() + size_; }
+  [[nodiscard]] T& back() { return values_[size_ - 1]; }
+  [[nodiscard]] const T& back() const { return values_[size_ - 1]; }
+  T& operator[](std::size_t i) { return values_[i]; }
+  const T& operator[](std::size_t i) const { return values_[i]; }
+
+  friend bool operator==(const InlineVector& a, const InlineVector& b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+  }
+
+ private:
+  [[noreturn]] static void refuse_more() {
+    throw ArgumentError("too many axes: expected at most " + std::to_string(Capacity));
+  }
+
+  std::size_t size_ = 0;
+  std::array<T, Capacity> values_;
+};
+
+}  // namespace plica::detail

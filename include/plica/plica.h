@@ -1,0 +1,9 @@
+/// All of plica.
+#pragma once
+
+#include "plica/context.h"
+#include "plica/error.h"
+#include "plica/gamma.h"
+#include "plica/triangle.h"
+#include "plica/view.h"
+#include "plica/window.h"

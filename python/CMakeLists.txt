@@ -1,0 +1,21 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
+  plica/_native/module.cpp plica/_native/numpy.cpp
+  plica/torch/_native/abi.cpp plica/torch/_native/drop_in.cpp plica/torch/_native/strides.cpp)
+target_include_directories(_core PRIVATE plica)
+target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${PLICA_WERROR}>:-Werror>)
+target_link_libraries(_core PRIVATE plica Python::NumPy ${CMAKE_DL_LIBS})
+if(PLICA_CUDA)
+  target_sources(_core PRIVATE plica/_native/cuda_copies.cpp)
+  target_compile_definitions(_core PRIVATE PLICA_CUDA_COPIES)
+  target_link_libraries(_core PRIVATE CUDA::cudart_static)
+endif()
+if(LINUX)
+  # Keeps plica's CUDA runtime apart from any other in the process.
+  target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+install(TARGETS _core LIBRARY DESTINATION plica)

@@ -1,0 +1,37 @@
+"""Gamma, triangle and window operators for NumPy, PyTorch and CuPy arrays."""
+
+import importlib
+from types import ModuleType
+
+from plica import _core
+from plica._gamma import digamma, lgamma, polygamma, trigamma
+from plica._threads import get_num_threads, set_num_threads
+from plica._triangle import tril, tril_indices, triu, triu_indices
+from plica._window import fold, unfold, unfold_backward
+
+__all__ = [
+    "digamma",
+    "fold",
+    "get_num_threads",
+    "lgamma",
+    "polygamma",
+    "set_num_threads",
+    "trigamma",
+    "tril",
+    "tril_indices",
+    "triu",
+    "triu_indices",
+    "unfold",
+    "unfold_backward",
+]
+
+__version__: str = _core.version()
+
+_core.instruction_set()  # refuses a bad PLICA_CPU now, not in the middle of a run
+
+
+def __getattr__(name: str) -> ModuleType:
+    # plica.torch imports PyTorch, so it waits until it is asked for.
+    if name == "torch":
+        return importlib.import_module("plica.torch")
+    raise AttributeError(f"module 'plica' has no attribute {name!r}")

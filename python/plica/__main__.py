@@ -1,0 +1,39 @@
+"""The command line: `python -m plica check` and `python -m plica run script.py`."""
+
+import argparse
+import os
+import runpy
+import sys
+
+from plica import _check
+
+
+def _run(script: str, arguments: list[str]) -> None:
+    import plica.torch
+
+    plica.torch.enable()
+    sys.argv = [script, *arguments]
+    sys.path[0] = os.path.dirname(os.path.realpath(script))  # as `python script.py` has it
+    runpy.run_path(script, run_name="__main__")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m plica")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("check", help="show this build, and check known values on each device")
+    run = commands.add_parser("run", help="run a PyTorch script with the drop-in on")
+    run.add_argument("script")
+    run.add_argument("arguments", nargs="*", help="passed to the script")
+    # Whatever follows the script is the script's, even `--` or `--help`.
+    own = 3 if sys.argv[1:2] == ["run"] else len(sys.argv)
+    options = parser.parse_args(sys.argv[1:own])
+    if options.command == "check":
+        return _check.main()
+    if not os.path.exists(options.script):
+        parser.error(f"there is no file {options.script!r}")
+    _run(options.script, sys.argv[own:])
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

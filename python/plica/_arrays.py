@@ -1,0 +1,35 @@
+"""Finds the adapter for a kind of array. No array library is imported to do so."""
+
+import sys
+from typing import Any, Protocol
+
+import numpy as np
+
+from plica import _numpy
+
+# An ndarray, a tensor, a CuPy array, or anything that NumPy can make an array of.
+Array = Any
+
+
+class Adapter(Protocol):
+    def apply(self, name: str, x: Array, arguments: tuple[Any, ...], out: Array) -> Array:
+        """Run the operator `name`, whose other arguments are integers and lists of them."""
+
+    def indices(self, name: str, arguments: tuple[int, ...], dtype: Any, like: Array, out: Array) -> Array:
+        """Run an index function."""
+
+
+def adapter_for(x: Array) -> Adapter:
+    if type(x) is np.ndarray:
+        return _numpy
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(x, torch.Tensor):
+        from plica.torch import _tensors
+
+        return _tensors
+    cupy = sys.modules.get("cupy")
+    if cupy is not None and isinstance(x, cupy.ndarray):
+        from plica import _cupy
+
+        return _cupy
+    return _numpy

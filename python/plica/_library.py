@@ -1,0 +1,43 @@
+"""The library's operators by name, and its element types."""
+
+from typing import Any
+
+from plica import _core
+
+GAMMA = ("lgamma", "digamma", "trigamma", "polygamma")
+
+
+def shape_of(name: str, *arguments: Any) -> list[int]:
+    """Check all arguments but `out`, and give the shape of the result."""
+    shape: list[int] = getattr(_core, f"shape_of_{name}")(*arguments)
+    return shape
+
+
+def run(name: str, *arguments: Any) -> None:
+    """The last two arguments are the output's view and a context."""
+    getattr(_core, f"run_{name}")(*arguments)
+
+
+def input_name(name: str) -> str:
+    return {"fold": "cols", "unfold_backward": "grad"}.get(name, "x")
+
+
+def element_type(argument: str, dtype: object, name: str, size: int) -> _core.DType:
+    """The library's type of that name, or else the opaque one of that size."""
+    known = _core.DType.__members__
+    found = known.get(name, known.get(f"bytes{size}"))
+    if found is None:
+        raise TypeError(f"{argument} has dtype {dtype}; expected elements of 1, 2, 4, 8 or 16 bytes")
+    return found
+
+
+def is_opaque(dtype: _core.DType) -> bool:
+    return dtype.value >= _core.DType.bytes1.value
+
+
+def check_opaque(name: str, dtype: object, out_dtype: object) -> None:
+    """Refuse by its own name a dtype that the library knows only by its size."""
+    if name not in ("triu", "tril", "unfold"):
+        raise TypeError(f"{input_name(name)} has dtype {dtype}; expected a numeric one that plica has")
+    if out_dtype != dtype:
+        raise TypeError(f"out has dtype {out_dtype}; expected {dtype}")

@@ -1,0 +1,89 @@
+"""Runs the library on tensors that have memory, below autograd and every transform."""
+
+import functools
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from plica import _core, _library
+from plica._arguments import check_rank
+
+_CPU_CONTEXT = _core.Context(0, True)
+_SOME_ADDRESS = 16
+
+
+@functools.cache
+def element_type(argument: str, dtype: torch.dtype) -> _core.DType:
+    return _library.element_type(argument, dtype, str(dtype).removeprefix("torch."), dtype.itemsize)
+
+
+def device_kind(argument: str, device: torch.device) -> _core.DeviceKind:
+    if device.type not in ("cpu", "cuda") or (device.type == "cuda" and torch.version.hip):
+        raise ValueError(f"{argument} is on {device}; expected the CPU or an NVIDIA GPU")
+    return _core.DeviceKind[device.type]
+
+
+def _view(argument: str, x: Tensor) -> _core.View:
+    check_rank(argument, x.ndim)
+    kind = device_kind(argument, x.device)
+    element = element_type(argument, x.dtype)
+    return _core.View(x.data_ptr(), element, x.shape, x.stride(), kind, x.device.index or 0)
+
+
+def _context(device: torch.device) -> _core.Context:
+    if device.type == "cpu":
+        return _CPU_CONTEXT
+    return _core.Context(torch.cuda.current_stream(device).cuda_stream, False)
+
+
+def result_shape(name: str, x: Tensor, arguments: tuple[Any, ...]) -> list[int]:
+    """Check the arguments. It looks at no memory, so it serves fake and meta tensors too."""
+    argument = _library.input_name(name)
+    check_rank(argument, x.ndim)
+    dtype = element_type(argument, x.dtype)
+    if _library.is_opaque(dtype):
+        _library.check_opaque(name, x.dtype, x.dtype)
+    view = _core.View(_SOME_ADDRESS, dtype, x.shape, x.stride(), _core.DeviceKind.cpu, 0)
+    return _library.shape_of(name, view, *arguments)
+
+
+def result_dtype(name: str, x: Tensor) -> torch.dtype:
+    promoted = name in _library.GAMMA and not x.is_floating_point()
+    return torch.get_default_dtype() if promoted else x.dtype
+
+
+def new_result(name: str, x: Tensor, arguments: tuple[Any, ...]) -> Tensor:
+    shape = result_shape(name, x, arguments)
+    if name not in _library.GAMMA:
+        return x.new_empty(shape)
+    strides = _core.torch_elementwise_strides(shape, x.stride())
+    return x.new_empty_strided(shape, strides, dtype=result_dtype(name, x))
+
+
+def run_into(name: str, x: Tensor, arguments: tuple[Any, ...], out: Tensor) -> None:
+    argument = _library.input_name(name)
+    if _library.is_opaque(element_type(argument, x.dtype)):
+        _library.check_opaque(name, x.dtype, out.dtype)
+    _library.run(name, _view(argument, x), *arguments, _view("out", out), _context(x.device))
+
+
+def run(name: str, x: Tensor, *arguments: Any) -> Tensor:
+    out = new_result(name, x, arguments)
+    run_into(name, x, arguments, out)
+    return out
+
+
+def new_indices(name: str, rows: int, cols: int, offset: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    shape = _library.shape_of(name, rows, cols, offset, element_type("dtype", dtype))
+    return torch.empty(shape, dtype=dtype, device=device)
+
+
+def indices_into(name: str, rows: int, cols: int, offset: int, out: Tensor) -> None:
+    _library.run(name, rows, cols, offset, _view("out", out), _context(out.device))
+
+
+def indices(name: str, rows: int, cols: int, offset: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    out = new_indices(name, rows, cols, offset, dtype, device)
+    indices_into(name, rows, cols, offset, out)
+    return out

@@ -1,0 +1,195 @@
+// Each kernel here takes the plain, valid call. Anything else goes, arguments untouched, to a twin
+// operator that _fallback.py implements.
+#include "torch/_native/drop_in.h"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "plica/plica.h"
+#include "torch/_native/call.h"
+#include "torch/_native/strides.h"
+
+namespace plica::torch {
+namespace {
+
+Context context_for(Device device) {
+  if (device.kind == DeviceKind::cpu) return {nullptr, parallel_for};
+  void* stream = nullptr;
+  check(abi().get_current_cuda_stream(device.index, &stream));
+  return {stream, nullptr};
+}
+
+// The interface has no call for it, but a new tensor shows it.
+DType default_dtype() {
+  const int64_t size = 0;
+  int32_t device = kCpu;
+  Handle tensor = nullptr;
+  check(abi().full(&size, 1, 0.0, nullptr, nullptr, &device, -1, nullptr, &tensor));
+  return dtype_of_tensor(OwnedTensor(tensor).get());
+}
+
+bool is_floating(DType dtype) { return dtype >= DType::float16 && dtype <= DType::float64; }
+
+View gamma_output(Call& call, int64_t n, const ConstView& x) {
+  const Dims shape = polygamma_shape(n, x);
+  const DType dtype = is_floating(x.dtype) ? x.dtype : default_dtype();
+  return call.output(shape, elementwise_strides(shape, x.strides), dtype, x.device);
+}
+
+template <void (*Function)(const ConstView&, const View&, const Context&)>
+void unary(Call& call) {
+  const ConstView x = call.input(0);
+  Function(x, gamma_output(call, 0, x), context_for(x.device));
+}
+
+void run_polygamma(Call& call) {
+  const ConstView x = call.input(1);
+  polygamma(call.integer(0), x, gamma_output(call, call.integer(0), x), context_for(x.device));
+}
+
+template <auto Function>
+void triangle(Call& call) {
+  const ConstView x = call.input(0);
+  Function(x, call.integer(1), call.output(triangle_shape(x), x.dtype, x.device), context_for(x.device));
+}
+
+template <auto Function, auto Shape>
+void indices(Call& call) {
+  const std::optional<Slot> dtype_code = call.optional(3);
+  const DType dtype = dtype_code ? dtype_from(static_cast<int32_t>(*dtype_code)) : DType::int64;
+  require(call.optional(4).value_or(0) == 0);                             // strided
+  require(static_cast<std::uint8_t>(call.optional(6).value_or(0)) == 0);  // not pinned
+  // A device is its type in the high half and its index, or -1 for the current one, in the low.
+  const Slot packed = call.optional(5).value_or(0);
+  const Device device = packed >> 32 == kCuda ? Device{DeviceKind::cuda, static_cast<int32_t>(packed)} : Device{};
+  const auto [rows, cols, offset] = std::array{call.integer(0), call.integer(1), call.integer(2)};
+  const View out = call.output(Shape(rows, cols, offset, dtype), dtype, device);
+  Function(rows, cols, offset, out, context_for(out.device));
+}
+
+// PyTorch refuses some empty images that plica takes.
+ConstView filled_input(const Call& call) {
+  ConstView x = call.input(0);
+  require(std::ranges::find(x.shape, 0) == x.shape.end());
+  return x;
+}
+
+Window window_from(const Call& call, int slot) {
+  return {call.pair(slot), call.pair(slot + 1), call.pair(slot + 2), call.pair(slot + 3)};
+}
+
+void run_unfold(Call& call) {
+  const ConstView x = filled_input(call);
+  const Window window = window_from(call, 1);
+  unfold(x, window, call.output(unfold_shape(x, window), x.dtype, x.device), context_for(x.device));
+}
+
+void run_fold(Call& call) {
+  const ConstView cols = filled_input(call);
+  const Dims size = call.pair(1);
+  const Window window = window_from(call, 2);
+  require(size[0] > 0 && size[1] > 0);
+  fold(cols, size, window, call.output(fold_shape(cols, size, window), cols.dtype, cols.device),
+       context_for(cols.device));
+}
+
+void run_unfold_backward(Call& call) {
+  const ConstView grad = call.input(0);
+  const Dims sizes = call.list(1);
+  const auto [dim, size, step] = std::array{call.integer(2), call.integer(3), call.integer(4)};
+  const Dims shape = unfold_backward_shape(grad, sizes, dim, size, step);
+  unfold_backward(grad, sizes, dim, size, step, call.output(shape, grad.dtype, grad.device), context_for(grad.device));
+}
+
+struct Overload {
+  const char* name;
+  const char* label;  // in the profiler
+  void (*run)(Call&);
+  std::string_view kinds;  // see Call::finish
+  std::optional<int> out;
+};
+
+constexpr std::array<Overload, 21> kOverloads = {{
+    {"lgamma", "plica::lgamma", unary<lgamma>, "T", {}},
+    {"lgamma_", "plica::lgamma", unary<lgamma>, "T", 0},
+    {"lgamma.out", "plica::lgamma", unary<lgamma>, "TT", 1},
+    {"digamma", "plica::digamma", unary<digamma>, "T", {}},
+    {"digamma_", "plica::digamma", unary<digamma>, "T", 0},
+    {"digamma.out", "plica::digamma", unary<digamma>, "TT", 1},
+    {"polygamma", "plica::polygamma", run_polygamma, "iT", {}},
+    {"polygamma.out", "plica::polygamma", run_polygamma, "iTT", 2},
+    {"triu", "plica::triu", triangle<triu>, "Ti", {}},
+    {"triu_", "plica::triu", triangle<triu>, "Ti", 0},
+    {"triu.out", "plica::triu", triangle<triu>, "TiT", 2},
+    {"tril", "plica::tril", triangle<tril>, "Ti", {}},
+    {"tril_", "plica::tril", triangle<tril>, "Ti", 0},
+    {"tril.out", "plica::tril", triangle<tril>, "TiT", 2},
+    {"triu_indices", "plica::triu_indices", indices<triu_indices, triu_indices_shape>, "iiiOOOO", {}},
+    {"tril_indices", "plica::tril_indices", indices<tril_indices, tril_indices_shape>, "iiiOOOO", {}},
+    {"im2col", "plica::unfold", run_unfold, "TLLLL", {}},
+    {"im2col.out", "plica::unfold", run_unfold, "TLLLLT", 5},
+    {"col2im", "plica::fold", run_fold, "TLLLLL", {}},
+    {"col2im.out", "plica::fold", run_fold, "TLLLLLT", 6},
+    {"unfold_backward", "plica::unfold_backward", run_unfold_backward, "TLiii", {}},
+}};
+
+thread_local bool raiser_expected = false;
+
+void fall_back(const Overload& overload, Slot* stack) {
+  std::string twin = overload.name;
+  std::ranges::replace(twin, '.', '_');
+  const Status status = abi().call_dispatcher(("plica_fallback::" + twin + "_twin").c_str(), "", stack, kAbiVersion);
+  if (status == 0 && !std::exchange(raiser_expected, false)) return;
+  if (status == 0) {
+    const OwnedTensor raiser(std::bit_cast<Handle>(stack[0]));
+    if (abi().is_nonzero != nullptr) abi().is_nonzero(raiser.get());
+  }
+  throw std::runtime_error(std::string(overload.name) + " failed: run without plica to see why");
+}
+
+bool try_call(const Overload& overload, Slot* stack) {
+  Handle record = nullptr;
+  abi().record_function_start(overload.label, nullptr, nullptr, 0, &record);
+  bool done = true;
+  try {
+    Call call(stack, overload.out);
+    overload.run(call);
+    call.finish(overload.kinds);
+  } catch (const std::exception&) {
+    done = false;
+  }
+  if (record != nullptr) abi().record_function_end(record);
+  return done;
+}
+
+template <std::size_t Index>
+void kernel(Slot* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
+  if (!try_call(kOverloads[Index], stack)) fall_back(kOverloads[Index], stack);
+}
+
+std::vector<Handle> libraries;
+
+}  // namespace
+
+void override_kernels(const char* key) {
+  const auto registering = [](Status status) {
+    if (status != 0) throw std::runtime_error("PyTorch refused plica's kernels");
+  };
+  Handle library = nullptr;
+  registering(abi().library_init_impl("aten", key, "plica", 0, &library));
+  libraries.push_back(library);
+  [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    (registering(abi().library_impl(library, kOverloads[Index].name, kernel<Index>, kAbiVersion)), ...);
+  }(std::make_index_sequence<kOverloads.size()>());
+}
+
+void restore_kernels() {
+  for (const Handle library : libraries) abi().delete_library_object(library);
+  libraries.clear();
+}
+
+void expect_raiser() { raiser_expected = true; }
+
+}  // namespace plica::torch

@@ -1,0 +1,17 @@
+// The CPU back end. A null `parallel_for` means plica's own pool.
+#pragma once
+
+#include "plan/gamma.h"
+#include "plan/triangle.h"
+#include "plan/window.h"
+#include "plica/context.h"
+
+namespace plica::cpu {
+
+void run(const plan::Gamma& gamma, ParallelFor parallel_for);
+void run(const plan::Band& band, ParallelFor parallel_for);
+void run(const plan::Indices& indices, ParallelFor parallel_for);
+void run(const plan::Unfold& unfold, ParallelFor parallel_for);
+void run(const plan::Fold& fold, ParallelFor parallel_for);
+
+}  // namespace plica::cpu

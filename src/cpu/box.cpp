@@ -1,0 +1,145 @@
+#include "cpu/box.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "plan/dispatch.h"
+
+namespace plica::cpu {
+namespace {
+
+using plan::Axis;
+
+// Puts the axis along which the output moves least last. Returns whether there are elements.
+bool arrange(Box& box) {
+  const auto is_finer = [](const Axis& a, const Axis& b) {
+    return a.size > 1 && (b.size == 1 || std::abs(a.out_stride) < std::abs(b.out_stride));
+  };
+  for (const int i : {0, 1, 0}) {
+    if (is_finer(box[i], box[i + 1])) std::swap(box[i], box[i + 1]);
+  }
+  return box[0].size > 0 && box[1].size > 0 && box[2].size > 0;
+}
+
+template <class T, class Visit>
+void for_each_row(const std::byte* in, std::byte* out, const Axis outer, const Axis inner, const Visit& visit) {
+  constexpr int64_t kSize = sizeof(T);
+  for (int64_t i = 0; i < outer.size; ++i) {
+    for (int64_t j = 0; j < inner.size; ++j) {
+      visit(in + (i * outer.in_stride + j * inner.in_stride) * kSize,
+            out + (i * outer.out_stride + j * inner.out_stride) * kSize);
+    }
+  }
+}
+
+template <class Vector, std::size_t Half, std::size_t... Lane>
+Vector zip(Vector a, Vector b, std::index_sequence<Lane...> /*lanes*/) {
+  constexpr std::size_t kCount = sizeof...(Lane);
+  return __builtin_shufflevector(a, b, (Half * kCount / 2 + Lane / 2 + Lane % 2 * kCount)...);
+}
+
+// Transposes Side by Side elements. Pitches are in bytes.
+template <class T, int Side>
+__attribute__((always_inline)) inline void transpose_square(const std::byte* in, int64_t in_pitch,
+                                                            std::byte* out, int64_t out_pitch) {
+  using Vector [[gnu::vector_size(Side * sizeof(T))]] = T;
+  Vector rows[Side];
+  PLICA_UNROLL
+  for (int i = 0; i < Side; ++i) std::memcpy(&rows[i], in + i * in_pitch, sizeof(Vector));
+  PLICA_UNROLL
+  for (int round = 1; round < Side; round *= 2) {
+    Vector zipped[Side];
+    PLICA_UNROLL
+    for (int i = 0; i < Side / 2; ++i) {
+      zipped[2 * i] = zip<Vector, 0>(rows[i], rows[i + Side / 2], std::make_index_sequence<Side>());
+      zipped[2 * i + 1] = zip<Vector, 1>(rows[i], rows[i + Side / 2], std::make_index_sequence<Side>());
+    }
+    PLICA_UNROLL
+    for (int i = 0; i < Side; ++i) rows[i] = zipped[i];
+  }
+  PLICA_UNROLL
+  for (int i = 0; i < Side; ++i) std::memcpy(out + i * out_pitch, &rows[i], sizeof(Vector));
+}
+
+// The input is contiguous along `down`, and the output along `across`. The last square of each
+// overlaps the one before. Returns false if the box is too thin for any square.
+template <class T, int Side>
+bool transpose(const std::byte* in, std::byte* out, const Axis outer, const Axis down, const Axis across) {
+  if constexpr (Side < 2 || Side * sizeof(T) < 8) {
+    return false;
+  } else {
+    if (std::min(down.size, across.size) < Side) return transpose<T, Side / 2>(in, out, outer, down, across);
+    constexpr int64_t kSize = sizeof(T);
+    constexpr int64_t kStrip = 128 / kSize;  // two cache lines of each output row
+    const int64_t in_pitch = across.in_stride * kSize;
+    const int64_t out_pitch = down.out_stride * kSize;
+    for_each_row<T>(in, out, plan::kUnitAxis, outer, [=](const std::byte* from, std::byte* to) {
+      for (int64_t strip = 0; strip < across.size; strip += kStrip) {
+        const int64_t strip_end = std::min(strip + kStrip, across.size);
+        for (int64_t i = 0; i < down.size; i += Side) {
+          const int64_t row = std::min(i, down.size - Side);
+          for (int64_t j = strip; j < strip_end; j += Side) {
+            const int64_t col = std::min(j, across.size - Side);
+            transpose_square<T, Side>(from + col * in_pitch + row * kSize, in_pitch,
+                                      to + row * out_pitch + col * kSize, out_pitch);
+          }
+        }
+      }
+    });
+    return true;
+  }
+}
+
+// A call to memcpy or memset pays from this many bytes.
+constexpr int64_t kLeastForCall = 32;
+
+template <class T>
+void copy(const std::byte* in, std::byte* out, const Box& box) {
+  constexpr int64_t kSize = sizeof(T);
+  const auto [outer, middle, row] = box;
+  if (row.out_stride == 1 && row.in_stride == 1 && row.size * kSize >= kLeastForCall) {
+    const auto bytes = static_cast<std::size_t>(row.size * kSize);
+    return for_each_row<T>(in, out, outer, middle,
+                           [bytes](const std::byte* from, std::byte* to) { std::memcpy(to, from, bytes); });
+  }
+  if constexpr (kSize < 16) {
+    if (row.out_stride == 1) {
+      if (middle.in_stride == 1 && transpose<T, 16 / kSize>(in, out, outer, middle, row)) return;
+      if (outer.in_stride == 1 && transpose<T, 16 / kSize>(in, out, middle, outer, row)) return;
+    }
+  }
+  // Along a short row, the loop itself would cost more than the elements.
+  const bool short_row = row.size < 4 && middle.size > row.size;
+  const Axis along = short_row ? middle : row;
+  for_each_row<T>(in, out, outer, short_row ? row : middle, [along](const std::byte* from, std::byte* to) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < along.size; ++i) {
+      std::memcpy(to + i * along.out_stride * kSize, from + i * along.in_stride * kSize, kSize);
+    }
+  });
+}
+
+}  // namespace
+
+void copy_box(const std::byte* in, std::byte* out, int64_t element_size, Box box) {
+  if (!arrange(box)) return;
+  plan::with_element_size(element_size, [&](auto element) { copy<decltype(element)>(in, out, box); });
+}
+
+void clear_box(std::byte* out, int64_t element_size, Box box) {
+  static constexpr portable::U128 kZero{};
+  const auto* zero = reinterpret_cast<const std::byte*>(&kZero);
+  if (!arrange(box)) return;
+  for (Axis& axis : box) axis.in_stride = 0;
+  const int64_t bytes = box[2].size * element_size;
+  plan::with_element_size(element_size, [&](auto element) {
+    if (box[2].out_stride != 1 || bytes < kLeastForCall) return copy<decltype(element)>(zero, out, box);
+    for_each_row<decltype(element)>(zero, out, box[0], box[1], [bytes](const std::byte*, std::byte* to) {
+      std::memset(to, 0, static_cast<std::size_t>(bytes));
+    });
+  });
+}
+
+}  // namespace plica::cpu

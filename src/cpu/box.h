@@ -1,0 +1,19 @@
+// Copies and clears small strided boxes of elements: the inner loops of triangle and unfold.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "plan/axes.h"
+
+namespace plica::cpu {
+
+// In any order. Strides count elements, and a size of 0 makes the box empty.
+using Box = std::array<plan::Axis, 3>;
+
+// The two sides must not overlap.
+void copy_box(const std::byte* in, std::byte* out, int64_t element_size, Box box);
+
+void clear_box(std::byte* out, int64_t element_size, Box box);
+
+}  // namespace plica::cpu

@@ -1,0 +1,58 @@
+// The routines that vector/kernels.cpp provides, once for each instruction set.
+#pragma once
+
+#include <vector>
+
+#include "plan/integer.h"
+#include "plica/view.h"
+#include "portable/order.h"
+
+namespace plica::cpu {
+
+struct GammaFunction {
+  int order;
+  const portable::Order<double>* constants;  // from order 2 up
+};
+
+// Adds `rows` rows of terms to rows of totals. Strides count elements.
+//
+// Along a row the terms come in runs, the first at `terms` and `totals`. From each run to the next,
+// both move on by a fixed step. A run's length is the same for all.
+struct Addition {
+  struct Steps {
+    int64_t run;
+    int64_t row;
+    int64_t element;
+  };
+
+  const void* terms;
+  void* totals;
+  int64_t runs;
+  int64_t rows;
+  int64_t length;
+  Steps terms_step;
+  Steps totals_step;
+};
+
+struct Summation {
+  int64_t total_size;  // in bytes
+  bool totals_are_results;
+  void (*add)(const Addition& addition);
+  void (*finish)(const void* totals, void* results, int64_t count);
+};
+
+struct Kernels {
+  const char* name;
+  // On contiguous arrays; `out` may be `in`.
+  void (*gamma_f32)(GammaFunction function, const float* in, float* out, int64_t count);
+  void (*gamma_f64)(GammaFunction function, const double* in, double* out, int64_t count);
+  Summation (*summation)(DType dtype);
+};
+
+// Best first.
+std::vector<const Kernels*> supported_kernels();
+
+// The best, or what PLICA_CPU asks for.
+const Kernels& kernels();
+
+}  // namespace plica::cpu

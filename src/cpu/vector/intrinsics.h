@@ -1,0 +1,119 @@
+// All that plica asks of an instruction set beyond the compiler's vector operators.
+#pragma once
+
+#include <cstddef>
+
+#include "portable/target.h"
+
+#if defined(PLICA_SET_avx512) || defined(PLICA_SET_avx2)
+#include <immintrin.h>
+#elif defined(PLICA_SET_neon)
+#include <arm_neon.h>
+#endif
+
+namespace plica::cpu::intrinsics {
+
+#if defined(PLICA_SET_avx512)
+inline constexpr std::size_t kBytes = 64;
+#elif defined(PLICA_SET_avx2)
+inline constexpr std::size_t kBytes = 32;
+#else
+inline constexpr std::size_t kBytes = 16;
+#endif
+
+template <class T, std::size_t Bytes = kBytes>
+using Vector [[gnu::vector_size(Bytes)]] = T;
+
+using F32 = Vector<float>;
+using F64 = Vector<double>;
+using U32 = Vector<portable::U32>;
+using U64 = Vector<portable::U64>;
+
+// Each set has fused multiply-add, rounding to even, the sign bits as an integer, and a look-up:
+// either of a 32-entry column, or of four adjacent values from each lane's own row.
+
+#if defined(PLICA_SET_avx512)
+
+PLICA_FN F32 mul_add(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
+PLICA_FN F64 mul_add(F64 a, F64 b, F64 c) { return _mm512_fmadd_pd(a, b, c); }
+PLICA_FN F32 round_even(F32 x) { return _mm512_maskz_roundscale_ps(0xFFFF, x, _MM_FROUND_NO_EXC); }
+PLICA_FN F64 round_even(F64 x) { return _mm512_maskz_roundscale_pd(0xFF, x, _MM_FROUND_NO_EXC); }
+PLICA_FN unsigned sign_bits(U32 x) { return _mm512_movepi32_mask(reinterpret_cast<__m512i>(x)); }
+PLICA_FN unsigned sign_bits(U64 x) { return _mm512_movepi64_mask(reinterpret_cast<__m512i>(x)); }
+
+PLICA_FN F32 look_up(const float* column, U32 rows) {
+  return _mm512_permutex2var_ps(_mm512_load_ps(column), reinterpret_cast<__m512i>(rows),
+                                _mm512_load_ps(column + 16));
+}
+
+PLICA_FN F64 look_up(const double* column, U64 rows) {
+  const auto indices = reinterpret_cast<__m512i>(rows);
+  const F64 low = _mm512_permutex2var_pd(_mm512_load_pd(column), indices, _mm512_load_pd(column + 8));
+  const F64 high = _mm512_permutex2var_pd(_mm512_load_pd(column + 16), indices, _mm512_load_pd(column + 24));
+  return rows < 16 ? low : high;
+}
+
+#elif defined(PLICA_SET_avx2)
+
+// Gathers take twice as long as row loads and a transpose.
+PLICA_FN F32 mul_add(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
+PLICA_FN F64 mul_add(F64 a, F64 b, F64 c) { return _mm256_fmadd_pd(a, b, c); }
+PLICA_FN F32 round_even(F32 x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC); }
+PLICA_FN F64 round_even(F64 x) { return _mm256_round_pd(x, _MM_FROUND_NO_EXC); }
+PLICA_FN unsigned sign_bits(U32 x) { return _mm256_movemask_ps(reinterpret_cast<__m256>(x)); }
+PLICA_FN unsigned sign_bits(U64 x) { return _mm256_movemask_pd(reinterpret_cast<__m256d>(x)); }
+
+PLICA_FN void look_up_four(const float* table, U32 offsets, F32 (&columns)[4]) {
+  __m256 rows[4];
+  for (int i = 0; i < 4; ++i) rows[i] = _mm256_loadu2_m128(table + offsets[i + 4], table + offsets[i]);
+  const __m256 low01 = _mm256_unpacklo_ps(rows[0], rows[1]);
+  const __m256 low23 = _mm256_unpacklo_ps(rows[2], rows[3]);
+  const __m256 high01 = _mm256_unpackhi_ps(rows[0], rows[1]);
+  const __m256 high23 = _mm256_unpackhi_ps(rows[2], rows[3]);
+  columns[0] = _mm256_shuffle_ps(low01, low23, 0x44);
+  columns[1] = _mm256_shuffle_ps(low01, low23, 0xEE);
+  columns[2] = _mm256_shuffle_ps(high01, high23, 0x44);
+  columns[3] = _mm256_shuffle_ps(high01, high23, 0xEE);
+}
+
+PLICA_FN void look_up_four(const double* table, U64 offsets, F64 (&columns)[4]) {
+  for (int i = 0; i < 4; i += 2) {
+    const __m256d even = _mm256_loadu2_m128d(table + offsets[2] + i, table + offsets[0] + i);
+    const __m256d odd = _mm256_loadu2_m128d(table + offsets[3] + i, table + offsets[1] + i);
+    columns[i] = _mm256_unpacklo_pd(even, odd);
+    columns[i + 1] = _mm256_unpackhi_pd(even, odd);
+  }
+}
+
+#elif defined(PLICA_SET_neon)
+
+PLICA_FN F32 mul_add(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
+PLICA_FN F64 mul_add(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }
+PLICA_FN F32 round_even(F32 x) { return vrndnq_f32(x); }
+PLICA_FN F64 round_even(F64 x) { return vrndnq_f64(x); }
+PLICA_FN unsigned sign_bits(U32 x) { return vaddvq_u32((x >> 31) << U32{0, 1, 2, 3}); }
+PLICA_FN unsigned sign_bits(U64 x) { return static_cast<unsigned>(x[0] >> 63 | x[1] >> 63 << 1); }
+
+PLICA_FN void look_up_four(const float* table, U32 offsets, F32 (&columns)[4]) {
+  F32 rows[4];
+  for (int i = 0; i < 4; ++i) rows[i] = vld1q_f32(table + offsets[i]);
+  const float32x4x2_t even = vzipq_f32(rows[0], rows[2]);
+  const float32x4x2_t odd = vzipq_f32(rows[1], rows[3]);
+  for (int i = 0; i < 2; ++i) {
+    columns[2 * i] = vzip1q_f32(even.val[i], odd.val[i]);
+    columns[2 * i + 1] = vzip2q_f32(even.val[i], odd.val[i]);
+  }
+}
+
+PLICA_FN void look_up_four(const double* table, U64 offsets, F64 (&columns)[4]) {
+  for (int i = 0; i < 4; i += 2) {
+    const F64 first = vld1q_f64(table + offsets[0] + i);
+    const F64 second = vld1q_f64(table + offsets[1] + i);
+    columns[i] = vzip1q_f64(first, second);
+    columns[i + 1] = vzip2q_f64(first, second);
+  }
+}
+
+#endif
+
+}  // namespace plica::cpu::intrinsics

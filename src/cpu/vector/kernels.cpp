@@ -1,0 +1,11 @@
+// Compiled once for each instruction set. The build defines the two macros.
+#include "cpu/kernels.h"
+
+#include "cpu/vector/gamma.h"
+#include "cpu/vector/sum.h"
+
+namespace plica::cpu {
+
+extern const Kernels PLICA_KERNELS = {PLICA_SET, gamma<float>, gamma<double>, summation};
+
+}  // namespace plica::cpu

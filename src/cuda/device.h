@@ -1,0 +1,24 @@
+// The CUDA runtime's errors and its current device.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+namespace plica::cuda {
+
+// Throws a DeviceError unless the status is success.
+void check(cudaError_t status);
+
+// Makes a device current for its lifetime.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  int device_;
+  int previous_ = 0;
+};
+
+}  // namespace plica::cuda

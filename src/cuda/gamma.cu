@@ -1,0 +1,143 @@
+#include <algorithm>
+#include <cstdint>
+
+#include "cuda/gamma_kernels.cuh"
+#include "plan/grid.h"
+
+namespace plica::cuda {
+namespace {
+
+constexpr int kPatterns = 1 << 16;
+
+struct alignas(16) Table {
+  U16 at[kPatterns];
+};
+
+constexpr Table every_pattern() {
+  Table table{};
+  for (int i = 0; i < kPatterns; ++i) table.at[i] = static_cast<U16>(i);
+  return table;
+}
+
+__device__ const Table kEveryPattern = every_pattern();
+
+// A 16-bit function has a table of its own, which every call fills again on its stream. So no
+// stream waits for another and a graph captures the whole job; racing calls write the same values.
+constexpr int kHighestTabledOrder = 20;
+__device__ Table tables[kHighestTabledOrder - plan::kLgammaOrder + 1][2];
+
+// Filling a table costs as much as evaluating about this many elements, launch included.
+constexpr int64_t kLeastForTable = 1 << 19;
+
+template <class Visit>
+void with_function(int order, const Visit& visit) {
+  switch (order) {
+    case plan::kLgammaOrder: return visit(portable::Lgamma{});
+    case 0: return visit(portable::Digamma{});
+    case 1: return visit(portable::Trigamma{});
+    default: return visit(portable::Polygamma<double>{plan::order_constants(order)});
+  }
+}
+
+template <class T>
+portable::Grid<int64_t> grid_of(const plan::Gamma& gamma) {
+  plan::Axes axes = gamma.axes;
+  const plan::Axis row = plan::take_innermost(axes);
+  plan::Layout layout(gamma.in, gamma.out, sizeof(T), Piece<T>::kSize, row);
+  layout.add(axes);
+  layout.interleave(row.in_stride);
+  return layout.grid<int64_t>();
+}
+
+// Calls `dense` on the whole pieces of an aligned, contiguous job and `strided` on what is left.
+template <class T, class Dense, class Strided>
+void split(plan::Gamma gamma, const Dense& dense, const Strided& strided) {
+  constexpr int64_t kSize = Piece<T>::kSize;
+  // A second launch for the last few elements pays only on a large array.
+  constexpr int64_t kLeastToSplit = 1 << 22;
+  const auto addresses = reinterpret_cast<std::uintptr_t>(gamma.in) | reinterpret_cast<std::uintptr_t>(gamma.out);
+  if (gamma.in_type != gamma.out_type || plan::facts(gamma.in_type).size != sizeof(T) ||
+      addresses % portable::kPieceBytes != 0 || gamma.axes.size() != 1) {
+    return strided(gamma);
+  }
+  plan::Axis& axis = gamma.axes[0];
+  const int64_t left = axis.size % kSize;
+  if (axis.in_stride != 1 || axis.out_stride != 1 || (left != 0 && axis.size < kLeastToSplit)) {
+    return strided(gamma);
+  }
+  const auto* in = static_cast<const T*>(gamma.in);
+  auto* out = static_cast<T*>(gamma.out);
+  dense(in, out, axis.size / kSize);
+  if (left == 0) return;
+  gamma.in = in + (axis.size - left);
+  gamma.out = out + (axis.size - left);
+  axis.size = left;
+  strided(gamma);
+}
+
+template <class T>
+void compute(const plan::Gamma& gamma, Queue queue) {
+  with_function(gamma.order, [&]<class Function>(const Function& function) {
+    split<T>(
+        gamma,
+        [&](const T* in, T* out, int64_t pieces) {
+          launch(dense_kernel<T, Function>, {ceil_div<int64_t>(pieces, kPiecesInFlight * kBlock)}, queue,
+                 function, in, out, pieces);
+        },
+        [&](const plan::Gamma& rest) {
+          const StridedArguments arguments = {rest.order, rest.in_type, rest.result_type, rest.out_type,
+                                              grid_of<T>(rest)};
+          launch(strided_kernel<T, Function>, {ceil_div<int64_t>(arguments.grid.threads, kBlock)}, queue,
+                 function, arguments, rest.in, rest.out);
+        });
+  });
+}
+
+const U16* fill_table(int order, DType dtype, Queue queue) {
+  void* patterns = nullptr;
+  void* first_table = nullptr;
+  check(cudaGetSymbolAddress(&patterns, kEveryPattern));
+  check(cudaGetSymbolAddress(&first_table, tables));
+  Table* table = static_cast<Table*>(first_table) + int64_t{2} * (order - plan::kLgammaOrder) +
+                 (dtype == DType::float16 ? 0 : 1);
+  compute<double>({order, patterns, table, dtype, dtype, dtype, {{kPatterns, 1, 1}}}, queue);
+  return reinterpret_cast<const U16*>(table);
+}
+
+void look_up(const plan::Gamma& gamma, Queue queue) {
+  const U16* table = fill_table(gamma.order, gamma.in_type, queue);
+  split<U16>(
+      gamma,
+      [&](const U16* in, U16* out, int64_t pieces) {
+        constexpr int kSharedBytes = kSharedEntries * sizeof(U16);
+        const auto kernel = dense_look_up_kernel<kPiecesInFlight>;
+        int processors = 0;
+        check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, queue.device));
+        check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes));
+        const int64_t blocks = std::min<int64_t>(
+            int64_t{knob("LOOK", 2)} * processors, ceil_div<int64_t>(pieces, kPiecesInFlight * kLookUpBlock));
+        launch(kernel, {blocks, kLookUpBlock, kSharedBytes}, queue, table, in, out, pieces);
+      },
+      [&](const plan::Gamma& rest) {
+        const LookUpArguments arguments = {table, grid_of<U16>(rest)};
+        launch(grid_kernel<LookUpThread, LookUpArguments, U16>,
+               {ceil_div<int64_t>(arguments.grid.threads, kBlock)}, queue, arguments,
+               static_cast<const U16*>(rest.in), static_cast<U16*>(rest.out), 1);
+      });
+}
+
+}  // namespace
+
+void run(const plan::Gamma& gamma, Queue queue) {
+  const DeviceScope scope(queue.device);
+  if (gamma.result_type == DType::float32) {
+    compute<float>(gamma, queue);
+  } else if (gamma.in_type == gamma.out_type && gamma.in_type != DType::float64 &&
+             gamma.order <= kHighestTabledOrder && plan::element_count(gamma.axes) >= kLeastForTable) {
+    look_up(gamma, queue);
+  } else {
+    compute<double>(gamma, queue);
+  }
+}
+
+}  // namespace plica::cuda

@@ -1,0 +1,220 @@
+// The kernels of the gamma functions.
+#pragma once
+
+#include <type_traits>
+
+#include "cuda/launch.cuh"
+#include "plan/dispatch.h"
+#include "portable/convert_f64.h"
+#include "portable/gamma_f64.h"
+
+namespace plica::cuda {
+
+using portable::Piece;
+using portable::U16;
+
+inline constexpr int kWarp = 32;
+inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
+
+template <class T, class Function>
+PLICA_FN T usual(const Function& function, T x) {
+  if constexpr (std::is_same_v<T, float> && std::is_same_v<Function, portable::Polygamma<double>>) {
+    return static_cast<float>(portable::polygamma_of_float<double>(function.order, x));
+  } else {
+    return function.usual(x);
+  }
+}
+
+// Replaces each value by the function's. The whole warp must call it: it pools the values that
+// need reflection, so that those keep all its threads busy.
+template <class T, int Count, class Function>
+PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
+  bool all_usual = true;
+#pragma unroll
+  for (const T value : values) all_usual &= portable::is_usual(value);
+
+  __shared__ T pools[kBlock / kWarp][kWarp * Count];
+  T* pool = pools[threadIdx.x / kWarp];
+  const unsigned lane = threadIdx.x % kWarp;
+  const bool reflects = !__all_sync(kWholeWarp, all_usual);
+  unsigned pooled = 0;  // one bit for each of this thread's values
+  int first = 0;
+  if (reflects) {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) pooled |= portable::is_usual(values[i]) ? 0U : 1U << i;
+    int end = __popc(pooled);
+#pragma unroll
+    for (unsigned gap = 1; gap < kWarp; gap *= 2) {
+      const int before = __shfl_up_sync(kWholeWarp, end, gap);
+      if (lane >= gap) end += before;
+    }
+    first = end - __popc(pooled);
+    int slot = first;
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      if ((pooled >> i & 1U) != 0) pool[slot++] = values[i];
+    }
+    const int total = __shfl_sync(kWholeWarp, end, kWarp - 1);
+    __syncwarp();
+#pragma unroll 1
+    for (int i = static_cast<int>(lane); i < total; i += kWarp) {
+      pool[i] = static_cast<T>(function.reflected(static_cast<double>(pool[i])));
+    }
+    __syncwarp();
+  }
+
+#pragma unroll
+  for (T& value : values) value = usual(function, value);
+
+  if (reflects) {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+      if ((pooled >> i & 1U) != 0) values[i] = pool[first++];
+    }
+  }
+}
+
+inline constexpr int kPiecesInFlight = 2;
+
+// For aligned, contiguous float or double arrays of whole pieces.
+template <class T, class Function>
+__global__ void __launch_bounds__(kBlock)
+    dense_kernel(const __grid_constant__ Function function, const T* in, T* out, int64_t pieces) {
+  constexpr int kSize = Piece<T>::kSize;
+  const int64_t first = int64_t{blockIdx.x} * (kPiecesInFlight * kBlock) + threadIdx.x;
+  T values[kPiecesInFlight * kSize];
+#pragma unroll
+  for (int p = 0; p < kPiecesInFlight; ++p) {
+    const int64_t number = portable::lesser(first + p * kBlock, pieces - 1);
+    const auto piece = portable::load_sixteen<Piece<T>>(in + number * kSize);
+#pragma unroll
+    for (int i = 0; i < kSize; ++i) values[p * kSize + i] = piece.at[i];
+  }
+  evaluate(function, values);
+#pragma unroll
+  for (int p = 0; p < kPiecesInFlight; ++p) {
+    Piece<T> piece;
+#pragma unroll
+    for (int i = 0; i < kSize; ++i) piece.at[i] = values[p * kSize + i];
+    const int64_t number = first + p * kBlock;
+    if (number < pieces) portable::store_sixteen(out + number * kSize, piece);
+  }
+}
+
+struct StridedArguments {
+  int order;
+  DType in_type;
+  DType result_type;
+  DType out_type;
+  portable::Grid<int64_t> grid;
+};
+
+// For any strides and dtypes. T is float for a float32 result, else double.
+template <class T, class Function>
+__global__ void __launch_bounds__(kBlock)
+    strided_kernel(const __grid_constant__ Function function,
+                   const __grid_constant__ StridedArguments arguments, const void* in, void* out) {
+  constexpr int kSize = Piece<T>::kSize;
+  constexpr DType kOwnType = sizeof(T) == 4 ? DType::float32 : DType::float64;
+  const auto place = portable::locate(arguments.grid, int64_t{blockIdx.x} * kBlock + threadIdx.x);
+  const auto span = portable::span_of<kSize>(arguments.grid, place);
+  const auto from = portable::in_run<kSize>(arguments.grid, place, span);
+  const auto to = portable::out_run<kSize>(arguments.grid, place, span);
+
+  Piece<T> x;
+  if (arguments.in_type == kOwnType) {
+    x = portable::load(static_cast<const T*>(in), from);
+  } else {
+    plan::with_real_type(arguments.in_type, [&](auto element) {
+      const auto* first = static_cast<const decltype(element)*>(in) + from.offset;
+#pragma unroll
+      for (int i = 0; i < kSize; ++i) {
+        if (i < span.count) x.at[i] = static_cast<T>(portable::to_double(first[i * from.step]));
+      }
+    });
+  }
+  Piece<T> y;
+#pragma unroll
+  for (int i = 0; i < kSize; ++i) y.at[i] = i < span.count ? x.at[i] : T{1};
+  evaluate(function, y.at);
+
+  if (arguments.out_type == kOwnType && arguments.result_type == kOwnType) {
+    portable::store(static_cast<T*>(out), to, y);
+    return;
+  }
+#pragma unroll
+  for (int i = 0; i < kSize; ++i) {
+    if (i >= span.count) break;
+    double result = y.at[i];
+    if (sizeof(T) == 8 && arguments.result_type != kOwnType) {
+      result = portable::with_tie_broken(arguments.order, x.at[i], result);
+      result = arguments.result_type == DType::float16
+                   ? portable::nearest_half<portable::Float16>(result).widened()
+                   : portable::nearest_half<portable::BFloat16>(result).widened();
+    }
+    plan::with_floating_type(arguments.out_type, [&](auto element) {
+      using Out = decltype(element);
+      static_cast<Out*>(out)[to.offset + i * to.step] = portable::from_double<Out>(result);
+    });
+  }
+}
+
+inline constexpr int kLookUpBlock = 1024;
+inline constexpr int kSharedEntries = 1 << 15;
+
+// For aligned, contiguous 16-bit arrays of whole pieces. The table's positive half is copied to
+// shared memory: at 64 KB, every card has room for it. Each block takes its turn through the array.
+template <int InFlight>
+__global__ void __launch_bounds__(kLookUpBlock, 2)
+    dense_look_up_kernel(const U16* table, const U16* in, U16* out, int64_t pieces) {
+  constexpr int kSize = Piece<U16>::kSize;
+  extern __shared__ uint4 shared_pieces[];
+  for (unsigned i = threadIdx.x; i < kSharedEntries / kSize; i += kLookUpBlock) {
+    shared_pieces[i] = reinterpret_cast<const uint4*>(table)[i];
+  }
+  __syncthreads();
+  const auto* positive = reinterpret_cast<const U16*>(shared_pieces);
+  const auto look_up = [&](unsigned pair) -> unsigned {
+    const unsigned low = pair & 0xFFFFU;
+    const unsigned high = pair >> 16;
+    return (low < kSharedEntries ? positive[low] : __ldg(table + low)) |
+           (high < kSharedEntries ? positive[high] : __ldg(table + high)) << 16;
+  };
+
+  const int64_t stride = int64_t{gridDim.x} * (InFlight * kLookUpBlock);
+  int64_t first = int64_t{blockIdx.x} * (InFlight * kLookUpBlock) + threadIdx.x;
+  for (; first < pieces; first += stride) {
+    uint4 words[InFlight];
+#pragma unroll
+    for (int p = 0; p < InFlight; ++p) {
+      words[p] = reinterpret_cast<const uint4*>(in)[portable::lesser(first + p * kLookUpBlock, pieces - 1)];
+    }
+#pragma unroll
+    for (int p = 0; p < InFlight; ++p) {
+      if (first + p * kLookUpBlock >= pieces) break;
+      const auto [x, y, z, w] = words[p];
+      reinterpret_cast<uint4*>(out)[first + p * kLookUpBlock] = {look_up(x), look_up(y), look_up(z), look_up(w)};
+    }
+  }
+}
+
+struct LookUpArguments {
+  const U16* table;
+  portable::Grid<int64_t> grid;
+};
+
+// For 16-bit arrays of any strides.
+struct LookUpThread {
+  static PLICA_FN void run(const LookUpArguments& arguments, const U16* in, U16* out, int64_t number) {
+    constexpr int kSize = Piece<U16>::kSize;
+    const auto place = portable::locate(arguments.grid, number);
+    const auto span = portable::span_of<kSize>(arguments.grid, place);
+    if (span.count == 0) return;
+    Piece<U16> piece = portable::load(in, portable::in_run<kSize>(arguments.grid, place, span));
+#pragma unroll
+    for (U16& bits : piece.at) bits = __ldg(arguments.table + bits);
+    portable::store(out, portable::out_run<kSize>(arguments.grid, place, span), piece);
+  }
+};
+
+}  // namespace plica::cuda

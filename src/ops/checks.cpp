@@ -1,0 +1,114 @@
+#include "ops/checks.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "plan/dtype.h"
+#include "plan/overlap.h"
+
+namespace plica {
+
+std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << name_of(dtype); }
+
+std::ostream& operator<<(std::ostream& stream, Device device) {
+  return device.kind == DeviceKind::cpu ? stream << "cpu" : stream << "cuda:" << device.index;
+}
+
+std::ostream& detail::operator<<(std::ostream& stream, const Dims& dims) {
+  stream << '(';
+  for (std::size_t i = 0; i < dims.size(); ++i) stream << (i == 0 ? "" : ", ") << dims[i];
+  return stream << (dims.size() == 1 ? ",)" : ")");
+}
+
+namespace ops {
+namespace {
+
+template <class Void>
+bool extent_fits(const BasicView<Void>& view) {
+  int64_t extent = 1;
+  for (std::size_t i = 0; i < view.shape.size(); ++i) {
+    const int64_t steps = view.strides[i] < 0 ? 1 - view.shape[i] : view.shape[i] - 1;
+    int64_t reach = 0;
+    if (__builtin_mul_overflow(steps, view.strides[i], &reach) ||
+        __builtin_add_overflow(extent, reach, &extent)) {
+      return false;
+    }
+  }
+  return !__builtin_mul_overflow(extent, plan::facts(view.dtype).size, &extent);
+}
+
+// The CPU reads complex numbers by their parts, and moves opaque elements as bytes.
+int64_t alignment(DType dtype, Device device) {
+  const plan::DTypeFacts& facts = plan::facts(dtype);
+  if (device.kind != DeviceKind::cpu) return facts.size;
+  if (facts.kind == plan::Kind::opaque) return 1;
+  return facts.kind == plan::Kind::complex ? facts.size / 2 : facts.size;
+}
+
+template <class Void>
+void check_memory(std::string_view name, const BasicView<Void>& view) {
+  check_shape(name, view.shape, view.dtype);
+  if (view.strides.size() != view.shape.size()) {
+    refuse(name, " has strides ", view.strides, "; expected one for each axis of ", view.shape);
+  }
+  if (is_empty(view.shape)) return;
+  if (!extent_fits(view)) {
+    refuse(name, " has shape ", view.shape, " and strides ", view.strides,
+           "; expected an extent in bytes that fits in int64");
+  }
+  const auto address = reinterpret_cast<std::uintptr_t>(view.data);
+  const int64_t aligned_to = alignment(view.dtype, view.device);
+  if (address == 0 || (address & (aligned_to - 1)) != 0) {
+    refuse(name, " starts at address ", view.data, "; expected a nonzero multiple of ", aligned_to);
+  }
+}
+
+}  // namespace
+
+bool is_empty(const Dims& shape) { return std::ranges::find(shape, 0) != shape.end(); }
+
+void check_at_least(std::string_view name, int64_t value, int64_t least) {
+  if (value < least) refuse(name, " is ", value, "; expected at least ", least);
+}
+
+void check_shape(std::string_view name, const Dims& shape, DType dtype) {
+  int64_t bytes = size_of(dtype);
+  bool overflow = false;
+  for (const int64_t size : shape) {
+    if (size < 0) refuse(name, " has shape ", shape, "; expected no negative size");
+    overflow |= __builtin_mul_overflow(bytes, size, &bytes);
+  }
+  if (overflow && !is_empty(shape)) {
+    refuse(name, " has shape ", shape, " of ", dtype, "; expected a size in bytes that fits in int64");
+  }
+}
+
+void check_view(std::string_view name, const ConstView& view) { check_memory(name, view); }
+
+void check_out(const View& out, const Dims& shape) {
+  if (out.shape != shape) refuse("out has shape ", out.shape, "; expected ", shape);
+  check_memory("out", out);
+  if (!is_empty(shape) && plan::overlaps_itself(out)) {
+    refuse("out overlaps itself, with shape ", out.shape, " and strides ", out.strides,
+           "; expected each element at an address of its own");
+  }
+}
+
+void check_placement(std::string_view name, const ConstView& in, const View& out, InPlace in_place) {
+  if (out.device != in.device) {
+    refuse("out is on ", out.device, "; expected the device of ", name, ", ", in.device);
+  }
+  if (is_empty(in.shape) || is_empty(out.shape)) return;
+  if (in_place == InPlace::allowed && plan::coincide(in, out)) return;
+  if (plan::overlap(in, out)) {
+    refuse("out overlaps ", name, "; expected separate memory",
+           in_place == InPlace::allowed ? ", or exactly the same elements" : "");
+  }
+}
+
+void check_same_dtype(const ConstView& in, const View& out) {
+  if (out.dtype != in.dtype) refuse<DTypeError>("out has dtype ", out.dtype, "; expected ", in.dtype);
+}
+
+}  // namespace ops
+}  // namespace plica

@@ -1,0 +1,50 @@
+// The checks that all operators share. Each throws an ArgumentError.
+#pragma once
+
+#include <sstream>
+#include <string_view>
+
+#include "plan/integer.h"
+#include "plica/error.h"
+#include "plica/view.h"
+
+namespace plica {
+
+std::ostream& operator<<(std::ostream& stream, DType dtype);
+std::ostream& operator<<(std::ostream& stream, Device device);
+
+namespace detail {
+std::ostream& operator<<(std::ostream& stream, const Dims& dims);
+}
+
+namespace ops {
+
+template <class Error = ArgumentError, class... Parts>
+[[noreturn]] __attribute__((cold, noinline)) void refuse(const Parts&... parts) {
+  std::ostringstream message;
+  (message << ... << parts);
+  throw Error(message.str());
+}
+
+void check_at_least(std::string_view name, int64_t value, int64_t least);
+
+// No size is negative, and the bytes of such an array fit in int64.
+void check_shape(std::string_view name, const Dims& shape, DType dtype);
+
+// The view describes memory that a program could have.
+void check_view(std::string_view name, const ConstView& view);
+
+// `out` is a valid view of that shape, and has each element to itself.
+void check_out(const View& out, const Dims& shape);
+
+enum class InPlace : bool { refused, allowed };
+
+// `out` lies on the input's device, apart from the input or, if allowed, exactly on it.
+void check_placement(std::string_view name, const ConstView& in, const View& out, InPlace in_place);
+
+void check_same_dtype(const ConstView& in, const View& out);
+
+bool is_empty(const Dims& shape);
+
+}  // namespace ops
+}  // namespace plica

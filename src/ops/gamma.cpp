@@ -1,0 +1,102 @@
+#include "plica/gamma.h"
+
+#include "ops/checks.h"
+#include "ops/run.h"
+#include "plan/dtype.h"
+#include "plan/gamma.h"
+#include "plan/triangle.h"
+
+namespace plica {
+namespace {
+
+using plan::facts;
+using plan::Kind;
+
+// With fewer elements or fewer repeats, a second pass costs more than evaluating the repeats.
+constexpr int64_t kLeastToBroadcast = 4096;
+constexpr int64_t kLeastRepeats = 4;
+
+void check_order(int64_t n) {
+  if (n < 0 || n > portable::kMaxOrder) {
+    ops::refuse("n is ", n, "; expected an order from 0 to ", portable::kMaxOrder);
+  }
+}
+
+void check_input(const ConstView& x) {
+  ops::check_view("x", x);
+  if (facts(x.dtype).kind == Kind::complex || facts(x.dtype).kind == Kind::opaque) {
+    ops::refuse<DTypeError>("x has dtype ", x.dtype, "; expected floating, integer or bool");
+  }
+}
+
+// Evaluates each distinct element once, then copies the results along the broadcast axes.
+void run_broadcast(plan::Gamma job, Device device, const Context& context) {
+  plan::Axes distinct;
+  plan::Axes spread;
+  for (const plan::Axis& axis : job.axes) {
+    if (axis.in_stride != 0) distinct.push_back(axis);
+  }
+  const plan::Axes all = job.axes;
+  job.axes = distinct;
+  ops::run(job, device, context);
+
+  // One copy per broadcast axis, from its first slice to the others, which keeps the two apart.
+  const int64_t size = facts(job.out_type).size;
+  for (const plan::Axis& axis : distinct) spread.push_back({axis.size, axis.out_stride, axis.out_stride});
+  for (std::size_t i = all.size(); i-- > 0;) {
+    const plan::Axis& axis = all[i];
+    if (axis.in_stride != 0) continue;
+    spread.push_back({axis.size - 1, 0, axis.out_stride});
+    void* second_slice = static_cast<std::byte*>(job.out) + axis.out_stride * size;
+    ops::run(plan::copy(job.out, second_slice, size, spread), device, context);
+    spread.back() = {axis.size, axis.out_stride, axis.out_stride};
+  }
+}
+
+void gamma(int order, const ConstView& x, const View& out, const Context& context) {
+  check_input(x);
+  ops::check_out(out, x.shape);
+  if (facts(out.dtype).kind != Kind::floating) {
+    ops::refuse<DTypeError>("out has dtype ", out.dtype, "; expected a floating one");
+  }
+  ops::check_placement("x", x, out, ops::InPlace::allowed);
+  if (ops::is_empty(x.shape)) return;
+
+  const DType result_type = facts(x.dtype).kind == Kind::floating ? x.dtype : out.dtype;
+  const plan::Gamma job = {order,       x.data,    out.data, x.dtype,
+                           result_type, out.dtype, plan::merged(plan::leading_axes(x, out, x.shape.size()))};
+  int64_t repeats = 1;
+  for (const plan::Axis& axis : job.axes) repeats *= axis.in_stride == 0 ? axis.size : 1;
+  if (repeats >= kLeastRepeats && plan::element_count(job.axes) >= kLeastToBroadcast) {
+    run_broadcast(job, x.device, context);
+  } else {
+    ops::run(job, x.device, context);
+  }
+}
+
+}  // namespace
+
+void lgamma(const ConstView& x, const View& out, const Context& context) {
+  const ops::Traced traced("plica::lgamma");
+  gamma(plan::kLgammaOrder, x, out, context);
+}
+
+void digamma(const ConstView& x, const View& out, const Context& context) {
+  const ops::Traced traced("plica::digamma"); gamma(0, x, out, context); }
+
+void trigamma(const ConstView& x, const View& out, const Context& context) {
+  const ops::Traced traced("plica::trigamma"); gamma(1, x, out, context); }
+
+void polygamma(int64_t n, const ConstView& x, const View& out, const Context& context) {
+  const ops::Traced traced("plica::polygamma");
+  check_order(n);
+  gamma(static_cast<int>(n), x, out, context);
+}
+
+Dims polygamma_shape(int64_t n, const ConstView& x) {
+  check_order(n);
+  check_input(x);
+  return x.shape;
+}
+
+}  // namespace plica

@@ -1,0 +1,36 @@
+// Hands a plan to the back end of its device.
+#pragma once
+
+#include "cpu/backend.h"
+#include "cuda/backend.h"
+#include "plica/context.h"
+#include "plica/error.h"
+#include "plica/view.h"
+
+namespace plica::ops {
+
+// Shows its lifetime to NVIDIA's profilers, on any device.
+class Traced {
+ public:
+  explicit Traced([[maybe_unused]] const char* name) {
+    if constexpr (cuda::kBuilt) cuda::begin_range(name);
+  }
+  Traced(const Traced&) = delete;
+  Traced& operator=(const Traced&) = delete;
+  ~Traced() {
+    if constexpr (cuda::kBuilt) cuda::end_range();
+  }
+};
+
+template <class Plan>
+void run(const Plan& plan, Device device, const Context& context) {
+  if (device.kind == DeviceKind::cpu) {
+    cpu::run(plan, context.parallel_for);
+  } else if constexpr (cuda::kBuilt) {
+    cuda::run(plan, cuda::Queue{device.index, context.stream});
+  } else {
+    throw DeviceError("this build of plica has no CUDA back end: build it where nvcc is on the PATH");
+  }
+}
+
+}  // namespace plica::ops

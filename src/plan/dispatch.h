@@ -1,0 +1,68 @@
+// From run-time types to compile-time ones. Each function calls `visit` with a value of the type.
+#pragma once
+
+#include <cstdint>
+
+#include "plan/dtype.h"
+#include "portable/piece.h"
+#include "portable/sum.h"
+
+namespace plica::plan {
+
+// An unsigned type of that size, for operators that only move elements.
+template <class Visit>
+void with_element_size(std::int64_t size, const Visit& visit) {
+  switch (size) {
+    case 1: return visit(portable::U8{});
+    case 2: return visit(portable::U16{});
+    case 4: return visit(portable::U32{});
+    case 8: return visit(portable::U64{});
+    default: return visit(portable::U128{});
+  }
+}
+
+// The type that portable::Sum adds a real dtype in.
+template <class Visit>
+void with_summed_type(DType dtype, const Visit& visit) {
+  switch (dtype) {
+    case DType::boolean: return visit(portable::Boolean{});
+    case DType::int8: case DType::uint8: return visit(portable::U8{});
+    case DType::int16: case DType::uint16: return visit(portable::U16{});
+    case DType::int32: case DType::uint32: return visit(portable::U32{});
+    case DType::float16: return visit(portable::Float16{});
+    case DType::bfloat16: return visit(portable::BFloat16{});
+    case DType::float32: return visit(float{});
+    case DType::float64: return visit(double{});
+    default: return visit(portable::U64{});
+  }
+}
+
+// A floating dtype. These two also serve inside CUDA kernels.
+template <class Visit>
+PLICA_FN auto with_floating_type(DType dtype, const Visit& visit) {
+  switch (dtype) {
+    case DType::float16: return visit(portable::Float16{});
+    case DType::bfloat16: return visit(portable::BFloat16{});
+    case DType::float32: return visit(float{});
+    default: return visit(double{});
+  }
+}
+
+// A floating, integer or boolean dtype.
+template <class Visit>
+PLICA_FN auto with_real_type(DType dtype, const Visit& visit) {
+  switch (dtype) {
+    case DType::boolean: return visit(portable::Boolean{});
+    case DType::int8: return visit(std::int8_t{});
+    case DType::int16: return visit(std::int16_t{});
+    case DType::int32: return visit(std::int32_t{});
+    case DType::int64: return visit(std::int64_t{});
+    case DType::uint8: return visit(std::uint8_t{});
+    case DType::uint16: return visit(std::uint16_t{});
+    case DType::uint32: return visit(std::uint32_t{});
+    case DType::uint64: return visit(std::uint64_t{});
+    default: return with_floating_type(dtype, visit);
+  }
+}
+
+}  // namespace plica::plan

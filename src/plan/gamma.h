@@ -1,0 +1,25 @@
+// What a back end needs to run a gamma function.
+#pragma once
+
+#include "plan/axes.h"
+#include "portable/order.h"
+
+namespace plica::plan {
+
+// The four functions are one family: digamma is order 0, and lgamma its antiderivative.
+inline constexpr int kLgammaOrder = -1;
+
+struct Gamma {
+  int order;
+  const void* in;
+  void* out;
+  DType in_type;
+  DType result_type;  // the result is rounded to this, and then converted to out_type
+  DType out_type;
+  Axes axes;  // merged
+};
+
+// The constants of an order from 2 up, worked out at first use.
+const portable::Order<double>& order_constants(int order);
+
+}  // namespace plica::plan

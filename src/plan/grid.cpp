@@ -1,0 +1,135 @@
+#include "plan/grid.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+
+#include "plica/error.h"
+
+namespace plica::plan {
+namespace {
+
+// Leaves a margin below 2^31 for a last, partly idle block of threads.
+constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - (1 << 16);
+constexpr int64_t kSaturated = int64_t{1} << 40;
+constexpr int kMostLaneBits = 5;
+
+int phase(const void* address, int64_t element_size, int64_t piece_size) {
+  const auto bytes = reinterpret_cast<std::uintptr_t>(address) % portable::kPieceBytes;
+  return static_cast<int>(static_cast<int64_t>(bytes) / element_size % piece_size);
+}
+
+// The most lanes that leave at most a quarter of the threads idle.
+int lane_bits_for(int64_t size) {
+  int bits = kMostLaneBits;
+  while (3 * (ceil_div(size, int64_t{1} << bits) << bits) > 4 * size) --bits;
+  return bits;
+}
+
+}  // namespace
+
+int64_t reach(std::initializer_list<std::pair<int64_t, int64_t>> counts_and_steps) {
+  int64_t sum = 0;
+  for (const auto& [count, step] : counts_and_steps) {
+    const __int128_t product = __int128_t{count} * step;
+    sum += static_cast<int64_t>(std::min<__int128_t>(std::max(product, -product), kSaturated));
+  }
+  return sum;
+}
+
+Layout::Layout(const void* in, const void* out, int64_t element_size, int64_t piece_size, const Axis& row)
+    : piece_size_(piece_size),
+      in_phase_(phase(in, element_size, piece_size)),
+      out_phase_(phase(out, element_size, piece_size)),
+      row_(row) {}
+
+void Layout::add(const RowAxis& axis) {
+  if (axis.size > 1) axes_.push_back(axis);
+}
+
+void Layout::add(const Axes& axes) {
+  for (std::size_t i = axes.size(); i-- > 0;) add(row_axis(axes[i]));
+}
+
+void Layout::interleave(int64_t in_distance) {
+  RowAxis* finest = nullptr;
+  int64_t least = std::abs(in_distance);
+  for (RowAxis& axis : axes_) {
+    if (axis.in_distance == 0 || std::abs(axis.in_distance) >= least) continue;
+    finest = &axis;
+    least = std::abs(axis.in_distance);
+  }
+  if (finest == nullptr) return;
+  std::rotate(axes_.begin(), finest, finest + 1);
+  lane_bits_ = lane_bits_for(std::min(axes_[0].size, kSaturated));
+}
+
+void Layout::group_pieces(int64_t group, int lane_bits) {
+  group_ = group;
+  lane_bits_ = std::min(lane_bits, lane_bits_for(group));
+  axes_.push_back({group, {0, 0, 0, 1}, 0});
+  std::rotate(axes_.begin(), axes_.end() - 1, axes_.end());
+}
+
+void Layout::pad_pieces(int64_t count) { multiple_ = count; }
+
+int64_t Layout::pieces() const {
+  const bool same_phase = std::ranges::all_of(
+      axes_, [this](const RowAxis& axis) { return axis.step.out % piece_size_ == 0; });
+  const int64_t lead = same_phase ? out_phase_ : piece_size_ - 1;
+  return ceil_div(row_.size + lead, piece_size_ * group_ * multiple_) * multiple_;
+}
+
+int64_t Layout::threads() const {
+  int64_t count = pieces();
+  for (const RowAxis& axis : axes_) {
+    count *= &axis == axes_.data() ? ceil_div(axis.size, int64_t{1} << lane_bits_) : axis.size;
+  }
+  // With more than 8 lanes, threads take pieces four at a time.
+  return (lane_bits_ > 3 ? ceil_div<int64_t>(count, 4) * 4 : count) << lane_bits_;
+}
+
+bool Layout::is_narrow(int64_t extra) const {
+  const int64_t length = row_.size + piece_size_ * group_ * multiple_;
+  int64_t in = extra + reach({{length, row_.in_stride}});
+  int64_t out = reach({{length, row_.out_stride}});
+  for (const RowAxis& axis : axes_) {
+    const int64_t size = axis.size + (&axis == axes_.data() ? (1 << lane_bits_) - 1 : 0);
+    in += reach({{size - 1, axis.step.in}});
+    out += reach({{size - 1, axis.step.out}});
+  }
+  return std::max({in, out, length, threads()}) < kNarrowLimit;
+}
+
+template <class Index>
+portable::Grid<Index> Layout::grid() const {
+  if (std::ssize(axes_) > portable::kMaxGridAxes) {
+    throw ArgumentError("the arrays have " + std::to_string(axes_.size() + 1) +
+                        " axes that cannot be merged; expected at most " +
+                        std::to_string(portable::kMaxGridAxes) + " on a GPU");
+  }
+  const auto index = [](int64_t value) { return static_cast<Index>(value); };
+  portable::Grid<Index> grid{};
+  grid.threads = index(threads());
+  grid.length = index(row_.size);
+  grid.in_step = index(row_.in_stride);
+  grid.out_step = index(row_.out_stride);
+  grid.in_phase = in_phase_;
+  grid.out_phase = out_phase_;
+  grid.lane_bits = lane_bits_;
+  grid.lane_extent = index(axes_.empty() ? 1 : axes_[0].size);
+  grid.pieces = divider<Index>(pieces());
+  grid.rank = static_cast<int>(axes_.size());
+  grid.axes[0].extent = divider<Index>(1);
+  for (int i = 0; i < grid.rank; ++i) {
+    const auto& [size, step, in_distance] = axes_[i];
+    grid.axes[i] = {divider<Index>(i == 0 ? ceil_div(size, int64_t{1} << lane_bits_) : size),
+                    {index(step.in), index(step.out), index(step.y), index(step.x)}};
+  }
+  return grid;
+}
+
+template portable::Grid<std::int32_t> Layout::grid() const;
+template portable::Grid<int64_t> Layout::grid() const;
+
+}  // namespace plica::plan

@@ -1,0 +1,126 @@
+// Turns a triangle or window plan into a thread routine and its arguments, for any GPU.
+//
+// Each function calls launch(Thread{}, arguments, in, out) with typed pointers. The back end must
+// then call Thread::run(arguments, in, out, t) for each t below arguments.grid.threads.
+#pragma once
+
+#include <cstdlib>
+
+#include "plan/dispatch.h"
+#include "plan/grid.h"
+#include "plan/triangle.h"
+#include "plan/window.h"
+#include "portable/triangle_threads.h"
+#include "portable/window_threads.h"
+
+namespace plica::plan {
+
+Layout layout_of(const Band& band);
+Layout layout_of(const Unfold& unfold);
+
+struct FoldLayout {
+  Layout layout;
+  int64_t group;
+  bool slides;
+};
+
+FoldLayout layout_of(const Fold& fold);
+
+// How far the coordinates and offsets of a window plan reach beyond those of its grid.
+int64_t window_reach(const Unfold& unfold);
+int64_t window_reach(const Fold& fold);
+
+template <class Visit>
+void with_index(bool narrow, const Visit& visit) {
+  if (narrow) {
+    visit(std::int32_t{});
+  } else {
+    visit(int64_t{});
+  }
+}
+
+template <class T, class Thread, class Plan, class Arguments, class Launch>
+void launch_as(const Plan& plan, const Arguments& arguments, const Launch& launch) {
+  launch(Thread{}, arguments, static_cast<const T*>(plan.in), static_cast<T*>(plan.out));
+}
+
+template <class Launch>
+void launch_on_grid(const Band& band, const Launch& launch) {
+  const Layout layout = layout_of(band);
+  with_index(layout.is_narrow(band.rows.size + band.cols.size), [&](auto index) {
+    using Index = decltype(index);
+    const portable::BandArguments<Index> arguments = {
+        static_cast<Index>(band.kept.begin), static_cast<Index>(band.kept.end), band.in_place(),
+        band.is_dense(), divider<Index>(band.rows.size), divider<Index>(band.cols.size),
+        layout.grid<Index>()};
+    with_element_size(band.element_size, [&](auto element) {
+      launch_as<decltype(element), portable::BandThread>(band, arguments, launch);
+    });
+  });
+}
+
+template <class Launch>
+void launch_on_grid(const Indices& indices, const Launch& launch) {
+  with_index(!indices.wide, [&](auto element) {
+    using T = decltype(element);
+    const Layout layout(nullptr, indices.out, sizeof(T), portable::Piece<T>::kSize,
+                        {indices.staircase.count, 0, indices.stride});
+    launch(portable::IndicesThread{},
+           portable::IndicesArguments{indices.staircase, indices.column_offset, layout.grid<int64_t>()},
+           static_cast<const T*>(nullptr), static_cast<T*>(indices.out));
+  });
+}
+
+template <class Launch>
+void launch_on_grid(const Unfold& unfold, const Launch& launch) {
+  const Layout layout = layout_of(unfold);
+  with_index(layout.is_narrow(window_reach(unfold)), [&](auto index) {
+    using Index = decltype(index);
+    const auto image_axis = [](const WindowAxis& axis) {
+      return portable::ImageAxis<Index>{static_cast<Index>(axis.size), static_cast<Index>(axis.padding),
+                                        static_cast<Index>(axis.stride), static_cast<Index>(axis.image_stride)};
+    };
+    const portable::UnfoldArguments<Index> arguments = {
+        image_axis(unfold.rows), image_axis(unfold.cols), divider<Index>(unfold.cols.windows),
+        layout.grid<Index>()};
+    with_element_size(facts(unfold.dtype).size, [&](auto element) {
+      launch_as<decltype(element), portable::UnfoldThread>(unfold, arguments, launch);
+    });
+  });
+}
+
+template <class T, class Index, class Launch>
+void launch_fold(const Fold& fold, bool slides, const portable::FoldArguments<Index>& arguments,
+                 const Launch& launch) {
+  using portable::FoldThread;
+  if (slides) return launch_as<T, portable::SlideThread>(fold, arguments, launch);
+  // Batches are fitted only to the common cases, to bound the number of kernels.
+  if constexpr (sizeof(Index) == 4 && std::is_floating_point_v<typename portable::Sum<T>::Total>) {
+    const Index most = arguments.cols.most;
+    if (fold.rows.dilation == 1 && fold.cols.dilation == 1) {
+      if (most == 1) return launch_as<T, FoldThread<1, false>>(fold, arguments, launch);
+      if (most == 2) return launch_as<T, FoldThread<2, false>>(fold, arguments, launch);
+      if (most % 4 == 0) return launch_as<T, FoldThread<4, false>>(fold, arguments, launch);
+      return launch_as<T, FoldThread<3, false>>(fold, arguments, launch);
+    }
+    launch_as<T, FoldThread<3, true>>(fold, arguments, launch);
+  } else {
+    launch_as<T, FoldThread<1, true>>(fold, arguments, launch);
+  }
+}
+
+template <class Launch>
+void launch_on_grid(const Fold& fold, const Launch& launch) {
+  const FoldLayout chosen = layout_of(fold);
+  with_index(chosen.layout.is_narrow(window_reach(fold)), [&](auto index) {
+    using Index = decltype(index);
+    const portable::FoldArguments<Index> arguments = {
+        tap_finder<Index>(fold.rows, divider<Index>), tap_finder<Index>(fold.cols, divider<Index>),
+        static_cast<Index>(chosen.group), chosen.layout.grid<Index>()};
+    with_summed_type(fold.dtype, [&](auto element) {
+      launch_fold<decltype(element)>(fold, chosen.slides, arguments, launch);
+    });
+  });
+}
+
+}  // namespace plica::plan

@@ -1,0 +1,57 @@
+#include "plan/triangle.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <utility>
+
+#include "plan/dtype.h"
+
+namespace plica::plan {
+
+bool Band::is_dense() const {
+  const auto steps_by = [](const Axis& axis, int64_t stride) {
+    return axis.size == 1 || (axis.in_stride == stride && axis.out_stride == stride);
+  };
+  return steps_by(cols, 1) && steps_by(rows, cols.size) &&
+         (batch.empty() || (batch.size() == 1 && steps_by(batch[0], rows.size * cols.size)));
+}
+
+Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out) {
+  Axes axes = leading_axes(in, out, out.shape.size());
+  Axis cols = axes.pop_back();
+  Axis rows = axes.pop_back();
+  for (Axis* axis : {&rows, &cols}) {
+    if (axis->size == 1) *axis = kUnitAxis;
+  }
+  Range kept = {std::clamp(lowest, -rows.size, cols.size),
+                std::clamp(highest, -rows.size, cols.size - 1) + 1};
+  if (rows.size > 1 && (cols.size == 1 || std::abs(rows.out_stride) < std::abs(cols.out_stride))) {
+    std::swap(rows, cols);
+    kept = Range{1 - kept.end, 1 - kept.begin}.within({-rows.size, cols.size});
+  }
+  return {in.data, out.data, facts(out.dtype).size, merged(axes), rows, cols, kept};
+}
+
+Band copy(const void* in, void* out, int64_t element_size, const Axes& axes) {
+  Axes batch = merged(axes);
+  const Axis cols = take_innermost(batch);
+  const Axis rows = take_innermost(batch);
+  return {in, out, element_size, batch, rows, cols, {-rows.size, cols.size}};
+}
+
+portable::Staircase staircase(int64_t rows, int64_t cols, int64_t offset, bool upper) {
+  using Wide = __int128_t;
+  const auto saturated = [](Wide count) {
+    return static_cast<int64_t>(std::min<Wide>(count, std::numeric_limits<int64_t>::max()));
+  };
+  const Wide diagonal = std::clamp<Wide>(upper ? Wide{cols} - rows - offset : offset, -rows, cols);
+  const auto first_row = static_cast<int64_t>(std::max<Wide>(-diagonal, 0));
+  const auto first_length = static_cast<int64_t>(std::min<Wide>(first_row + diagonal + 1, cols));
+  const int64_t growing_rows = std::min(rows - first_row, cols - first_length);
+  const Wide growing = Wide{growing_rows} * first_length + Wide{growing_rows} * (growing_rows - 1) / 2;
+  const Wide count = growing + Wide{rows - first_row - growing_rows} * cols;
+  return {rows, cols, first_row, first_length, growing_rows, saturated(growing), saturated(count), upper};
+}
+
+}  // namespace plica::plan

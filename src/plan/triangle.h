@@ -1,0 +1,46 @@
+// What a back end needs for the triangle operators.
+#pragma once
+
+#include "plan/axes.h"
+#include "portable/staircase.h"
+
+namespace plica::plan {
+
+// Copies element (i, j) where j - i lies in `kept`, and writes zero elsewhere.
+struct Band {
+  const void* in;
+  void* out;
+  int64_t element_size;
+  Axes batch;  // merged
+  Axis rows;
+  Axis cols;   // the output moves no further along these than along the rows
+  Range kept;  // within -rows to cols
+
+  [[nodiscard]] bool in_place() const { return in == out; }
+
+  // Whether input and output are both one run of whole matrices.
+  [[nodiscard]] bool is_dense() const;
+
+  [[nodiscard]] Range kept_cols(int64_t row) const {
+    return Range{row + kept.begin, row + kept.end}.within({0, cols.size});
+  }
+};
+
+// Keeps the diagonals from `lowest` to `highest`, which may be any integers. No array is empty.
+Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out);
+
+// A band that keeps everything: a strided copy.
+Band copy(const void* in, void* out, int64_t element_size, const Axes& axes);
+
+struct Indices {
+  portable::Staircase staircase;
+  void* out;
+  bool wide;              // int64, else int32
+  int64_t stride;         // from one position to the next
+  int64_t column_offset;  // from a position's row to its column
+};
+
+// The positions on and to one side of a diagonal. The count saturates at the largest int64.
+portable::Staircase staircase(int64_t rows, int64_t cols, int64_t offset, bool upper);
+
+}  // namespace plica::plan

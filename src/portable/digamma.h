@@ -1,0 +1,36 @@
+// psi(x)
+#pragma once
+
+#include "portable/elementary.h"
+#include "portable/reflection.h"
+
+namespace plica {
+namespace portable {
+
+struct Digamma {
+  // Near zero the pole is split off (DLMF 5.5.2); for large x, the logarithm (DLMF 5.11.2).
+  template <class F>
+  PLICA_FN F usual(F x, F excess = F(0)) const {
+    const F reciprocal = F(1) / x;
+    const F piece = piecewise<Digamma>(x, excess, reciprocal);
+    const Split<F> log_x = split_log(x, F(0));
+    return choose(is_large(x), log_x.high + (log_x.low + piece),
+                  choose(is_near_zero(x), piece - reciprocal, piece));
+  }
+
+  // DLMF 5.5.4
+  template <class F>
+  PLICA_FN F reflected(F x) const {
+    using T = ScalarOf<F>;
+    const Reflection<F> at = reflect(x);
+    const F value = usual(at.mirrored, at.excess) - pi_cot_pi(at.offset);
+    const F nan = F(not_a_number<T>());
+    const F infinity = F(infinite<T>());
+    const F opposite_infinity = from_bits(to_bits(-x) | to_bits(infinity));
+    const F at_pole = choose(x == F(0), opposite_infinity, nan);
+    return with_limits(value, x, at, Limits<F>{at_pole, infinity, nan});
+  }
+};
+
+}  // namespace portable
+}  // namespace plica

@@ -1,0 +1,90 @@
+// plica's own log, sine and cotangent, so that every back end rounds alike.
+#pragma once
+
+#include "portable/coefficients_f32.h"
+#include "portable/lane.h"
+
+namespace plica {
+namespace portable {
+
+// The stored exponent of a positive normal number, less its bias. It avoids a conversion from
+// integers, which AVX2 lacks at 64 bits and GPUs run at an eighth of their rate.
+template <class F>
+PLICA_FN F exponent_of(typename Lane<F>::Bits bits) {
+  using T = ScalarOf<F>;
+  const T whole = two_to<T>(Format<T>::kFractionBits);
+  return from_bits((bits >> Format<T>::kFractionBits) | to_bits(F(whole))) -
+         F(whole + T(Format<T>::kBias));
+}
+
+// 2^k, for whole k among the exponents of normal numbers.
+template <class F>
+PLICA_FN F power_of_two(F k) {
+  using T = ScalarOf<F>;
+  const T whole = two_to<T>(Format<T>::kFractionBits);
+  return from_bits(to_bits(k + F(whole + T(Format<T>::kBias))) << Format<T>::kFractionBits);
+}
+
+// x 2^k for any whole k, overflowing or underflowing only where the product does.
+template <class F>
+PLICA_FN F scaled(F x, F k) {
+  using T = ScalarOf<F>;
+  const F reach = F(T(2 * Format<T>::kBias - 4));
+  const F clamped = lesser(greater(k, -reach), reach);
+  const F first = round_even(clamped * F(0.5F));
+  return x * power_of_two(first) * power_of_two(clamped - first);
+}
+
+// log m for m from sqrt(1/2) to sqrt(2). In float a plain polynomial is short enough.
+template <class F>
+PLICA_FN F log_near_one(F m, float /*format*/) {
+  const F t = m - F(1);
+  return t * Elementary<float>::log_series(t);
+}
+
+// DLMF 4.6.4
+template <class F, class T>
+PLICA_FN F log_near_one(F m, T /*format*/) {
+  const F s = (m - F(1)) * (F(1) / (m + F(1)));
+  const F t = s * s;
+  return s * mul_add(t, Elementary<T>::log_series(t), F(2));
+}
+
+// An unevaluated sum.
+template <class F>
+struct Split {
+  F high;
+  F low;
+};
+
+// log(x / 2^shift) for positive normal x. The high part is exact.
+template <class F>
+PLICA_FN Split<F> split_log(F x, F shift) {
+  using T = ScalarOf<F>;
+  const auto one = to_bits(F(1));
+  const auto rebased = to_bits(x) + (one - to_bits(F(0.70710677F)));
+  const F m = from_bits(to_bits(x) - (rebased & to_bits(F(infinite<T>()))) + one);
+  const F exponent = exponent_of<F>(rebased) - shift;
+  return {exponent * F(Elementary<T>::ln2_high()),
+          mul_add(exponent, F(Elementary<T>::ln2_low()), log_near_one(m, T()))};
+}
+
+// log |sin(pi r) / pi| for 0 < |r| <= 1/2.
+template <class F>
+PLICA_FN Split<F> log_sin_pi(F r) {
+  using T = ScalarOf<F>;
+  const F lifted = magnitude(r) * F(two_to<T>(64));  // r may be subnormal
+  const F t = r * r;
+  return split_log(mul_add(lifted * t, Elementary<T>::sin_series(t), lifted), F(64));
+}
+
+// pi cot(pi r) for |r| <= 1/2. The zero at 1/2 is a factor, so the relative error is small there.
+template <class F>
+PLICA_FN F pi_cot_pi(F r) {
+  const F t = r * r;
+  const F zero = mul_add(F(-4) * r, r, F(1));
+  return mul_add(zero * t, Elementary<ScalarOf<F>>::cot_series(t), zero) / r;
+}
+
+}  // namespace portable
+}  // namespace plica

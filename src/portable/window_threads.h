@@ -1,0 +1,164 @@
+// One GPU thread's share of the window operators. All of them gather: a thread owns its outputs.
+#pragma once
+
+#include "portable/grid.h"
+#include "portable/sum.h"
+#include "portable/taps.h"
+
+namespace plica {
+namespace portable {
+
+template <class Index>
+struct ImageAxis {
+  Index size;
+  Index padding;
+  Index stride;  // of the windows
+  Index image_stride;
+};
+
+// A grid row runs through all windows for one tap, which lies at (y, x) in its window.
+template <class Index>
+struct UnfoldArguments {
+  ImageAxis<Index> rows;
+  ImageAxis<Index> cols;
+  Divider<Index> windows_across;
+  Grid<Index> grid;
+};
+
+struct UnfoldThread {
+  template <class T, class Index>
+  static PLICA_FN void run(PLICA_CONSTANT const UnfoldArguments<Index>& unfold, PLICA_DEVICE const T* image,
+                           PLICA_DEVICE T* out, Index thread_number) {
+    // Unsigned, so that the padding on either side compares as too large.
+    using Word = typename Unsigned<Index>::Type;
+    constexpr int kSize = Piece<T>::kSize;
+    const Place<Index> place = locate(unfold.grid, thread_number);
+    const Span<Index> span = span_of<kSize>(unfold.grid, place);
+    if (span.count == 0) return;
+
+    const ImageAxis<Index> rows = unfold.rows;
+    const ImageAxis<Index> cols = unfold.cols;
+    Index down = span.first;
+    const Index across = take_digit(down, unfold.windows_across);
+    const auto left = static_cast<Word>(place.row.x - cols.padding);
+    const Word right = left + static_cast<Word>((unfold.windows_across.value - 1) * cols.stride);
+    auto y = static_cast<Word>(place.row.y - rows.padding + down * rows.stride);
+    Word x = left + static_cast<Word>(across * cols.stride);
+
+    // Past the end of the row, this reads other elements of the image or nothing, and drops them.
+    Piece<T> piece;
+    PLICA_UNROLL
+    for (int i = 0; i < kSize; ++i) {
+      const bool inside = y < static_cast<Word>(rows.size) && x < static_cast<Word>(cols.size);
+      const Word offset = static_cast<Word>(place.row.in) + y * static_cast<Word>(rows.image_stride) +
+                          x * static_cast<Word>(cols.image_stride);
+      piece.at[i] = inside ? image[static_cast<Index>(offset)] : T{};
+      if (x == right) y += static_cast<Word>(rows.stride);
+      x = x == right ? left : x + static_cast<Word>(cols.stride);
+    }
+    store(out, out_run<kSize>(unfold.grid, place, span), piece);
+  }
+};
+
+// A grid row is row `y` of an image. Where windows lie far apart, the grid's pieces are groups of
+// `group` pieces, one window stride long, and `x` says which piece of the group.
+template <class Index>
+struct FoldArguments {
+  TapFinder<Index> rows;
+  TapFinder<Index> cols;
+  Index group;
+  Grid<Index> grid;
+};
+
+// Batch terms of each sum are loaded before any is added, to keep that many loads in flight.
+template <int Batch, bool MayDilate>
+struct FoldThread {
+  template <class T, class Index>
+  static PLICA_FN void run(PLICA_CONSTANT const FoldArguments<Index>& fold, PLICA_DEVICE const T* columns,
+                           PLICA_DEVICE T* out, Index thread_number) {
+    constexpr int kSize = Piece<T>::kSize;
+    Place<Index> place = locate(fold.grid, thread_number);
+    place.piece = place.piece * fold.group + place.row.x;
+    const Span<Index> span = span_of<kSize>(fold.grid, place);
+    if (span.count == 0) return;
+
+    const Terms<Index> down = fold.rows.template terms<MayDilate>(place.row.y);
+    Terms<Index> across[kSize];
+    typename Sum<T>::Total totals[kSize];
+    PLICA_UNROLL
+    for (int i = 0; i < kSize; ++i) {
+      across[i] = fold.cols.template terms<MayDilate>(span.first + lesser(i, span.count - 1));
+      totals[i] = 0;
+    }
+
+    PLICA_NO_UNROLL
+    for (Index j = 0; j < down.count; ++j) {
+      const Index row = place.row.in + down.offset + j * fold.rows.step;
+      PLICA_NO_UNROLL
+      for (Index k = 0; k < fold.cols.most; k += Batch) {
+        T terms[Batch][kSize];
+        PLICA_UNROLL
+        for (int b = 0; b < Batch; ++b) {
+          PLICA_UNROLL
+          for (int i = 0; i < kSize; ++i) {
+            terms[b][i] = k + b < across[i].count
+                              ? columns[row + (k + b) * fold.cols.step + across[i].offset]
+                              : T{};
+          }
+        }
+        PLICA_UNROLL
+        for (int b = 0; b < Batch; ++b) {
+          PLICA_UNROLL
+          for (int i = 0; i < kSize; ++i) totals[i] = Sum<T>::add(totals[i], terms[b][i]);
+        }
+      }
+    }
+
+    Piece<T> piece;
+    PLICA_UNROLL
+    for (int i = 0; i < kSize; ++i) piece.at[i] = Sum<T>::finish(totals[i]);
+    store(out, out_run<kSize>(fold.grid, place, span), piece);
+  }
+};
+
+// For undilated windows that lie whole in memory and close together. A thread owns one element, and
+// waits its turn so that the threads of a warp read the same window at the same time.
+struct SlideThread {
+  static constexpr PLICA_CONSTANT int kWarp = 32;
+  static constexpr PLICA_CONSTANT int kBatch = 8;
+
+  template <class T, class Index>
+  static PLICA_FN void run(PLICA_CONSTANT const FoldArguments<Index>& fold, PLICA_DEVICE const T* columns,
+                           PLICA_DEVICE T* out, Index thread_number) {
+    const Place<Index> place = locate(fold.grid, thread_number);
+    const Index x = place.piece;
+    if (!place.exists || x >= fold.grid.length) return;
+
+    const Terms<Index> down = fold.rows.terms(place.row.y);
+    const Terms<Index> across = fold.cols.template terms<false>(x);
+    const Cover<Index> own = fold.cols.template cover<false>(x);
+    const Cover<Index> leader = fold.cols.template cover<false>(x & ~Index{kWarp - 1});
+    const Index wait = lesser<Index>(
+        greater<Index>((own.window - own.count) - (leader.window - leader.count), 0), kWarp);
+
+    typename Sum<T>::Total total = 0;
+    PLICA_NO_UNROLL
+    for (Index j = 0; j < down.count; ++j) {
+      const Index first = place.row.in + down.offset + j * fold.rows.step + across.offset;
+      PLICA_NO_UNROLL
+      for (Index k = -wait; k < across.count; k += kBatch) {
+        T terms[kBatch];
+        PLICA_UNROLL
+        for (int b = 0; b < kBatch; ++b) {
+          terms[b] = is_below<Index>(k + b, across.count) ? columns[first + (k + b) * fold.cols.step] : T{};
+        }
+        PLICA_UNROLL
+        for (int b = 0; b < kBatch; ++b) total = Sum<T>::add(total, terms[b]);
+      }
+    }
+    out[place.row.out + x * fold.grid.out_step] = Sum<T>::finish(total);
+  }
+};
+
+}  // namespace portable
+}  // namespace plica

@@ -1,0 +1,54 @@
+import os
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import plica
+from devices import CPU, Cuda
+from plica import _core
+
+settings.register_profile(
+    "plica",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("PLICA_TEST_EXAMPLES", "150")),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("plica")
+
+
+def pytest_report_header():
+    return f"plica {plica.__version__} on {_core.instruction_set()}; GPUs: {_core.cuda_devices()}"
+
+
+def need_gpu():
+    if not _core.cuda_devices():
+        pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
+def device(request):
+    """Runs plica on NumPy arrays, or on GPU arrays of the same layout."""
+    if request.param == "cpu":
+        return CPU
+    need_gpu()
+    return Cuda()
+
+
+@pytest.fixture(scope="session", params=["cpu", "cuda"])
+def torch_device(request):
+    if request.param == "cuda":
+        need_gpu()
+    return request.param
+
+
+@pytest.fixture
+def gpu():
+    need_gpu()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)

@@ -1,0 +1,149 @@
+"""Instruction sets, threads and the command line."""
+
+import hashlib
+import multiprocessing
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import plica
+from arrays import FLOATS, NUMBERS, random_bits, random_numbers
+from plica import _check, _core
+
+
+def python(*arguments, **environment):
+    inherited = {k: v for k, v in os.environ.items() if k not in ("PLICA_CPU", "OMP_NUM_THREADS")}
+    return subprocess.run(
+        [sys.executable, *arguments],
+        env=inherited | environment,
+        cwd=Path(__file__).parent,
+        capture_output=True,
+        text=True,
+    )
+
+
+def digest():
+    """A hash of many results, each large enough for threads."""
+    rng = np.random.default_rng(0)
+    results = []
+    for dtype in FLOATS:
+        x = np.concatenate([random_bits(rng, 50001, dtype), rng.uniform(-30, 30, 50001).astype(dtype)])
+        results += [plica.lgamma(x), *(plica.polygamma(n, x) for n in (0, 1, 2, 7, 100))]
+    with np.errstate(invalid="ignore"):
+        results = [np.nan_to_num(y.astype(np.float64), nan=0.25) for y in results]
+    for dtype in NUMBERS:
+        columns = random_numbers(rng, (5, 27, 100 * 101), dtype)
+        image = plica.fold(columns, (100, 201), 3, padding=1, stride=(1, 2))
+        results += [image, plica.unfold(image, 3), plica.triu(columns, 5), plica.tril_indices(500, 400)]
+    return hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()
+
+
+@pytest.fixture(scope="module")
+def expected_digest():
+    return digest()
+
+
+@pytest.mark.parametrize("name", ["avx512", "avx2", "neon", "scalar"])
+def test_each_instruction_set_gives_the_same_bits_or_a_clear_error(name, expected_digest):
+    program = "import test_runtime as t; print(t._core.instruction_set(), t.digest())"
+    done = python("-c", program, PLICA_CPU=name)
+    if name in _core.instruction_sets():
+        assert done.stdout.split() == [name, expected_digest], done.stderr
+    else:
+        assert f"PLICA_CPU is '{name}'; expected an instruction set that this" in done.stderr
+
+
+@pytest.fixture
+def restored_threads():
+    before = plica.get_num_threads()
+    yield
+    plica.set_num_threads(before)
+
+
+@pytest.mark.parametrize("count", [1, 3, 64])
+def test_the_thread_count_changes_no_bit(count, expected_digest, restored_threads):
+    plica.set_num_threads(count)
+    assert plica.get_num_threads() == count
+    assert digest() == expected_digest
+
+
+def test_concurrent_callers(expected_digest):
+    with ThreadPoolExecutor(3) as pool:
+        assert set(pool.map(lambda _: digest(), range(3))) == {expected_digest}
+
+
+def threads_after_a_large_call(_):
+    before = len(os.listdir("/proc/self/task"))
+    plica.lgamma(np.ones(10**6))
+    return len(os.listdir("/proc/self/task")) - before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_gets_threads_of_its_own(restored_threads):
+    plica.set_num_threads(3)
+    plica.lgamma(np.ones(10**6))
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(threads_after_a_large_call, [0]).get(60) == 2
+
+
+@pytest.mark.parametrize("count", [0, -1, 1025, 2**40])
+def test_bad_thread_counts(count):
+    with pytest.raises(ValueError, match=f"count is {count}"):
+        plica.set_num_threads(count)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs an affinity mask")
+def test_the_default_thread_count():
+    show = "import plica; print(plica.get_num_threads())"
+    processors = len(os.sched_getaffinity(0))
+    assert int(python("-c", show).stdout) == processors
+    assert int(python("-c", show, OMP_NUM_THREADS="1,4").stdout) == 1
+    assert int(python("-c", show, OMP_NUM_THREADS="many").stdout) == processors
+    pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); "
+    assert int(python("-c", pin + show, OMP_NUM_THREADS="8").stdout) == 1
+
+
+@pytest.mark.parametrize("function", [plica.digamma, lambda x: plica.unfold(x[None], 2)])
+def test_other_python_threads_run_meanwhile(function):
+    """With a switch interval this long, only a call that releases the GIL lets the other run."""
+    x = np.ones((2000, 2000))
+    go, ran = threading.Event(), []
+    other = threading.Thread(target=lambda: go.wait() and ran.append(True))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        other.start()
+        go.set()
+        for _ in range(50):
+            if not ran:
+                function(x)
+        assert ran
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
+
+
+def test_importing_plica_imports_no_other_array_library():
+    program = "import plica, sys; print(*(m in sys.modules for m in ('torch', 'scipy', 'cupy', 'jax')))"
+    assert python("-c", program).stdout.split() == ["False"] * 4
+
+
+def test_the_check_command():
+    done = python("-m", "plica", "check")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f"plica {plica.__version__}" in done.stdout
+    assert f"instruction set: {_core.instruction_sets()[0]}" in done.stdout
+    assert done.stdout.count(": ok") == 1 + len(_core.cuda_devices())
+
+
+def test_the_check_command_fails_on_a_mismatch(monkeypatch, capsys):
+    monkeypatch.setattr(_check, "CASES", [_check.Case("lgamma", [3], (), [0.7])])
+    assert _check.main() == 1
+    assert "cpu: FAILED\n  lgamma in float16" in capsys.readouterr().out

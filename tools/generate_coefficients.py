@@ -1,0 +1,257 @@
+"""Write src/portable/coefficients_f32.h and coefficients_f64.h.
+
+Every polynomial is a weighted least-squares fit at Chebyshev nodes, which comes within a small
+factor of the minimax one. The leading coefficients are rounded one at a time and the rest refitted,
+so that later ones absorb the rounding of earlier ones.
+"""
+
+import argparse
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import mpmath as mp
+
+Real = mp.mpf
+Function = Callable[[Real], Real]
+
+NODES = 48
+REFITTED = 3
+CENTRE_CANDIDATES = 200
+BERNOULLI_TERMS = 15
+
+
+@dataclass(frozen=True)
+class Format:
+    """A floating-point type, and the number of terms that each polynomial needs in it."""
+
+    name: str
+    c_type: str
+    bits: int
+    piece_terms: int
+    log_terms: int
+    sin_terms: int
+    cot_terms: int
+
+    def round(self, value: Real) -> Real:
+        with mp.workprec(self.bits):
+            return +value
+
+    def literal(self, value: Real) -> str:
+        number = float(self.round(value))
+        return f"{number:.8e}F" if self.c_type == "float" else f"{number:.16e}"
+
+
+FORMATS = (
+    Format("f32", "float", 24, piece_terms=7, log_terms=8, sin_terms=4, cot_terms=6),
+    Format("f64", "double", 53, piece_terms=15, log_terms=7, sin_terms=8, cot_terms=14),
+)
+
+
+def fit(f: Function, scale: Function, span: tuple[Real, Real], terms: int, to: Format) -> list[Real]:
+    """Coefficients, lowest first, that keep (polynomial - f) / scale small over the span."""
+    middle, radius = (span[0] + span[1]) / 2, (span[1] - span[0]) / 2
+    nodes = [middle + radius * mp.cospi((i + mp.mpf(0.5)) / NODES) for i in range(NODES)]
+    samples = [(t, f(t), scale(t) ** -2) for t in nodes]
+    moments = [mp.fsum(w * t**k for t, _, w in samples) for k in range(2 * terms)]
+    targets = [mp.fsum(w * y * t**k for t, y, w in samples) for k in range(terms)]
+    fixed: list[Real] = []
+    while len(fixed) < terms:
+        free = range(len(fixed), terms)
+        gram = mp.matrix([[moments[i + j] for j in free] for i in free])
+        rest = [targets[i] - mp.fdot(fixed, moments[i : i + len(fixed)]) for i in free]
+        solution = list(mp.lu_solve(gram, rest))
+        fixed += map(to.round, solution[:1] if len(fixed) < REFITTED else solution)
+    return fixed
+
+
+@dataclass(frozen=True)
+class Piecewise:
+    """A function, and what is left of it where the kernels split a closed form off."""
+
+    name: str
+    f: Function
+    roots: tuple[Real, ...]
+    near_zero: Function  # of x
+    near_infinity: Function  # of 1 / x
+
+
+def piecewise_functions() -> list[Piecewise]:
+    def trigamma(x: Real) -> Real:
+        return mp.psi(1, x)
+
+    return [
+        Piecewise(
+            "Lgamma",
+            mp.loggamma,
+            (mp.mpf(1), mp.mpf(2)),
+            lambda x: mp.loggamma(1 + x) - 1,
+            lambda t: mp.loggamma(1 / t) - (1 / t - 0.5) * (-mp.log(t) - 1),
+        ),
+        Piecewise(
+            "Digamma",
+            mp.digamma,
+            (mp.findroot(mp.digamma, 1.46),),
+            lambda x: mp.digamma(1 + x),
+            lambda t: mp.digamma(1 / t) + mp.log(t),
+        ),
+        Piecewise(
+            "Trigamma", trigamma, (), lambda x: trigamma(1 + x), lambda t: trigamma(1 / t) / t - 1
+        ),
+    ]
+
+
+def choose_centre(function: Piecewise, low: Real, high: Real, to: Format) -> Real:
+    """The interval's root; else a point near the end of least |f| where f rounds almost exactly."""
+    for root in function.roots:
+        if low <= root <= high:
+            return to.round(root)
+    ulp = mp.ldexp(1, mp.frexp(low)[1] - to.bits)
+    end, step = (low, ulp) if abs(function.f(low)) < abs(function.f(high)) else (high, -ulp)
+
+    def rounding_error(x: Real) -> Real:
+        value = function.f(x)
+        return abs(to.round(value) - value)
+
+    with mp.workprec(to.bits + 30):
+        return min((end + i * step for i in range(CENTRE_CANDIDATES)), key=rounding_error)
+
+
+def middle_piece(function: Piecewise, low: Real, high: Real, to: Format) -> list[Real]:
+    centre = choose_centre(function, low, high, to)
+    constant = to.round(function.f(centre))
+    slope = fit(
+        lambda t: (function.f(centre + t) - function.f(centre)) / t,
+        lambda t: function.f(centre + t) / t,
+        (low - centre, high - centre),
+        to.piece_terms - 1,
+        to,
+    )
+    return [centre, *reversed(slope), constant]
+
+
+def pieces(function: Piecewise, to: Format) -> list[list[Real]]:
+    """32 rows, each a centre and then coefficients, highest first."""
+    edges = [mp.ldexp(4 + i % 4, i // 4 - 6) for i in range(31)]
+
+    def end_piece(f: Function, reach: Real) -> list[Real]:
+        return [mp.mpf(0), *reversed(fit(f, mp.exp, (mp.mpf(0), reach), to.piece_terms, to))]
+
+    return [
+        end_piece(function.near_zero, edges[0]),
+        *(middle_piece(function, low, high, to) for low, high in pairwise(edges)),
+        end_piece(function.near_infinity, 1 / edges[-1]),
+    ]
+
+
+def wrapped(values: Iterable[Real], to: Format, indent: int) -> str:
+    margin = " " * indent
+    text = ", ".join(map(to.literal, values))
+    return textwrap.fill(text, 98, initial_indent=margin, subsequent_indent=margin)
+
+
+def table_source(function: Piecewise, to: Format) -> str:
+    columns = list(zip(*pieces(function, to), strict=True))
+    body = "".join(f"  {{\n{wrapped(column, to, 4)}}},\n" for column in columns)
+    table = f"k{function.name}Pieces{to.name.upper()}"
+    return (
+        f"PLICA_TABLE {to.c_type} {table}[{len(columns)}][kPieceCount] = {{\n{body}}};\n"
+        f"template <> struct Pieces<{function.name}, {to.c_type}> {{\n"
+        f"  static constexpr PLICA_FN PLICA_CONSTANT const {to.c_type}* column(int i) "
+        f"{{ return {table}[i]; }}\n}};\n"
+    )
+
+
+def polynomial_source(name: str, meaning: str, coefficients: list[Real], to: Format) -> str:
+    return (
+        f"  // {meaning}\n  template <class F> static PLICA_FN F {name}(F t) {{\n"
+        f"    return horner(t,\n{wrapped(coefficients, to, 6)});\n  }}\n"
+    )
+
+
+def log_source(to: Format) -> str:
+    root2 = mp.sqrt(2)
+    if to.c_type == "float":
+        span = (1 / root2 - 1, root2 - 1)
+        series = fit(lambda t: mp.log1p(t) / t, lambda t: 1 / t, span, to.log_terms, to)
+        return polynomial_source("log_series", "log(1 + t) / t", series, to)
+    series = fit(
+        lambda t: (2 * mp.atanh(mp.sqrt(t)) / mp.sqrt(t) - 2) / t,
+        lambda t: 1 / t,
+        (mp.mpf(0), ((root2 - 1) / (root2 + 1)) ** 2),
+        to.log_terms,
+        to,
+    )
+    return polynomial_source("log_series", "(2 atanh(s) / s - 2) / t, where t = s^2", series, to)
+
+
+def elementary_source(to: Format) -> str:
+    def sin_rest(t: Real) -> Real:
+        return (mp.sincpi(mp.sqrt(t)) - 1) / t
+
+    def cot_rest(t: Real) -> Real:
+        r = mp.sqrt(t)
+        return (mp.cospi(r) / mp.sincpi(r) / (1 - 4 * t) - 1) / t
+
+    span = (mp.mpf(0), mp.mpf(0.25))
+    with mp.workprec(to.bits - 12):  # leaves room for an exact product with any exponent
+        ln2_high = +mp.ln2
+    constants = {"ln2_high": ln2_high, "ln2_low": mp.ln2 - ln2_high, "pi_squared": mp.pi**2}
+    return (
+        f"template <> struct Elementary<{to.c_type}> {{\n"
+        + "".join(
+            f"  static PLICA_FN {to.c_type} {name}() {{ return {to.literal(value)}; }}\n"
+            for name, value in constants.items()
+        )
+        + log_source(to)
+        + polynomial_source(
+            "sin_series",
+            "(sin(pi r) / (pi r) - 1) / t, where t = r^2",
+            fit(sin_rest, lambda t: 1 / t, span, to.sin_terms, to),
+            to,
+        )
+        + polynomial_source(
+            "cot_series",
+            "(pi r cot(pi r) / (1 - 4 t) - 1) / t, where t = r^2",
+            fit(cot_rest, lambda t: 1 / t, span, to.cot_terms, to),
+            to,
+        )
+        + "};\n"
+    )
+
+
+def bernoulli_source(to: Format) -> str:
+    values = [mp.bernoulli(2 * j) / mp.factorial(2 * j) for j in range(1, BERNOULLI_TERMS + 1)]
+    return (
+        "// B(2j) / (2j)! from j = 1, for the host.\n"
+        f"constexpr {to.c_type} kScaledBernoulli[] = {{\n{wrapped(values, to, 4)}}};\n"
+    )
+
+
+def header(to: Format) -> str:
+    parts = [
+        "// Written by tools/generate_coefficients.py. Do not edit.\n#pragma once\n",
+        '#include "portable/polynomial.h"\n',
+        "// clang-format off\nnamespace plica { namespace portable {\n",
+        elementary_source(to),
+        *(table_source(function, to) for function in piecewise_functions()),
+        *([bernoulli_source(to)] if to.c_type == "double" else []),
+        "}}  // namespace plica::portable\n// clang-format on\n",
+    ]
+    return "\n".join(parts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    default = Path(__file__).resolve().parents[1] / "src" / "portable"
+    parser.add_argument("folder", nargs="?", type=Path, default=default)
+    folder = parser.parse_args().folder
+    with mp.workprec(500):
+        for to in FORMATS:
+            (folder / f"coefficients_{to.name}.h").write_text(header(to))
+
+
+if __name__ == "__main__":
+    main()
