@@ -25,7 +25,9 @@ def input_name(name: str) -> str:
 def element_type(argument: str, dtype: object, name: str, size: int) -> _core.DType:
     """The library's type of that name, or else the opaque one of that size."""
     known = _core.DType.__members__
-    found = known.get(name, known.get(f"bytes{size}"))
+    found = known.get(name)
+    if found is None or is_opaque(found):  # NumPy names its strings bytes8, bytes16, ... by bits
+        found = known.get(f"bytes{size}")
     if found is None:
         raise TypeError(f"{argument} has dtype {dtype}; expected elements of 1, 2, 4, 8 or 16 bytes")
     return found

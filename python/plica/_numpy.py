@@ -20,7 +20,6 @@ _ANY_ARRAY = _core.View.of_ndarray(np.empty(0), _core.DType.float64)
 def element_type(argument: str, dtype: np.dtype[Any]) -> _core.DType:
     if dtype.hasobject:
         raise TypeError(f"{argument} has dtype {dtype}; expected elements that are plain bytes")
-    # ml_dtypes has a complex32 too, laid out as ours is.
     return _library.element_type(argument, dtype, dtype.name, dtype.itemsize)
 
 

@@ -96,7 +96,7 @@ void launch_fold(const Fold& fold, bool slides, const portable::FoldArguments<In
   if (slides) return launch_as<T, portable::SlideThread>(fold, arguments, launch);
   // Batches are fitted only to the common cases, to bound the number of kernels.
   if constexpr (sizeof(Index) == 4 && std::is_floating_point_v<typename portable::Sum<T>::Total>) {
-    const Index most = arguments.cols.most;
+    const Index most = std::min<Index>(arguments.cols.most, knob("MOST", 1 << 30));
     if (fold.rows.dilation == 1 && fold.cols.dilation == 1) {
       if (most == 1) return launch_as<T, FoldThread<1, false>>(fold, arguments, launch);
       if (most == 2) return launch_as<T, FoldThread<2, false>>(fold, arguments, launch);

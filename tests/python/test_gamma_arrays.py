@@ -109,7 +109,7 @@ def test_large_arrays_agree_with_small_ones_and_with_the_cpu(device, rng, order,
 
 @pytest.mark.parametrize("dtype", INTEGERS, ids=str)
 def test_integers_give_float64(device, dtype):
-    x = np.array([0, 1, 2, 7, 100, np.iinfo(dtype).max if dtype.kind != "b" else 1]).astype(dtype)
+    x = np.array([0, 1, 2, 7, 100, np.iinfo(dtype).max if dtype.kind != "b" else 1], dtype)
     expected = device.call(plica.trigamma, x.astype(np.float64))
     assert_same_bits(device.call(plica.trigamma, x), expected)
     assert_same_bits(device.call(plica.trigamma, x[::2]), expected[::2])
@@ -125,9 +125,11 @@ def test_the_result_keeps_the_order_of_the_axes(device, axes, step):
     assert np.argsort(result.strides).tolist() == np.argsort(x.strides).tolist()
 
 
-def test_sixty_four_axes(device):
-    x = np.arange(1.0, 9).reshape((2,) * 3 + (1,) * 61)
-    if device.name == "cpu":  # CuPy stops at 25
-        assert_same_bits(plica.digamma(x.T).T.ravel(), plica.digamma(x.ravel()))
+def test_sixty_four_axes():
+    x = np.arange(1.0, 9).reshape((2,) * 3 + (1,) * 61)[::-1]
+    assert_same_bits(plica.digamma(x).ravel(), plica.digamma(x.ravel()))
+
+
+def test_many_axes_that_cannot_be_merged(device):
     sliced = np.arange(1.0, 3**11 + 1).reshape((3,) * 11)[(slice(2),) * 11]
     assert_same_bits(device.call(plica.digamma, sliced), plica.digamma(sliced.copy()))

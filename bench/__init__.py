@@ -1,0 +1,1 @@
+"""plica beside its peers and a plain copy: `python -m bench --help`."""

@@ -1,0 +1,108 @@
+"""Checks a case's result, and times it."""
+
+import ctypes
+import statistics
+import sys
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import special
+from torch import Tensor
+
+import plica.torch
+from bench.cases import LGAMMA, Case
+from bench.peers import Call
+
+RUNS = 7
+RUN_SECONDS = 2e-3  # a run repeats a quick call for about this long
+SLOW_SECONDS = 0.05  # a call slower than this gets three runs
+
+
+def keep_freed_pages() -> None:
+    """Page faults on a fresh output would otherwise cost more than most kernels, for all alike."""
+    if sys.platform == "linux":
+        m_trim_threshold, m_mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(m_trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(m_mmap_max, 0)
+
+
+def _on_host(call: Call, repeats: int) -> float:
+    start = time.perf_counter()
+    for _ in range(repeats):
+        result = call()
+        if hasattr(result, "block_until_ready") and _ == repeats - 1:
+            result.block_until_ready()
+        del result
+    return time.perf_counter() - start
+
+
+def _on_gpu(call: Call, repeats: int) -> float:
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
+    call()  # keeps the GPU busy while the first timed call is issued
+    start.record()
+    for _ in range(repeats):
+        call()
+    end.record()
+    end.synchronize()
+    return float(start.elapsed_time(end)) / 1e3
+
+
+def seconds(call: Call, events: bool) -> float:
+    """The median time of a call. JAX has streams of its own, so it is timed from the host."""
+    timer = _on_gpu if events else _on_host
+    timer(call, 1)
+    once = timer(call, 1)
+    repeats = max(1, min(2000, round(RUN_SECONDS / once)))
+    runs = 3 if once > SLOW_SECONDS else RUNS
+    return statistics.median(timer(call, repeats) for _ in range(runs)) / repeats
+
+
+def _check_gamma(order: int, x: Tensor, got: Tensor) -> None:
+    """Against SciPy in float64, on a sample: PyTorch's own values are too far off."""
+    step = max(1, x.numel() // 4096) | 1
+    at, values = (each.flatten()[::step].double().cpu().numpy() for each in (x, got))
+    with np.errstate(all="ignore"):
+        expected = special.gammaln(at) if order == LGAMMA else special.polygamma(order, at)
+    info = torch.finfo(got.dtype)
+    # Left out are the poles and, where SciPy cancels, negative x at high orders.
+    compared = (abs(expected) < info.max / 2) & (abs(expected) > 1e-280) & ((at > 0) | (order < 2))
+    slack = np.where(at < 0, 1e-9, max(info.tiny, 1e-15 * (order < 1)))[compared]
+    error = abs(values[compared] - expected[compared])
+    assert (error <= max(4 * info.eps, 1e-9) * abs(expected[compared]) + slack).all()
+
+
+def check(case: Case, x: Tensor) -> Tensor:
+    before = x.clone()
+    with plica.torch.enabled():
+        got = case.call(x)
+    if case.family == "gamma":
+        _check_gamma(case.arguments[0], x, got)
+    elif case.operator in ("fold", "unfold_backward"):
+        expected = case.call(before.float() if x.itemsize == 2 else before).to(x.dtype)
+        torch.testing.assert_close(got, expected, rtol=2 * torch.finfo(x.dtype).eps, atol=1e-4)
+    else:
+        assert torch.equal(got, case.call(before))
+    return got
+
+
+def measure(case: Case, device: str, peers: Mapping[str, Callable[[Case, Tensor], Call | None]]) -> dict[str, Any]:
+    torch.manual_seed(0)
+    x = case.make_input(device)
+    result = check(case, x)
+    moved, elements = case.least_bytes(x, result), max(x.numel(), result.numel())
+    del result
+    gpu = device != "cpu"
+    source = torch.randint(2**31, (max(moved // 8, 1),), dtype=torch.int32, device=device)
+    times = {"copy": seconds(source.clone, gpu)}
+    del source
+    with plica.torch.enabled():
+        times["plica"] = seconds(lambda: case.call(x), gpu)
+    times["torch"] = seconds(lambda: case.call(x), gpu)
+    for name, peer in peers.items():
+        call = peer(case, x)
+        if call is not None:
+            times[name] = seconds(call, gpu and name != "jax")
+    return {"family": case.family, "name": case.name, "elements": elements, "bytes": moved, "seconds": times}

@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+
+add_executable(plica_tests api_test.cpp grid_test.cpp plan_test.cpp threads_test.cpp)
+plica_internal(plica_tests)
+target_link_libraries(plica_tests PRIVATE plica GTest::gtest_main)
+add_test(NAME library COMMAND plica_tests)
+
+foreach(set IN ITEMS avx2 avx512)
+  if(TARGET plica_${set})
+    # Whatever such an object shared with others could end up on a processor that lacks the set.
+    add_test(NAME ${set}_shares_no_code COMMAND ${CMAKE_NM} --defined-only -C $<TARGET_OBJECTS:plica_${set}>)
+    set_tests_properties(${set}_shares_no_code PROPERTIES FAIL_REGULAR_EXPRESSION " [TW] ")
+  endif()
+endforeach()

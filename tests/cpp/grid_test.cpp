@@ -1,0 +1,103 @@
+// The GPU's thread routines, run one thread after another here, must agree with the CPU back end.
+#include <gtest/gtest.h>
+
+#include "cpu/backend.h"
+#include "plan/launches.h"
+#include "random_arrays.h"
+
+namespace plica::test {
+namespace {
+
+constexpr int kCases = 3000;
+
+DType any_dtype(Random& random) {
+  return static_cast<DType>(random.between(0, static_cast<int64_t>(DType::complex128)));
+}
+
+// `make` gives the plan that writes to an array.
+template <class MakePlan>
+void expect_agreement(const Array& initial, const MakePlan& make) {
+  Array on_cpu = initial;
+  Array on_grid = initial;
+  cpu::run(make(on_cpu.view()), nullptr);
+  plan::launch_on_grid(make(on_grid.view()), []<class Thread>(Thread, const auto& arguments, auto* in, auto* out) {
+    for (auto number = arguments.grid.threads; number-- > 0;) Thread::run(arguments, in, out, number);
+  });
+  ASSERT_TRUE(on_cpu.bytes() == on_grid.bytes());
+}
+
+TEST(Grid, Bands) {
+  Random random;
+  for (int i = 0; i < kCases && !HasFailure(); ++i) {
+    SCOPED_TRACE(i);
+    const Dims shape = {random.among({1, 2}), random.among({1, 3, 16}), random.between(1, 40), random.between(1, 40)};
+    const DType dtype = any_dtype(random);
+    Array in(random, dtype, shape);
+    const int64_t lowest = random.between(-45, 20);
+    const int64_t highest = lowest + random.between(0, 70);
+    const bool in_place = random.between(0, 3) == 0;
+    expect_agreement(Array(random, dtype, shape),
+                     [&](const View& out) { return plan::band(in_place ? out : in.view(), lowest, highest, out); });
+  }
+}
+
+TEST(Grid, Indices) {
+  Random random;
+  for (int i = 0; i < kCases && !HasFailure(); ++i) {
+    SCOPED_TRACE(i);
+    const auto stairs = plan::staircase(random.between(1, 40), random.between(1, 40), random.between(-40, 40), i % 2 == 0);
+    if (stairs.count == 0) continue;
+    const bool wide = random.between(0, 1) == 0;
+    expect_agreement(Array(random, wide ? DType::int64 : DType::int32, {2, stairs.count}), [&](const View& out) {
+      return plan::Indices{stairs, out.data, wide, out.strides[1], out.strides[0]};
+    });
+  }
+}
+
+plan::WindowAxis any_axis(Random& random, int64_t longest) {
+  plan::WindowAxis axis{};
+  axis.kernel = random.between(1, random.among({4, longest}));
+  axis.dilation = random.among({1, 1, 1, 2, 3});
+  axis.padding = random.among({0, 0, 1, 5});
+  axis.stride = random.between(1, random.among({3, longest}));
+  // Now and then so far apart that 32 bits do not hold the positions.
+  if (random.between(0, 9) == 0) axis.padding = axis.stride = int64_t{1} << 40;
+  const int64_t reach = axis.dilation * (axis.kernel - 1) + 1;
+  axis.size = reach + random.between(0, 3 * longest);
+  axis.windows = (axis.size + 2 * axis.padding - reach) / axis.stride + 1;
+  return axis;
+}
+
+TEST(Grid, Windows) {
+  Random random;
+  for (int i = 0; i < kCases && !HasFailure(); ++i) {
+    SCOPED_TRACE(i);
+    const DType dtype = i % 2 == 0 ? DType::float32 : any_dtype(random);
+    const int64_t planes = random.among({1, 2, 9});
+    const plan::WindowAxis down = i % 3 == 0 ? plan::unwindowed(1, 0, 0) : any_axis(random, 4);
+    const plan::WindowAxis across = any_axis(random, 40);
+    Array image(random, dtype, {planes, down.size, across.size});
+    Array columns(random, dtype, {planes, down.kernel, across.kernel, down.windows * across.windows});
+    const auto windows = [&](const View& from, const View& to, const Dims& pixels, const Dims& taps) {
+      plan::WindowAxis rows = down;
+      plan::WindowAxis cols = across;
+      rows.image_stride = pixels[1];
+      cols.image_stride = pixels[2];
+      rows.tap_stride = taps[1];
+      cols.tap_stride = taps[2];
+      rows.window_stride = taps[3] * cols.windows;
+      cols.window_stride = taps[3];
+      return plan::Windows{from.data, to.data, dtype, plan::merged({{planes, from.strides[0], to.strides[0]}}),
+                           plan::simplified(rows), plan::simplified(cols)};
+    };
+    expect_agreement(columns, [&](const View& out) {
+      return plan::Unfold(windows(image.view(), out, image.view().strides, out.strides));
+    });
+    expect_agreement(image, [&](const View& out) {
+      return plan::Fold(windows(columns.view(), out, out.strides, columns.view().strides));
+    });
+  }
+}
+
+}  // namespace
+}  // namespace plica::test

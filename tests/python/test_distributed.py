@@ -1,0 +1,53 @@
+"""Two processes over gloo, on this machine."""
+
+import os
+
+import torch
+from torch import distributed
+from torch.testing import assert_close
+
+import plica
+import plica.torch
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        torch.manual_seed(0)
+        self.mix = torch.nn.Linear(4, 4, dtype=torch.float64)
+
+    def forward(self, images):
+        rates = self.mix(torch.nn.functional.unfold(images, 2).mT).exp()
+        return (plica.fold(rates.mT, 5, 2).lgamma().tril() + plica.digamma(images)).mean()
+
+
+def gradients(model, images):
+    model(images).backward()
+    return [each.grad for each in model.parameters()]
+
+
+def work(rank, store, device):
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo" if os.uname().sysname == "Linux" else "lo0"
+    distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    from torch.distributed.device_mesh import DeviceMesh
+    from torch.distributed.tensor import DTensor, Shard
+
+    torch.manual_seed(1)
+    images = (1 + torch.rand(4, 1, 5, 5, dtype=torch.float64)).to(device)
+    alone = gradients(Model().to(device), images)
+    plica.torch.enable()
+    parallel = torch.nn.parallel.DistributedDataParallel(Model().to(device))
+    assert_close(gradients(parallel, images.chunk(2)[rank]), alone)
+
+    mesh = DeviceMesh.from_group(distributed.group.WORLD, device)
+    for function in (plica.lgamma, plica.digamma, plica.trigamma, lambda x: plica.polygamma(4, x), torch.lgamma):
+        local = images[rank].clone().requires_grad_()
+        result = function(DTensor.from_local(local, mesh, [Shard(1)]))
+        assert result.placements == (Shard(1),)
+        ours, expected = result.to_local(), function(local)
+        assert_close((ours, torch.autograd.grad(ours.sum(), local)), (expected, torch.autograd.grad(expected.sum(), local)))
+    distributed.destroy_process_group()
+
+
+def test_data_parallel_gradients_and_sharded_tensors(tmp_path, torch_device):
+    torch.multiprocessing.spawn(work, (tmp_path / "store", torch_device), nprocs=2)
