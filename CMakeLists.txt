@@ -9,7 +9,7 @@ endif()
 
 option(PLICA_CUDA "Build the CUDA back end" ${plica_found_nvcc})
 option(PLICA_PYTHON "Build the Python extension" OFF)
-option(PLICA_TESTS "Build the C++ tests and the accuracy sweep" OFF)
+option(PLICA_TESTS "Build the C++ tests" OFF)
 option(PLICA_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

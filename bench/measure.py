@@ -1,10 +1,13 @@
 """Checks a case's result, and times it."""
 
 import ctypes
+import resource
 import statistics
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +20,7 @@ from bench.cases import LGAMMA, Case
 from bench.peers import Call
 
 RUNS = 7
+ATTEMPTS = 10
 RUN_SECONDS = 2e-3  # a run repeats a quick call for about this long
 SLOW_SECONDS = 0.05  # a call slower than this gets three runs
 
@@ -25,7 +29,7 @@ def keep_freed_pages() -> None:
     """Page faults on a fresh output would otherwise cost more than most kernels, for all alike."""
     if sys.platform == "linux":
         m_trim_threshold, m_mmap_max = -1, -4
-        ctypes.CDLL(None).mallopt(m_trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(m_trim_threshold, -1)
         ctypes.CDLL(None).mallopt(m_mmap_max, 0)
 
 
@@ -50,14 +54,39 @@ def _on_gpu(call: Call, repeats: int) -> float:
     return float(start.elapsed_time(end)) / 1e3
 
 
-def seconds(call: Call, events: bool) -> float:
-    """The median time of a call. JAX has streams of its own, so it is timed from the host."""
-    timer = _on_gpu if events else _on_host
-    timer(call, 1)
-    once = timer(call, 1)
-    repeats = max(1, min(2000, round(RUN_SECONDS / once)))
-    runs = 3 if once > SLOW_SECONDS else RUNS
-    return statistics.median(timer(call, repeats) for _ in range(runs)) / repeats
+def _page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+
+@dataclass
+class Contender:
+    call: Call
+    events: bool  # JAX has streams of its own, so it is timed from the host
+    mode: Callable[[], AbstractContextManager[None]] = nullcontext
+
+    def time(self, repeats: int) -> float:
+        """The time of one call. A run in which the heap grew is done again."""
+        with self.mode():
+            for _ in range(ATTEMPTS):
+                before = _page_faults()
+                if not self.events and repeats > 1:
+                    self.call()  # brings its arrays back into the cache
+                elapsed = (_on_gpu if self.events else _on_host)(self.call, repeats)
+                if _page_faults() - before < 100:
+                    break
+        return elapsed / repeats
+
+
+def median_seconds(contenders: Mapping[str, Contender]) -> dict[str, float]:
+    """The contenders take turns, so that a busy moment of the machine meets them all."""
+    once = {name: min(each.time(1), each.time(1)) for name, each in contenders.items()}
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for run in range(RUNS):
+        for name, each in contenders.items():
+            if once[name] < SLOW_SECONDS or run < 3:
+                least = 2 if once[name] < SLOW_SECONDS else 1
+                times[name].append(each.time(max(least, min(2000, round(RUN_SECONDS / once[name])))))
+    return {name: statistics.median(each) for name, each in times.items()}
 
 
 def _check_gamma(order: int, x: Tensor, got: Tensor) -> None:
@@ -96,13 +125,13 @@ def measure(case: Case, device: str, peers: Mapping[str, Callable[[Case, Tensor]
     del result
     gpu = device != "cpu"
     source = torch.randint(2**31, (max(moved // 8, 1),), dtype=torch.int32, device=device)
-    times = {"copy": seconds(source.clone, gpu)}
-    del source
-    with plica.torch.enabled():
-        times["plica"] = seconds(lambda: case.call(x), gpu)
-    times["torch"] = seconds(lambda: case.call(x), gpu)
+    contenders = {
+        "copy": Contender(source.clone, gpu),
+        "plica": Contender(lambda: case.call(x), gpu, plica.torch.enabled),
+        "torch": Contender(lambda: case.call(x), gpu),
+    }
     for name, peer in peers.items():
-        call = peer(case, x)
-        if call is not None:
-            times[name] = seconds(call, gpu and name != "jax")
+        if call := peer(case, x):
+            contenders[name] = Contender(call, gpu and name != "jax")
+    times = median_seconds(contenders)
     return {"family": case.family, "name": case.name, "elements": elements, "bytes": moved, "seconds": times}

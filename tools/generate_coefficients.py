@@ -171,6 +171,17 @@ def polynomial_source(name: str, meaning: str, coefficients: list[Real], to: For
     )
 
 
+def atanh_rest(t: Real) -> Real:
+    return (2 * mp.atanh(mp.sqrt(t)) / mp.sqrt(t) - 2) / t
+
+
+def constants_source(constants: dict[str, Real], to: Format) -> str:
+    return "".join(
+        f"  static PLICA_FN {to.c_type} {name}() {{ return {to.literal(value)}; }}\n"
+        for name, value in constants.items()
+    )
+
+
 def log_source(to: Format) -> str:
     root2 = mp.sqrt(2)
     if to.c_type == "float":
@@ -178,7 +189,7 @@ def log_source(to: Format) -> str:
         series = fit(lambda t: mp.log1p(t) / t, lambda t: 1 / t, span, to.log_terms, to)
         return polynomial_source("log_series", "log(1 + t) / t", series, to)
     series = fit(
-        lambda t: (2 * mp.atanh(mp.sqrt(t)) / mp.sqrt(t) - 2) / t,
+        atanh_rest,
         lambda t: 1 / t,
         (mp.mpf(0), ((root2 - 1) / (root2 + 1)) ** 2),
         to.log_terms,
@@ -201,10 +212,7 @@ def elementary_source(to: Format) -> str:
     constants = {"ln2_high": ln2_high, "ln2_low": mp.ln2 - ln2_high, "pi_squared": mp.pi**2}
     return (
         f"template <> struct Elementary<{to.c_type}> {{\n"
-        + "".join(
-            f"  static PLICA_FN {to.c_type} {name}() {{ return {to.literal(value)}; }}\n"
-            for name, value in constants.items()
-        )
+        + constants_source(constants, to)
         + log_source(to)
         + polynomial_source(
             "sin_series",
@@ -222,6 +230,32 @@ def elementary_source(to: Format) -> str:
     )
 
 
+def stirling_source(to: Format) -> str:
+    """The series that reflect a float in double."""
+
+    def lgamma_rest(t: Real) -> Real:
+        w = 1 / mp.sqrt(t)
+        return (mp.loggamma(w) - (w - 0.5) * mp.log(w) + w - mp.log(2 * mp.pi) / 2) * w
+
+    def digamma_rest(t: Real) -> Real:
+        w = 1 / mp.sqrt(t)
+        return (mp.log(w) - 1 / (2 * w) - mp.digamma(w)) / t
+
+    # name: (meaning, function, the power of t that multiplies it, the largest t, terms)
+    series = {
+        "atanh": ("(2 atanh(s) / s - 2) / t, where t = s^2", atanh_rest, 1.5, 0.041, 7),
+        "lgamma": ("Stirling's remainder times w, where t = 1 / w^2", lgamma_rest, 0.5, 0.04, 6),
+        "digamma": ("(log w - 1 / (2 w) - psi(w)) / t, where t = 1 / w^2", digamma_rest, 1, 0.04, 7),
+        "trigamma": ("psi'(1 / t) / t", lambda t: mp.psi(1, 1 / t) / t, 1, 1, 8),
+    }
+    constants = {"e": +mp.e, "ln2": +mp.ln2, "lgamma_constant": (mp.log(2 * mp.pi) - 1) / 2}
+    source = "struct Stirling {\n" + constants_source(constants, to)
+    for name, (meaning, f, power, reach, terms) in series.items():
+        fitted = fit(f, lambda t, power=power: t**-power, (mp.mpf(0), mp.mpf(reach)), terms, to)
+        source += polynomial_source(f"{name}_series", meaning, fitted, to)
+    return source + "};\n"
+
+
 def bernoulli_source(to: Format) -> str:
     values = [mp.bernoulli(2 * j) / mp.factorial(2 * j) for j in range(1, BERNOULLI_TERMS + 1)]
     return (
@@ -237,7 +271,7 @@ def header(to: Format) -> str:
         "// clang-format off\nnamespace plica { namespace portable {\n",
         elementary_source(to),
         *(table_source(function, to) for function in piecewise_functions()),
-        *([bernoulli_source(to)] if to.c_type == "double" else []),
+        *([stirling_source(to), bernoulli_source(to)] if to.c_type == "double" else []),
         "}}  // namespace plica::portable\n// clang-format on\n",
     ]
     return "\n".join(parts)

@@ -1,7 +1,6 @@
 /// Strided views of memory that the caller owns.
 #pragma once
 
-#include <complex>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -43,6 +42,16 @@ enum class DType : std::uint8_t {
 PLICA_API std::int64_t size_of(DType dtype);
 PLICA_API std::string_view name_of(DType dtype);
 
+namespace detail {
+
+/// std::complex and its likes. Naming it would double the time that this header takes to compile.
+template <class T, class Part>
+concept Complex = sizeof(T) == 2 * sizeof(Part) && requires(const T z) {
+  { z.imag() } -> std::same_as<Part>;
+};
+
+}  // namespace detail
+
 /// The DType of a C++ type.
 template <class T>
 consteval DType dtype_of() {
@@ -56,7 +65,7 @@ consteval DType dtype_of() {
   } else if constexpr (std::same_as<T, float> || std::same_as<T, double>) {
     return sizeof(T) == 4 ? float32 : float64;
   } else {
-    static_assert(std::same_as<T, std::complex<float>> || std::same_as<T, std::complex<double>>,
+    static_assert(detail::Complex<T, float> || detail::Complex<T, double>,
                   "this type has no DType of its own: give the view one");
     return sizeof(T) == 8 ? complex64 : complex128;
   }

@@ -21,6 +21,7 @@ using plan::Axis;
 using plan::WindowAxis;
 
 constexpr int64_t kBufferBytes = 65536;
+constexpr int64_t kPreferredBytes = 16384;  // half of a first-level cache
 
 portable::PlainDivider plain_divider(int64_t value) { return {value}; }
 
@@ -42,7 +43,7 @@ Tiling choose_tiling(const plan::Fold& fold, const Axis& planes, int64_t total_s
                   (!windows_lie_whole || taps_are_few);
   tiling.phases = tiling.by_tap ? cols.stride : 1;
   const int64_t depth = ceil_div(cols.size, tiling.phases);
-  const int64_t preferred = std::max<int64_t>(knob("FT", 16384) / total_size, std::min(64 * tiling.phases, capacity));
+  const int64_t preferred = std::max<int64_t>(kPreferredBytes / total_size, std::min(64 * tiling.phases, capacity));
   tiling.width = even_block(depth, preferred / tiling.phases) * tiling.phases;
   tiling.height = even_block(ceil_div(fold.rows.size, fold.rows.stride), preferred / tiling.width);
   tiling.layers = even_block(planes.size, preferred / (tiling.width * tiling.height));

@@ -104,7 +104,7 @@ class TileCopier {
 }  // namespace
 
 void run(const plan::Unfold& unfold, ParallelFor parallel_for) {
-  const int64_t kTileBytes = knob("UT", 65536);
+  constexpr int64_t kTileBytes = 65536;
   const WindowAxis& rows = unfold.rows;
   const WindowAxis& cols = unfold.cols;
   const int64_t size = plan::facts(unfold.dtype).size;

@@ -29,6 +29,9 @@ __device__ Table tables[kHighestTabledOrder - plan::kLgammaOrder + 1][2];
 // Filling a table costs as much as evaluating about this many elements, launch included.
 constexpr int64_t kLeastForTable = 1 << 19;
 
+// Two blocks fit on a processor. Twice as many even out their ends: 4% faster on an H100.
+constexpr int64_t kLookUpBlocksPerProcessor = 4;
+
 template <class Visit>
 void with_function(int order, const Visit& visit) {
   switch (order) {
@@ -115,7 +118,7 @@ void look_up(const plan::Gamma& gamma, Queue queue) {
         check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, queue.device));
         check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes));
         const int64_t blocks = std::min<int64_t>(
-            int64_t{knob("LOOK", 2)} * processors, ceil_div<int64_t>(pieces, kPiecesInFlight * kLookUpBlock));
+            kLookUpBlocksPerProcessor * processors, ceil_div<int64_t>(pieces, kPiecesInFlight * kLookUpBlock));
         launch(kernel, {blocks, kLookUpBlock, kSharedBytes}, queue, table, in, out, pieces);
       },
       [&](const plan::Gamma& rest) {

@@ -58,7 +58,7 @@ PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
     __syncwarp();
 #pragma unroll 1
     for (int i = static_cast<int>(lane); i < total; i += kWarp) {
-      pool[i] = static_cast<T>(function.reflected(static_cast<double>(pool[i])));
+      pool[i] = static_cast<T>(portable::reflected_in_double<T>(function, static_cast<double>(pool[i])));
     }
     __syncwarp();
   }

@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <cstddef>
+#include <type_traits>
 
 #include "cuda/backend.h"
 #include "cuda/device.h"
@@ -29,8 +30,7 @@ void launch(void (*kernel)(Parameters...), Shape shape, Queue queue, const Argum
   check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
-// Each CUDA thread plays several threads of the grid, because an H100 cannot start blocks as fast
-// as 4 KB each would need.
+// Each CUDA thread plays `turns` threads of the grid.
 template <class Thread, class Arguments, class T>
 __global__ void __launch_bounds__(kBlock)
     grid_kernel(const __grid_constant__ Arguments arguments, const T* in, T* out, int turns) {
@@ -42,13 +42,20 @@ __global__ void __launch_bounds__(kBlock)
   }
 }
 
+// An H100 cannot start blocks as fast as plain copies of 4 KB each would need. Threads that share
+// sectors with their neighbours, or that sum, are up to 15% slower with a second turn.
+template <class Plan, class Index>
+int turns_for(const portable::Grid<Index>& grid) {
+  return grid.threads < (1 << 21) || grid.lane_bits > 0 || std::is_same_v<Plan, plan::Fold> ? 1 : 3;
+}
+
 template <class Plan>
 void run_on_grid(const Plan& plan, Queue queue) {
   const DeviceScope scope(queue.device);
   plan::launch_on_grid(plan, [queue]<class Thread, class Arguments, class T>(
                                  Thread, const Arguments& arguments, const T* in, T* out) {
     const int64_t threads = arguments.grid.threads;
-    const int turns = threads >= (1 << 21) ? knob("TURNS", 2) : 1;
+    const int turns = turns_for<Plan>(arguments.grid);
     launch(grid_kernel<Thread, Arguments, T>, {ceil_div<int64_t>(threads, turns * kBlock)}, queue,
            arguments, in, out, turns);
   });

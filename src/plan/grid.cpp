@@ -21,7 +21,7 @@ int phase(const void* address, int64_t element_size, int64_t piece_size) {
 
 // The most lanes that leave at most a quarter of the threads idle.
 int lane_bits_for(int64_t size) {
-  int bits = knob("LB", kMostLaneBits);
+  int bits = kMostLaneBits;
   while (3 * (ceil_div(size, int64_t{1} << bits) << bits) > 4 * size) --bits;
   return bits;
 }

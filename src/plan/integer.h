@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 
 namespace plica {
 
@@ -21,8 +20,6 @@ constexpr Int ceil_div(Int dividend, Int divisor) {
   if (divisor == 1) return dividend;
   return dividend / divisor + (dividend % divisor > 0 ? 1 : 0);
 }
-
-inline int knob(const char* name, int otherwise) { const char* v = std::getenv(name); return v ? std::atoi(v) : otherwise; }
 
 // The integers from `begin` up to, but without, `end`.
 struct Range {

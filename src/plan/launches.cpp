@@ -7,7 +7,7 @@ namespace plica::plan {
 namespace {
 
 // A row whose reads step by less already shares its sectors among neighbouring threads.
-constexpr int64_t kLeastScatteredStep = 3;
+constexpr int64_t kLeastScatteredStep = 4;
 
 int64_t piece_size(int64_t element_size) { return portable::kPieceBytes / element_size; }
 
@@ -39,7 +39,7 @@ Layout layout_of(const Unfold& unfold) {
   layout.add({rows.kernel, {0, rows.tap_stride, rows.dilation, 0}, reach({{rows.dilation, rows.image_stride}})});
   layout.add(unfold.planes);
   const int64_t in_distance = reach({{along.stride, along.image_stride}});
-  if (in_distance >= knob("SC", kLeastScatteredStep)) layout.interleave(in_distance);
+  if (in_distance >= kLeastScatteredStep) layout.interleave(in_distance);
   return layout;
 }
 
@@ -58,8 +58,8 @@ FoldLayout layout_of(const Fold& fold) {
   const int64_t group = std::min(cols.stride, cols.size) / per_piece;
   if (slides) {
     layout.pad_pieces(portable::SlideThread::kWarp);
-  } else if (!windows_lie_whole && cols.kernel > 1 && std::abs(cols.window_stride) == 1 && group > knob("GMIN", 4)) {
-    layout.group_pieces(group, knob("GB", 2));
+  } else if (!windows_lie_whole && cols.kernel > 1 && std::abs(cols.window_stride) == 1 && group > 4) {
+    layout.group_pieces(group, 1);
     return {layout, group, false};
   } else {
     layout.interleave(windows_lie_whole ? cols.tap_stride : cols.window_stride);

@@ -4,8 +4,6 @@
 // then call Thread::run(arguments, in, out, t) for each t below arguments.grid.threads.
 #pragma once
 
-#include <cstdlib>
-
 #include "plan/dispatch.h"
 #include "plan/grid.h"
 #include "plan/triangle.h"
@@ -96,7 +94,7 @@ void launch_fold(const Fold& fold, bool slides, const portable::FoldArguments<In
   if (slides) return launch_as<T, portable::SlideThread>(fold, arguments, launch);
   // Batches are fitted only to the common cases, to bound the number of kernels.
   if constexpr (sizeof(Index) == 4 && std::is_floating_point_v<typename portable::Sum<T>::Total>) {
-    const Index most = std::min<Index>(arguments.cols.most, knob("MOST", 1 << 30));
+    const Index most = arguments.cols.most;
     if (fold.rows.dilation == 1 && fold.cols.dilation == 1) {
       if (most == 1) return launch_as<T, FoldThread<1, false>>(fold, arguments, launch);
       if (most == 2) return launch_as<T, FoldThread<2, false>>(fold, arguments, launch);

@@ -629,6 +629,39 @@ template <> struct Pieces<Trigamma, double> {
   static constexpr PLICA_FN PLICA_CONSTANT const double* column(int i) { return kTrigammaPiecesF64[i]; }
 };
 
+struct Stirling {
+  static PLICA_FN double e() { return 2.7182818284590451e+00; }
+  static PLICA_FN double ln2() { return 6.9314718055994529e-01; }
+  static PLICA_FN double lgamma_constant() { return 4.1893853320467273e-01; }
+  // (2 atanh(s) / s - 2) / t, where t = s^2
+  template <class F> static PLICA_FN F atanh_series(F t) {
+    return horner(t,
+      6.6666666666682584e-01, 3.9999999992260465e-01, 2.8571429949791399e-01,
+      2.2222100708830531e-01, 1.8187692219271215e-01, 1.5226555721675669e-01,
+      1.5533544865792148e-01);
+  }
+  // Stirling's remainder times w, where t = 1 / w^2
+  template <class F> static PLICA_FN F lgamma_series(F t) {
+    return horner(t,
+      8.3333333333285006e-02, -2.7777777434510971e-03, 7.9364378441308279e-04,
+      -5.9461794849090407e-04, 8.1447737162599330e-04, -1.3087194590576231e-03);
+  }
+  // (log w - 1 / (2 w) - psi(w)) / t, where t = 1 / w^2
+  template <class F> static PLICA_FN F digamma_series(F t) {
+    return horner(t,
+      8.3333333333253753e-02, -8.3333332822827667e-03, 3.9682427567082216e-03,
+      -4.1654838574737667e-03, 7.5076472062528161e-03, -1.8850451286500813e-02,
+      4.1211291677155745e-02);
+  }
+  // psi'(1 / t) / t
+  template <class F> static PLICA_FN F trigamma_series(F t) {
+    return horner(t,
+      9.9999824747077337e-01, 5.0006234500329838e-01, 1.6588953765304060e-01,
+      4.7969938403872557e-03, -5.0035138959945789e-02, 3.3728549736832092e-02,
+      -1.0989580442281663e-02, 1.4831063575676249e-03);
+  }
+};
+
 // B(2j) / (2j)! from j = 1, for the host.
 constexpr double kScaledBernoulli[] = {
     8.3333333333333329e-02, -1.3888888888888889e-03, 3.3068783068783071e-05,

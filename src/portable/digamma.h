@@ -21,14 +21,16 @@ struct Digamma {
   // DLMF 5.5.4
   template <class F>
   PLICA_FN F reflected(F x) const {
-    using T = ScalarOf<F>;
     const Reflection<F> at = reflect(x);
-    const F value = usual(at.mirrored, at.excess) - pi_cot_pi(at.offset);
-    const F nan = F(not_a_number<T>());
-    const F infinity = F(infinite<T>());
+    return with_limits(usual(at.mirrored, at.excess) - pi_cot_pi(at.offset), x, at.offset, limits(x));
+  }
+
+  template <class F>
+  PLICA_FN Limits<F> limits(F x) const {
+    const F nan = F(not_a_number<ScalarOf<F>>());
+    const F infinity = F(infinite<ScalarOf<F>>());
     const F opposite_infinity = from_bits(to_bits(-x) | to_bits(infinity));
-    const F at_pole = choose(x == F(0), opposite_infinity, nan);
-    return with_limits(value, x, at, Limits<F>{at_pole, infinity, nan});
+    return {choose(x == F(0), opposite_infinity, nan), infinity, nan};
   }
 };
 

@@ -78,12 +78,17 @@ PLICA_FN Split<F> log_sin_pi(F r) {
   return split_log(mul_add(lifted * t, Elementary<T>::sin_series(t), lifted), F(64));
 }
 
-// pi cot(pi r) for |r| <= 1/2. The zero at 1/2 is a factor, so the relative error is small there.
+// pi r cot(pi r) for |r| <= 1/2. The zero at 1/2 is a factor, so the relative error is small there.
 template <class F>
-PLICA_FN F pi_cot_pi(F r) {
+PLICA_FN F pi_r_cot_pi(F r) {
   const F t = r * r;
   const F zero = mul_add(F(-4) * r, r, F(1));
-  return mul_add(zero * t, Elementary<ScalarOf<F>>::cot_series(t), zero) / r;
+  return mul_add(zero * t, Elementary<ScalarOf<F>>::cot_series(t), zero);
+}
+
+template <class F>
+PLICA_FN F pi_cot_pi(F r) {
+  return pi_r_cot_pi(r) / r;
 }
 
 }  // namespace portable

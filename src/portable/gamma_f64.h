@@ -5,6 +5,7 @@
 #include "portable/digamma.h"
 #include "portable/lgamma.h"
 #include "portable/polygamma.h"
+#include "portable/reflected_float_f64.h"
 #include "portable/trigamma.h"
 
 namespace plica {

@@ -1,5 +1,5 @@
 // The vocabulary that the mathematics is written in, for a lane of one number.
-// src/cpu/lanes.h gives the same words to vectors.
+// src/cpu/vector/lanes.h gives the same words to vectors.
 #pragma once
 
 #include "portable/target.h"

@@ -24,8 +24,13 @@ struct Lgamma {
     const Reflection<F> at = reflect(x);
     const Split<F> log_sin = log_sin_pi(at.offset);
     const F value = (-log_sin.high - usual(at.mirrored, at.excess)) - log_sin.low;
+    return with_limits(value, x, at.offset, limits(x));
+  }
+
+  template <class F>
+  PLICA_FN Limits<F> limits(F /*x*/) const {
     const F infinity = F(infinite<ScalarOf<F>>());
-    return with_limits(value, x, at, Limits<F>{infinity, infinity, infinity});
+    return {infinity, infinity, infinity};
   }
 };
 

@@ -100,7 +100,7 @@ struct Polygamma {
     const F sign = F(odd_power ? T(-1) : T(1));
     // Where both parts overflow, the poles' is by far the larger.
     const F value = choose(magnitude(poles) < infinity, poles - sign * usual(at.mirrored), poles);
-    return with_limits(value, x, at, Limits<F>{sign * infinity, sign * F(0), F(not_a_number<T>())});
+    return with_limits(value, x, at.offset, Limits<F>{sign * infinity, sign * F(0), F(not_a_number<T>())});
   }
 };
 

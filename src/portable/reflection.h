@@ -36,9 +36,9 @@ struct Limits {
 };
 
 template <class F>
-PLICA_FN F with_limits(F value, F x, Reflection<F> reflection, Limits<F> limits) {
+PLICA_FN F with_limits(F value, F x, F offset, Limits<F> limits) {
   const F infinity = F(infinite<ScalarOf<F>>());
-  const F if_finite = choose(reflection.offset == F(0), limits.at_pole, value);
+  const F if_finite = choose(offset == F(0), limits.at_pole, value);
   const F if_not = choose(x > F(0), limits.at_plus_infinity,
                           choose(x < F(0), limits.at_minus_infinity, x));
   return choose(magnitude(x) < infinity, if_finite, if_not);

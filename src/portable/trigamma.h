@@ -27,7 +27,12 @@ struct Trigamma {
     const Reflection<F> at = reflect(x);
     const F cot = pi_cot_pi(at.offset);
     const F value = mul_add(cot, cot, F(Elementary<T>::pi_squared()) - usual(at.mirrored));
-    return with_limits(value, x, at, Limits<F>{F(infinite<T>()), F(0), F(not_a_number<T>())});
+    return with_limits(value, x, at.offset, limits(x));
+  }
+
+  template <class F>
+  PLICA_FN Limits<F> limits(F /*x*/) const {
+    return {F(infinite<ScalarOf<F>>()), F(0), F(not_a_number<ScalarOf<F>>())};
   }
 };
 

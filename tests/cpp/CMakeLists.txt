@@ -1,4 +1,9 @@
-find_package(GTest REQUIRED)
+include(FetchContent)
+set(INSTALL_GTEST OFF)
+FetchContent_Declare(GTest
+  GIT_REPOSITORY https://github.com/google/googletest.git GIT_TAG v1.15.2 GIT_SHALLOW ON
+  FIND_PACKAGE_ARGS)
+FetchContent_MakeAvailable(GTest)
 
 add_executable(plica_tests api_test.cpp grid_test.cpp plan_test.cpp threads_test.cpp)
 plica_internal(plica_tests)

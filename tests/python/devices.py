@@ -7,6 +7,7 @@ import plica
 
 class Cpu:
     name = "cpu"
+    has_float64 = True
 
     def call(self, function, *arguments, **keywords):
         return function(*arguments, **keywords)
@@ -16,6 +17,7 @@ class Cuda:
     """Mirrors each array's whole buffer on the GPU, so strides, offsets and overlaps carry over."""
 
     name = "cuda"
+    has_float64 = True
 
     def call(self, function, *arguments, **keywords):
         import cupy
@@ -51,3 +53,4 @@ class Cuda:
 
 
 CPU = Cpu()
+DEVICES = {each.name: each for each in (Cpu, Cuda)}

@@ -55,6 +55,15 @@ def exact_gamma(order, x, bits=160):
         return mp.factorial(order) * ((-1) ** s * _zeta(s, x - mp.floor(x)) + negative_terms)
 
 
+def bound(order, dtype, x, has_float64=True):
+    """In ULP: at x < 0, unless a float32 is worked in float64, those of max(|f(x)|, |f(1 - x)|)."""
+    if dtype == np.float32:
+        return (2 if order < 2 else 4) * (1 if x > 0 or has_float64 else 2)
+    if x > 0:
+        return 4 if order < 2 else 8
+    return 8 if order < 2 else max(16, 4 * order)
+
+
 def ulp(value, dtype):
     info = ml_dtypes.finfo(dtype)
     exponent = max(mp.frexp(value)[1] - 1, info.minexp) if value else info.minexp

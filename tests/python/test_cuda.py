@@ -1,5 +1,9 @@
 """What only a GPU shows: streams, graphs, and arrays past 32-bit indices."""
 
+import fcntl
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -87,12 +91,21 @@ def test_too_many_axes_are_refused_or_left_to_pytorch():
         assert not torch.lgamma(x, out=out).any()
 
 
+@pytest.fixture
+def whole_gpu():
+    """These tests take tens of gigabytes, so parallel workers take turns."""
+    with open(Path(tempfile.gettempdir()) / "plica-gpu.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+        torch.cuda.empty_cache()
+
+
 def periodic(count, dtype):
     period = torch.arange(1, 102, device="cuda").to(dtype)
     return period.repeat(count // 101 + 1)[:count]
 
 
-def test_gamma_past_2_to_the_32():
+def test_gamma_past_2_to_the_32(whole_gpu):
     x = periodic(2**32 + 12345, torch.float16)
     expected = plica.digamma(x[:101])
     for start in (0, 101):
@@ -102,7 +115,7 @@ def test_gamma_past_2_to_the_32():
         assert torch.equal(y[whole:], expected[: len(y) - whole])
 
 
-def test_triangle_past_2_to_the_32():
+def test_triangle_past_2_to_the_32(whole_gpu):
     side = 2**16 + 7
     x = periodic(side * side, torch.uint8).view(side, side)
     for source in (x, x.T):
@@ -115,7 +128,7 @@ def test_triangle_past_2_to_the_32():
     assert torch.equal(rows[at].long() * (rows[at] + 1) // 2 + cols[at], at)
 
 
-def test_windows_past_2_to_the_32():
+def test_windows_past_2_to_the_32(whole_gpu):
     length = 2**32 + 64
     x = periodic(length, torch.uint8)
     columns = plica.unfold(x.view(1, 1, -1), (1, 4), stride=(1, 2))

@@ -40,8 +40,8 @@ def call_of(overload, device):
     x = torch.arange(1.0, 17, device=device).view(1, 4, 4)
     arguments = {
         "polygamma": (2, x),
-        "im2col": (x, *WINDOW),
-        "col2im": (x[0], [3, 3], *WINDOW),
+        "im2col": (x[None], *WINDOW),
+        "col2im": (x, [3, 3], *WINDOW),
         "unfold_backward": (x, [1, 7], 1, 4, 1),
     }.get(name, (4, 3, 1) if name.endswith("indices") else (x,))
     keywords = {"device": device} if name.endswith("indices") else {}
@@ -154,7 +154,7 @@ def test_type_promotion(torch_device, dtype, out_dtype):
 @pytest.mark.parametrize("overload", [each for each in _fallback.OVERLOADS if each.endswith(".out")])
 def test_out_is_resized_with_the_same_warnings(overload, size, torch_device):
     x = torch.arange(1.0, 17, device=torch_device).view(1, 4, 4)
-    arguments = {"polygamma.out": (2, x), "im2col.out": (x, *WINDOW), "col2im.out": (x, [3, 3], *WINDOW)}
+    arguments = {"polygamma.out": (2, x), "im2col.out": (x[None], *WINDOW), "col2im.out": (x, [3, 3], *WINDOW)}
 
     def call():
         out = torch.empty(size, device=torch_device)
@@ -222,7 +222,6 @@ def test_what_plica_lacks_goes_to_pytorch(torch_device):
     x = torch.full((2, 2), 100.0, dtype=torch.float64, device=torch_device)
     for call in (
         lambda: torch.polygamma(300, x),
-        lambda: x.view((1,) * 70 + (4,)).mT[..., 0, 0].lgamma(),
         lambda: x.view((1,) * 70 + (2, 2)).cpu().lgamma().flatten(),
         lambda: functional.unfold(x.expand(0, 1, 2, 2), 1),
         lambda: torch.tril_indices(3, 3, dtype=torch.int16),

@@ -9,17 +9,9 @@ import numpy as np
 import pytest
 
 from arrays import BFLOAT16
-from reference import LGAMMA, exact_gamma, gamma_function, ulp_error
+from reference import LGAMMA, bound, exact_gamma, gamma_function, ulp_error
 
 ORDERS = [LGAMMA, 0, 1, 2, 3, 4, 5, 8, 18, 36, 100, 175, 255, 256]
-
-
-def bound(order, dtype, x):
-    if dtype == np.float32:
-        return 2 if order < 2 else 4
-    if x > 0:
-        return 4 if order < 2 else 8
-    return 8 if order < 2 else max(16, 4 * order)
 
 
 def around(points, dtype, reach=2):

@@ -60,6 +60,7 @@ def _write(name: str, x: Tensor, arguments: tuple[Any, ...], out: Tensor, stock:
         return stock()
     if list(out.shape) != shape and out.numel():
         stock()  # for its resizing, and its warning about that
+        out.resize_(shape)  # on CUDA it may have kept a batch axis
     elif list(out.shape) != shape:
         out.resize_(shape)
         if name in _library.GAMMA:
@@ -69,6 +70,8 @@ def _write(name: str, x: Tensor, arguments: tuple[Any, ...], out: Tensor, stock:
     except _core.DeviceError:
         return stock()
     except ValueError as refusal:
+        if "overlaps" not in str(refusal):
+            return stock()
         raise RuntimeError(f"unsupported operation: {refusal}") from None
     return out
 
@@ -86,7 +89,8 @@ def _serve(overload: str, *arguments: Any, **keywords: Any) -> Any:
     # Here PyTorch would read out of bounds, or wrap around, where plica refuses.
     try:
         if name == "unfold_backward" and not _library.is_opaque(_kernels.element_type("grad", arguments[0].dtype)):
-            _kernels.result_shape(name, arguments[0], arguments[1:])
+            if arguments[-1] > 0:  # PyTorch refuses other steps itself
+                _kernels.result_shape(name, arguments[0], arguments[1:])
         elif name.endswith("indices") and min(arguments[:2]) >= 0:
             narrow = keywords.get("dtype") == torch.int32
             _library.shape_of(name, *(*arguments, 0)[:3], _core.DType.int32 if narrow else _core.DType.int64)

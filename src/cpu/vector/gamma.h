@@ -23,15 +23,17 @@ struct Backlog {
   T* destination[kCapacity];
 };
 
-template <class Function>
+template <class T, class Function>
 __attribute__((noinline)) void reflect_all(const Function& function, double* x, int count) {
   for (int i = 0; i < kLaneCount<double>; ++i) x[count + i] = -0.5;
-  for (int i = 0; i < count; i += kLaneCount<double>) store(x + i, function.reflected(load<double>(x + i)));
+  for (int i = 0; i < count; i += kLaneCount<double>) {
+ store(x + i, portable::reflected_in_double<T>(function, load<double>(x + i)));
+}
 }
 
 template <class T, class Function>
 void clear(Backlog<T>& backlog, const Function& function) {
-  reflect_all(function, backlog.x, backlog.count);
+  reflect_all<T>(function, backlog.x, backlog.count);
   for (int i = 0; i < backlog.count; ++i) *backlog.destination[i] = static_cast<T>(backlog.x[i]);
   backlog.count = 0;
 }

@@ -1,0 +1,58 @@
+# Each target sets up what it needs, in .venv and build.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
+
+CODE = $(shell find $(wildcard include src python tests examples tools) -type f \
+         \( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.metal' \))
+
+.PHONY: demo test lint format bench bench-gpu sweep install
+.NOTPARALLEL:
+
+demo: .venv/demo.done install
+	python examples/digits.py
+	python examples/denoise.py build/denoised.png
+	python examples/distances.py
+
+test: .venv/test.done
+	$(INSTALL) -C cmake.define.PLICA_TESTS=ON $(SETTINGS)
+	ctest --test-dir build/make --output-on-failure
+	python -m pytest -n auto --maxprocesses 8 $(TESTS)
+
+# clang-tidy reads the compile commands that `make test` leaves.
+lint: .venv/lint.done
+	clang-format --dry-run --Werror $(CODE)
+	ruff format --check .
+	ruff check .
+	mypy
+	echo $(filter %.cpp,$(CODE)) | xargs -n 1 -P $(CMAKE_BUILD_PARALLEL_LEVEL) clang-tidy --quiet -p build/make
+
+format: .venv/lint.done
+	clang-format -i $(CODE)
+	ruff format .
+
+bench: .venv/bench.done install
+	python -m bench cpu $(ARGS)
+
+bench-gpu: .venv/bench.done install
+	python -m bench cuda $(ARGS)
+
+sweep: .venv/test.done install
+	python tests/python/sweep.py $(or $(DEVICE),cpu)
+
+INSTALL = pip install --quiet --no-build-isolation --no-deps . -C build-dir=build/make \
+          -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+
+install: .venv/build.done
+	$(INSTALL)
+
+.venv/build.done: pyproject.toml
+	$(PYTHON) -m venv .venv
+	pip install --quiet uv
+	uv pip install --quiet --group build
+	touch $@
+
+.venv/%.done: .venv/build.done
+	uv pip install --quiet --group $*
+	touch $@

@@ -1,0 +1,49 @@
+"""The examples and the docstrings run. Each example checks its own result against a peer."""
+
+import doctest
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import plica
+import plica.torch
+from test_runtime import python
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def output_of(name, *arguments):
+    done = python(str(EXAMPLES / f"{name}.py"), *arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("name", ["digits", "distances"])
+def test_numpy_examples(name):
+    assert "differ from" in output_of(name)
+
+
+@pytest.mark.parametrize("name", ["denoise"])
+def test_examples_that_save_a_picture(name, tmp_path):
+    assert "differ from" in output_of(name, str(tmp_path / "picture.png"))
+    assert (tmp_path / "picture.png").stat().st_size > 10**5
+
+
+@pytest.mark.parametrize("name", ["count_autoencoder", "patch_denoiser"])
+def test_pytorch_examples(name, torch_device):
+    assert "loss curves differ by" in output_of(name, "--device", torch_device, "--steps", "4")
+
+
+def public_functions():
+    return [getattr(module, name) for module in (plica, plica.torch) for name in module.__all__]
+
+
+@pytest.mark.parametrize("function", public_functions(), ids=lambda function: function.__name__)
+def test_each_public_function_has_a_working_example(function):
+    names = {"np": np, "plica": plica, "torch": torch}
+    test = doctest.DocTestParser().get_doctest(function.__doc__, names, function.__name__, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(test)
+    assert attempted
+    assert not failed
