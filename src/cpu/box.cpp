@@ -20,6 +20,12 @@ bool arrange(Box& box) {
   for (const int i : {0, 1, 0}) {
     if (is_finer(box[i], box[i + 1])) std::swap(box[i], box[i + 1]);
   }
+  for (const int i : {1, 0}) {
+    Axis& row = box[2];
+    if (row.in_stride == 1 && row.out_stride == 1 && box[i].in_stride == row.size && box[i].out_stride == row.size) {
+      row.size *= std::exchange(box[i].size, 1);
+    }
+  }
   return box[0].size > 0 && box[1].size > 0 && box[2].size > 0;
 }
 
@@ -66,11 +72,11 @@ __attribute__((always_inline)) inline void transpose_square(const std::byte* in,
 // The input is contiguous along `down`, and the output along `across`. The last square of each
 // overlaps the one before. Returns false if the box is too thin for any square.
 template <class T, int Side>
-bool transpose(const std::byte* in, std::byte* out, const Axis outer, const Axis down, const Axis across) {
-  if constexpr (Side < 2 || Side * sizeof(T) < 8) {
+bool transpose(const std::byte* in, std::byte* out, const Axis outer, const Axis down, const Axis across, const Ahead ahead) {
+  if constexpr (Side * sizeof(T) < (Side < 4 ? 16 : 8)) {
     return false;
   } else {
-    if (std::min(down.size, across.size) < Side) return transpose<T, Side / 2>(in, out, outer, down, across);
+    if (std::min(down.size, across.size) < std::max(Side, 4)) return transpose<T, Side / 2>(in, out, outer, down, across, ahead);
     constexpr int64_t kSize = sizeof(T);
     constexpr int64_t kStrip = 128 / kSize;  // two cache lines of each output row
     const int64_t in_pitch = across.in_stride * kSize;
@@ -82,8 +88,14 @@ bool transpose(const std::byte* in, std::byte* out, const Axis outer, const Axis
           const int64_t row = std::min(i, down.size - Side);
           for (int64_t j = strip; j < strip_end; j += Side) {
             const int64_t col = std::min(j, across.size - Side);
-            transpose_square<T, Side>(from + col * in_pitch + row * kSize, in_pitch,
-                                      to + row * out_pitch + col * kSize, out_pitch);
+            const std::byte* source = from + col * in_pitch + row * kSize;
+            std::byte* target = to + row * out_pitch + col * kSize;
+            // Four squares share their cache lines, and each fetches a quarter of them.
+            for (std::uint64_t k = 0; k < Side; k += 4) {
+              prefetch(source + (k + static_cast<std::uint64_t>(i) / Side % 4) % Side * in_pitch, ahead.in);
+              prefetch(target + (k + static_cast<std::uint64_t>(j) / Side % 4) % Side * out_pitch, ahead.out);
+            }
+            transpose_square<T, Side>(source, in_pitch, target, out_pitch);
           }
         }
       }
@@ -92,28 +104,47 @@ bool transpose(const std::byte* in, std::byte* out, const Axis outer, const Axis
   }
 }
 
-// A call to memcpy or memset pays from this many bytes.
-constexpr int64_t kLeastForCall = 32;
+// For a fold of stride 2 or 3: Count contiguous rows become one. The compiler vectorises it.
+template <class T, int Count>
+void interleave(const std::byte* in, std::byte* out, const Axis outer, int64_t length, int64_t pitch, const Ahead ahead) {
+  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = T;
+  for_each_row<T>(in, out, plan::kUnitAxis, outer, [=](const std::byte* first, std::byte* row) {
+    const auto* __restrict from = reinterpret_cast<const Unaligned*>(first);
+    auto* __restrict to = reinterpret_cast<Unaligned*>(row);
+    for (int64_t i = 0; i < length * Count; i += kCacheLine / sizeof(T)) prefetch(to + i, ahead.out);
+    for (int64_t i = 0; i < length; ++i) {
+      for (int k = 0; k < Count; ++k) to[i * Count + k] = from[k * pitch + i];
+    }
+  });
+}
+
+// Shorter rows go faster element by element.
+constexpr int64_t kShortestRun = 3;
 
 template <class T>
-void copy(const std::byte* in, std::byte* out, const Box& box) {
+void copy(const std::byte* in, std::byte* out, const Box& box, const Ahead ahead) {
   constexpr int64_t kSize = sizeof(T);
   const auto [outer, middle, row] = box;
-  if (row.out_stride == 1 && row.in_stride == 1 && row.size * kSize >= kLeastForCall) {
-    const auto bytes = static_cast<std::size_t>(row.size * kSize);
-    return for_each_row<T>(in, out, outer, middle,
-                           [bytes](const std::byte* from, std::byte* to) { std::memcpy(to, from, bytes); });
+  if (row.out_stride == 1 && row.in_stride == 1 && row.size >= kShortestRun) {
+    const int64_t bytes = row.size * kSize;
+    return for_each_row<T>(in, out, outer, middle, [=](const std::byte* from, std::byte* to) { copy_bytes(from, to, bytes, ahead); });
   }
   if constexpr (kSize < 16) {
     if (row.out_stride == 1) {
-      if (middle.in_stride == 1 && transpose<T, 16 / kSize>(in, out, outer, middle, row)) return;
-      if (outer.in_stride == 1 && transpose<T, 16 / kSize>(in, out, middle, outer, row)) return;
+      if (middle.in_stride == 1 && middle.out_stride == row.size && middle.size >= 8) {
+        if (row.size == 2) return interleave<T, 2>(in, out, outer, middle.size, row.in_stride, ahead);
+        if (row.size == 3) return interleave<T, 3>(in, out, outer, middle.size, row.in_stride, ahead);
+      }
+      if (middle.in_stride == 1 && transpose<T, 16 / kSize>(in, out, outer, middle, row, ahead)) return;
+      if (outer.in_stride == 1 && transpose<T, 16 / kSize>(in, out, middle, outer, row, ahead)) return;
     }
   }
   // Along a short row, the loop itself would cost more than the elements.
-  const bool short_row = row.size < 4 && middle.size > row.size;
-  const Axis along = short_row ? middle : row;
-  for_each_row<T>(in, out, outer, short_row ? row : middle, [along](const std::byte* from, std::byte* to) {
+  Box order = box;
+  Axis& longest = order[outer.size > middle.size ? 0 : 1];
+  if (row.size < 8 && longest.size > row.size) std::swap(longest, order[2]);
+  const Axis along = order[2];
+  for_each_row<T>(in, out, order[0], order[1], [along](const std::byte* from, std::byte* to) {
 #pragma GCC unroll 4
     for (int64_t i = 0; i < along.size; ++i) {
       std::memcpy(to + i * along.out_stride * kSize, from + i * along.in_stride * kSize, kSize);
@@ -123,21 +154,21 @@ void copy(const std::byte* in, std::byte* out, const Box& box) {
 
 }  // namespace
 
-void copy_box(const std::byte* in, std::byte* out, int64_t element_size, Box box) {
+void copy_box(const std::byte* in, std::byte* out, int64_t element_size, Box box, Ahead ahead) {
   if (!arrange(box)) return;
-  plan::with_element_size(element_size, [&](auto element) { copy<decltype(element)>(in, out, box); });
+  plan::with_element_size(element_size, [&](auto element) { copy<decltype(element)>(in, out, box, ahead); });
 }
 
-void clear_box(std::byte* out, int64_t element_size, Box box) {
+void clear_box(std::byte* out, int64_t element_size, Box box, Ahead ahead) {
   static constexpr portable::U128 kZero{};
   const auto* zero = reinterpret_cast<const std::byte*>(&kZero);
   if (!arrange(box)) return;
   for (Axis& axis : box) axis.in_stride = 0;
   const int64_t bytes = box[2].size * element_size;
   plan::with_element_size(element_size, [&](auto element) {
-    if (box[2].out_stride != 1 || bytes < kLeastForCall) return copy<decltype(element)>(zero, out, box);
-    for_each_row<decltype(element)>(zero, out, box[0], box[1], [bytes](const std::byte*, std::byte* to) {
-      std::memset(to, 0, static_cast<std::size_t>(bytes));
+    if (box[2].out_stride != 1 || box[2].size < kShortestRun) return copy<decltype(element)>(zero, out, box, ahead);
+    for_each_row<decltype(element)>(zero, out, box[0], box[1], [=](const std::byte*, std::byte* to) {
+      clear_bytes(to, bytes, ahead);
     });
   });
 }

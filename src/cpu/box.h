@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 
+#include "cpu/bytes.h"
 #include "plan/axes.h"
 
 namespace plica::cpu {
@@ -12,8 +13,8 @@ namespace plica::cpu {
 using Box = std::array<plan::Axis, 3>;
 
 // The two sides must not overlap.
-void copy_box(const std::byte* in, std::byte* out, int64_t element_size, Box box);
+void copy_box(const std::byte* in, std::byte* out, int64_t element_size, Box box, Ahead ahead);
 
-void clear_box(std::byte* out, int64_t element_size, Box box);
+void clear_box(std::byte* out, int64_t element_size, Box box, Ahead ahead);
 
 }  // namespace plica::cpu

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "cpu/backend.h"
 #include "cpu/box.h"
@@ -57,7 +58,16 @@ struct Tile {
   int64_t first_row;
   int64_t height;
   Range cols;
+  Ahead anchor;
 };
+
+// Exact for a tile that starts a whole number of windows, or less than one, from the last.
+void advance(Ahead& anchor, const WindowAxis& axis, int64_t position, int64_t size) {
+  const int64_t window = floor_div(position + axis.padding, axis.stride);
+  anchor.in = stepped(anchor.in, window, axis.window_stride, size);
+  anchor.in = stepped(anchor.in, position + axis.padding - window * axis.stride, axis.tap_stride, size);
+  anchor.out = stepped(anchor.out, position, axis.image_stride, size);
+}
 
 class TileSummer {
  public:
@@ -70,7 +80,9 @@ class TileSummer {
         depth_(tiling.width / tiling.phases),
         row_finder_(plan::tap_finder<int64_t>(fold.rows, plain_divider)) {}
 
-  void run(const Tile& tile) {
+  void run(const Tile& tile, Ahead ahead) {
+    if (tile.height <= 0) return;
+    ahead_ = ahead;
     const int64_t count = tile.planes.size * tile.height * tiling_.width;
     std::memset(totals_, 0, count * summation_.total_size);
     add_terms(tile);
@@ -119,13 +131,18 @@ class TileSummer {
     Axis planes = some.planes;
     if (planes.size > rows.size) std::swap(planes, rows);
     if (run.size < 4 && rows.size > run.size) std::swap(run, rows);
+    for (Axis* outer : {&runs, &rows}) {
+      if (run.in_stride == 1 && run.out_stride == 1 && outer->in_stride == run.size && outer->out_stride == run.size) {
+        run.size *= std::exchange(outer->size, 1);
+      }
+    }
     if (runs.size == 1) std::swap(runs, planes);
     for (int64_t i = 0; i < planes.size; ++i) {
       summation_.add({some.terms + size_ * (terms_offset + i * planes.in_stride),
                       some.totals + summation_.total_size * (totals_offset + i * planes.out_stride),
                       runs.size, rows.size, run.size,
                       {runs.in_stride, rows.in_stride, run.in_stride},
-                      {runs.out_stride, rows.out_stride, run.out_stride}});
+                      {runs.out_stride, rows.out_stride, run.out_stride}, ahead_.in});
     }
   }
 
@@ -170,22 +187,23 @@ class TileSummer {
   }
 
   void write(const Tile& tile, const std::byte* results) const {
+    const Ahead ahead = {0, ahead_.out};
     const int64_t phases = tiling_.phases;
     const int64_t step = cols_.image_stride;
     const Axis rows = {tile.height, tiling_.width, tile.height > 1 ? rows_.stride * rows_.image_stride : 0};
     const Axis planes = {tile.planes.size, tile.height * tiling_.width, tile.planes.out_stride};
     std::byte* image = tile.image + size_ * (tile.first_row * rows_.image_stride + tile.cols.begin * step);
-    if (phases == 1) return copy_box(results, image, size_, {planes, rows, {tile.cols.size(), 1, step}});
+    if (phases == 1) return copy_box(results, image, size_, {planes, rows, {tile.cols.size(), 1, step}}, ahead);
 
     const int64_t whole = tile.cols.size() / phases;
     const int64_t left = tile.cols.size() - whole * phases;
     if (left > 0) {
-      copy_box(results + size_ * whole, image + size_ * whole * phases * step, size_, {planes, rows, {left, depth_, step}});
+      copy_box(results + size_ * whole, image + size_ * whole * phases * step, size_, {planes, rows, {left, depth_, step}}, ahead);
     }
     const auto [fewer, more] = std::minmax(planes, rows, [](const Axis& a, const Axis& b) { return a.size < b.size; });
     for (int64_t i = 0; i < fewer.size; ++i) {
       copy_box(results + size_ * i * fewer.in_stride, image + size_ * i * fewer.out_stride, size_,
-               {more, {whole, 1, phases * step}, {phases, depth_, step}});
+               {more, {whole, 1, phases * step}, {phases, depth_, step}}, ahead);
     }
   }
 
@@ -194,6 +212,7 @@ class TileSummer {
   int64_t size_;
   Summation summation_;
   Tiling tiling_;
+  Ahead ahead_;
   int64_t depth_;  // the positions of one phase in a row of the buffer
   portable::TapFinder<int64_t, portable::PlainDivider> row_finder_;
   alignas(64) std::byte totals_[kBufferBytes];
@@ -221,24 +240,26 @@ void run(const plan::Fold& fold, ParallelFor parallel_for) {
   };
   const int64_t work = size * tiling.width * tiling.height * tiling.layers * (1 + overlap(rows) * overlap(cols));
 
-  in_parallel(parallel_for, tiles, work, [&](Range range) {
-    const DefaultFloatMode mode;
-    TileSummer summer(fold, summation, tiling);
-    for (int64_t i = range.begin; i < range.end; ++i) {
-      int64_t number = i;
+  const auto make_tile = [&](int64_t number) {
       Tile tile{};
       tile.cols = block_range(take_digit(number, tiles_across), tiling.width, cols.size);
       tile.first_row = take_digit(number, row_phases);
       tile.first_row += take_digit(number, tiles_down) * tiling.height * rows.stride;
       tile.height = std::min(tiling.height, ceil_div(rows.size - tile.first_row, rows.stride));
-      if (tile.height <= 0) continue;
       const Range layer = block_range(take_digit(number, tiles_deep), tiling.layers, planes.size);
       const plan::Odometer at(outer, number);
       tile.planes = {layer.size(), planes.in_stride, planes.out_stride};
       tile.columns = static_cast<const std::byte*>(fold.in) + size * (at.in() + layer.begin * planes.in_stride);
       tile.image = static_cast<std::byte*>(fold.out) + size * (at.out() + layer.begin * planes.out_stride);
-      summer.run(tile);
-    }
+      tile.anchor = addresses(tile.columns, tile.image);
+      advance(tile.anchor, rows, std::min(tile.first_row, rows.size - 1), size);
+      advance(tile.anchor, cols, tile.cols.begin, size);
+      return tile;
+  };
+  in_parallel(parallel_for, tiles, work, [&](Range range) {
+    const DefaultFloatMode mode;
+    TileSummer summer(fold, summation, tiling);
+    for_each_tile(range, make_tile, [&](const Tile& tile, Ahead ahead) { summer.run(tile, ahead); });
   });
 }
 

@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <type_traits>
+#include <numeric>
 
 #include "cpu/backend.h"
+#include "cpu/convert.h"
 #include "cpu/float_mode.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
-#include "plan/dispatch.h"
 #include "plan/once.h"
 #include "portable/convert_f64.h"
 
@@ -45,107 +45,87 @@ class Cursor {
   int64_t col_;
 };
 
-template <class To, class From>
-To converted(From value) {
-  if constexpr (std::is_same_v<To, From>) {
-    return value;
-  } else {
-    return portable::from_double<To>(portable::to_double(value));
-  }
-}
-
 // Runs `kernel`, which takes contiguous arrays of T, over a range of the plan's elements. What is
 // not such an array already passes through a buffer.
-template <class T, class Kernel>
-void transform(const plan::Gamma& gamma, DType own_type, Range range, const Kernel& kernel) {
+template <class T>
+void transform(const plan::Gamma& gamma, GammaFunction function, GammaKernel<T> kernel, Range range) {
+  const DefaultFloatMode mode;
   plan::Axes outer = gamma.axes;
   const Axis row = plan::take_innermost(outer);
-  if (gamma.in_type == own_type && gamma.out_type == own_type && row.in_stride == 1 &&
+  Cursor reader(outer, row, range.begin);
+  if (gamma.in_type == dtype_of<T>() && gamma.out_type == dtype_of<T>() && row.in_stride == 1 &&
       row.out_stride == 1 && (outer.empty() || row.size >= kChunk / 4)) {
-    return Cursor(outer, row, range.begin).take(range.size(), [&](int64_t from, int64_t to, int64_t, int64_t count) {
-      kernel(static_cast<const T*>(gamma.in) + from, static_cast<T*>(gamma.out) + to, count);
+    return reader.take(range.size(), [&](int64_t from, int64_t to, int64_t, int64_t count) {
+      kernel(function, static_cast<const T*>(gamma.in) + from, static_cast<T*>(gamma.out) + to, count);
     });
   }
 
-  Cursor reader(outer, row, range.begin);
   Cursor writer(outer, row, range.begin);
+  const Reader<T> read = reader_of<T>(gamma.in_type);
+  const Writer<T> write = writer_of<T>(gamma.out_type);
   std::array<T, kChunk> buffer;
   for (int64_t left = range.size(); left > 0; left -= kChunk) {
     const int64_t chunk = std::min(left, kChunk);
-    plan::with_real_type(gamma.in_type, [&](auto element) {
-      const auto* in = static_cast<const decltype(element)*>(gamma.in);
-      reader.take(chunk, [&](int64_t from, int64_t, int64_t done, int64_t count) {
-        for (int64_t i = 0; i < count; ++i) buffer[done + i] = converted<T>(in[from + i * row.in_stride]);
-      });
+    reader.take(chunk, [&](int64_t from, int64_t, int64_t done, int64_t count) {
+      read(gamma.in, from, row.in_stride, &buffer[done], count);
     });
-    kernel(buffer.data(), buffer.data(), chunk);
-    plan::with_floating_type(gamma.out_type, [&](auto element) {
-      using Out = decltype(element);
-      auto* out = static_cast<Out*>(gamma.out);
-      writer.take(chunk, [&](int64_t, int64_t to, int64_t done, int64_t count) {
-        for (int64_t i = 0; i < count; ++i) out[to + i * row.out_stride] = converted<Out>(buffer[done + i]);
-      });
+    kernel(function, buffer.data(), buffer.data(), chunk);
+    writer.take(chunk, [&](int64_t, int64_t to, int64_t done, int64_t count) {
+      write(&buffer[done], gamma.out, to, row.out_stride, count);
     });
   }
 }
 
-// `work` is one element's time, as the bytes that a copy moves meanwhile.
-template <class T, class Kernel>
-void transform_all(const plan::Gamma& gamma, DType own_type, int64_t work, ParallelFor parallel_for,
-                   const Kernel& kernel) {
-  in_parallel(parallel_for, plan::element_count(gamma.axes), work, [&](Range range) {
-    const DefaultFloatMode mode;
-    transform<T>(gamma, own_type, range, kernel);
-  });
+template <class T>
+void evaluate(const plan::Gamma& gamma, GammaFunction function, GammaKernel<T> kernel, ParallelFor parallel_for) {
+  // One element's time, as the bytes that a copy moves meanwhile.
+  const int64_t work = (gamma.order >= 2 ? 3 : 1) * (sizeof(T) == 4 ? 32 : 96);
+  in_parallel(parallel_for, plan::element_count(gamma.axes), work,
+              [&](Range range) { transform(gamma, function, kernel, range); });
 }
 
-// Evaluates in double, and rounds the results to a 16-bit type.
+// Evaluates in double, and rounds the results to a 16-bit type. `count` is at most a chunk.
 template <class Half>
 void evaluate_for_half(GammaFunction function, const double* in, double* out, int64_t count) {
   std::array<double, kChunk> exact;
-  for (int64_t first = 0; first < count; first += kChunk) {
-    const int64_t chunk = std::min(count - first, kChunk);
-    kernels().gamma_f64(function, in + first, exact.data(), chunk);
-    for (int64_t i = 0; i < chunk; ++i) {
-      const double result = portable::with_tie_broken(function.order, in[first + i], exact[i]);
-      out[first + i] = portable::nearest_half<Half>(result).widened();
-    }
+  kernels().gamma_f64(function, in, exact.data(), count);
+  for (int64_t i = 0; i < count; ++i) {
+    const double result = portable::with_tie_broken(function.order, in[i], exact[i]);
+    out[i] = portable::nearest_half<Half>(result).widened();
   }
 }
 
 constexpr int64_t kPatterns = 1 << 16;
+using Table = std::array<U16, kPatterns>;
 
-template <class Half>
-using Table = std::array<Half, kPatterns>;
-
-template <class Half>
-void fill_table(GammaFunction function, DType dtype, Table<Half>& table) {
-  for (int64_t i = 0; i < kPatterns; ++i) table[i].bits = static_cast<U16>(i);
-  const plan::Gamma all = {function.order, table.data(), table.data(), dtype, dtype, dtype, {{kPatterns, 1, 1}}};
-  const DefaultFloatMode mode;
-  transform<double>(all, DType::float64, {0, kPatterns}, [function](const double* in, double* out, int64_t count) {
-    evaluate_for_half<Half>(function, in, out, count);
+void look_up(const plan::Gamma& gamma, const Table& table, Range range) {
+  plan::Axes outer = gamma.axes;
+  const Axis row = plan::take_innermost(outer);
+  Cursor(outer, row, range.begin).take(range.size(), [&](int64_t from, int64_t to, int64_t, int64_t count) {
+    const U16* in = static_cast<const U16*>(gamma.in) + from;
+    U16* out = static_cast<U16*>(gamma.out) + to;
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < count; ++i) out[i * row.out_stride] = table[in[i * row.in_stride]];
   });
 }
 
 // A 16-bit function is a table of 128 KB, made by the first call that is large enough to gain.
 template <class Half>
-void run_half(const plan::Gamma& gamma, GammaFunction function, int64_t work, ParallelFor parallel_for) {
+void run_half(const plan::Gamma& gamma, GammaFunction function, ParallelFor parallel_for) {
   constexpr int64_t kLeastForTable = 256;
-  static std::array<plan::Once<Table<Half>>, portable::kMaxOrder - plan::kLgammaOrder + 1> tables;
-  plan::Once<Table<Half>>& once = tables[gamma.order - plan::kLgammaOrder];
-  if (gamma.in_type != gamma.result_type ||
-      (once.peek() == nullptr && plan::element_count(gamma.axes) < kLeastForTable)) {
-    return transform_all<double>(gamma, DType::float64, work, parallel_for,
-                                 [function](const double* in, double* out, int64_t count) {
-                                   evaluate_for_half<Half>(function, in, out, count);
-                                 });
+  static std::array<plan::Once<Table>, portable::kMaxOrder - plan::kLgammaOrder + 1> tables;
+  plan::Once<Table>& once = tables[gamma.order - plan::kLgammaOrder];
+  const int64_t count = plan::element_count(gamma.axes);
+  const DType half = gamma.result_type;
+  if (gamma.in_type != half || gamma.out_type != half || (once.peek() == nullptr && count < kLeastForTable)) {
+    return evaluate(gamma, function, evaluate_for_half<Half>, parallel_for);
   }
-  const Table<Half>& table = once.get([&](Table<Half>& fresh) { fill_table(function, gamma.in_type, fresh); });
-  transform_all<Half>(gamma, gamma.in_type, 8, parallel_for, [&table](const Half* in, Half* out, int64_t count) {
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < count; ++i) out[i] = table[in[i].bits];
+  const Table& table = once.get([&](Table& fresh) {
+    std::iota(fresh.begin(), fresh.end(), 0);
+    const plan::Gamma all = {gamma.order, fresh.data(), fresh.data(), half, half, half, {{kPatterns, 1, 1}}};
+    transform(all, function, evaluate_for_half<Half>, {0, kPatterns});
   });
+  in_parallel(parallel_for, count, 8, [&](Range range) { look_up(gamma, table, range); });
 }
 
 }  // namespace
@@ -153,16 +133,11 @@ void run_half(const plan::Gamma& gamma, GammaFunction function, int64_t work, Pa
 void run(const plan::Gamma& gamma, ParallelFor parallel_for) {
   const Kernels& set = kernels();
   const GammaFunction function = {gamma.order, gamma.order >= 2 ? &plan::order_constants(gamma.order) : nullptr};
-  const int64_t work = gamma.order >= 2 ? 96 : 32;
   switch (gamma.result_type) {
-    case DType::float16: return run_half<portable::Float16>(gamma, function, 4 * work, parallel_for);
-    case DType::bfloat16: return run_half<portable::BFloat16>(gamma, function, 4 * work, parallel_for);
-    case DType::float32:
-      return transform_all<float>(gamma, DType::float32, work, parallel_for,
-                                  [&](const float* in, float* out, int64_t count) { set.gamma_f32(function, in, out, count); });
-    default:
-      return transform_all<double>(gamma, DType::float64, 3 * work, parallel_for,
-                                   [&](const double* in, double* out, int64_t count) { set.gamma_f64(function, in, out, count); });
+    case DType::float16: return run_half<portable::Float16>(gamma, function, parallel_for);
+    case DType::bfloat16: return run_half<portable::BFloat16>(gamma, function, parallel_for);
+    case DType::float32: return evaluate(gamma, function, set.gamma_f32, parallel_for);
+    default: return evaluate(gamma, function, set.gamma_f64, parallel_for);
   }
 }
 

@@ -14,6 +14,10 @@ struct GammaFunction {
   const portable::Order<double>* constants;  // from order 2 up
 };
 
+// On contiguous arrays; `out` may be `in`.
+template <class T>
+using GammaKernel = void (*)(GammaFunction function, const T* in, T* out, int64_t count);
+
 // Adds `rows` rows of terms to rows of totals. Strides count elements.
 //
 // Along a row the terms come in runs, the first at `terms` and `totals`. From each run to the next,
@@ -32,6 +36,7 @@ struct Addition {
   int64_t length;
   Steps terms_step;
   Steps totals_step;
+  std::uintptr_t ahead;  // to the next tile's terms, in bytes
 };
 
 struct Summation {
@@ -43,9 +48,8 @@ struct Summation {
 
 struct Kernels {
   const char* name;
-  // On contiguous arrays; `out` may be `in`.
-  void (*gamma_f32)(GammaFunction function, const float* in, float* out, int64_t count);
-  void (*gamma_f64)(GammaFunction function, const double* in, double* out, int64_t count);
+  GammaKernel<float> gamma_f32;
+  GammaKernel<double> gamma_f64;
   Summation (*summation)(DType dtype);
 };
 

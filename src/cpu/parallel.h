@@ -21,4 +21,15 @@ void in_parallel(ParallelFor parallel_for, int64_t count, int64_t work_per_item,
   (parallel_for == nullptr ? run_on_pool : parallel_for)(count, grain, task, &body);
 }
 
+// Calls run(tile, ahead) on make(i) for each i. A tile's `anchor` holds its first addresses.
+template <class Make, class Run>
+void for_each_tile(Range range, const Make& make, const Run& run) {
+  auto next = make(range.begin);
+  for (int64_t i = range.begin; i < range.end; ++i) {
+    const auto tile = next;
+    if (i + 1 < range.end) next = make(i + 1);
+    run(tile, next.anchor - tile.anchor);
+  }
+}
+
 }  // namespace plica::cpu

@@ -2,6 +2,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <type_traits>
 
 #include "cpu/backend.h"
 #include "cpu/box.h"
@@ -16,6 +17,7 @@ using plan::Band;
 // For many small, dense matrices, whose rows are too short for a call each: all bytes are ANDed
 // with a mask that stays in the first-level cache.
 constexpr int64_t kMaskBytes = 16384;
+using Bytes [[gnu::vector_size(16)]] = unsigned char;
 
 void mask_matrices(const Band& band, ParallelFor parallel_for) {
   const int64_t row_bytes = band.cols.size * band.element_size;
@@ -38,20 +40,60 @@ void mask_matrices(const Band& band, ParallelFor parallel_for) {
       const auto* in = static_cast<const std::byte*>(band.in) + range.begin;
       auto* out = static_cast<std::byte*>(band.out) + range.begin;
       const std::byte* keep = mask.data();
-#pragma GCC unroll 4
-      for (int64_t j = 0, count = range.size(); j < count; ++j) out[j] = in[j] & keep[j];
+      // Masking twice changes nothing, so pieces may overlap even in place.
+      for_each_piece(range.size(), [=](int64_t at, std::size_t size) __attribute__((always_inline)) {
+        prefetch(in + at, kPage);
+        prefetch(out + at, kPage);
+        for (std::size_t done = 0; done < size; done += sizeof(Bytes)) {
+          const std::size_t count = std::min(size, sizeof(Bytes));
+          Bytes values{};
+          Bytes kept{};
+          std::memcpy(&values, in + at + done, count);
+          std::memcpy(&kept, keep + at + done, count);
+          values &= kept;
+          std::memcpy(out + at + done, &values, count);
+        }
+      });
     }
   });
 }
 
 struct Tile {
+  const std::byte* in;  // the first matrix
+  std::byte* out;
   Axis matrices;
   Range rows;
   Range cols;
+  Ahead anchor;
 };
 
+// For rows that are contiguous on both sides. It writes each byte once. Runs shorter than
+// `least_fetched` go to the C library, which is better at short ones, and within the cache.
+void run_rows(const Band& band, const Tile tile, Ahead ahead, int64_t least_fetched) {
+  const auto clear = [&](std::byte* out, int64_t count) {
+    if (count >= least_fetched) return clear_bytes(out, count, ahead);
+    if (count > 0) std::memset(out, 0, count);
+  };
+  const auto copy = [&](const std::byte* in, std::byte* out, int64_t count) {
+    if (count >= least_fetched) return copy_bytes(in, out, count, ahead);
+    if (count > 0) std::memcpy(out, in, count);
+  };
+  const bool copies = !band.in_place();
+  const int64_t size = band.element_size;
+  for (int64_t matrix = 0; matrix < tile.matrices.size; ++matrix) {
+    for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
+      const std::byte* in = tile.in + (matrix * tile.matrices.in_stride + row * band.rows.in_stride) * size;
+      std::byte* out = tile.out + (matrix * tile.matrices.out_stride + row * band.rows.out_stride) * size;
+      const Range kept = Range{row + band.kept.begin, row + band.kept.end}.within(tile.cols);
+      clear(out + tile.cols.begin * size, (kept.begin - tile.cols.begin) * size);
+      if (copies) copy(in + kept.begin * size, out + kept.begin * size, kept.size() * size);
+      clear(out + kept.end * size, (tile.cols.end - kept.end) * size);
+    }
+  }
+}
+
 // Copies every column that any row of the tile keeps, then clears what each row does not keep.
-void run_tile(const Band& band, const std::byte* in, std::byte* out, const Tile& tile) {
+void run_boxes(const Band& band, const Tile& tile, Ahead ahead) {
   const int64_t size = band.element_size;
   const auto box = [&](Range rows, Range cols) -> Box {
     return {tile.matrices,
@@ -59,29 +101,32 @@ void run_tile(const Band& band, const std::byte* in, std::byte* out, const Tile&
             {cols.size(), band.cols.in_stride, band.cols.out_stride}};
   };
   const auto out_at = [&](int64_t row, int64_t col) {
-    return out + (row * band.rows.out_stride + col * band.cols.out_stride) * size;
+    return tile.out + (row * band.rows.out_stride + col * band.cols.out_stride) * size;
   };
   const auto clear = [&](Range rows, Range cols) {
-    if (!cols.empty()) clear_box(out_at(rows.begin, cols.begin), size, box(rows, cols));
+    if (!cols.empty()) clear_box(out_at(rows.begin, cols.begin), size, box(rows, cols), ahead);
   };
 
   const Range any = Range{band.kept_cols(tile.rows.begin).begin, band.kept_cols(tile.rows.end - 1).end}.within(tile.cols);
   clear(tile.rows, {tile.cols.begin, any.begin});
   if (!any.empty() && !band.in_place()) {
-    copy_box(in + (tile.rows.begin * band.rows.in_stride + any.begin * band.cols.in_stride) * size,
-             out_at(tile.rows.begin, any.begin), size, box(tile.rows, any));
+    copy_box(tile.in + (tile.rows.begin * band.rows.in_stride + any.begin * band.cols.in_stride) * size,
+             out_at(tile.rows.begin, any.begin), size, box(tile.rows, any), ahead);
   }
   clear(tile.rows, {any.end, tile.cols.end});
-  if (band.kept_cols(tile.rows.end - 1).begin <= any.begin && band.kept_cols(tile.rows.begin).end >= any.end) return;
-  for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
-    const Range kept = band.kept_cols(row).within(any);
-    clear({row, row + 1}, {any.begin, kept.begin});
-    clear({row, row + 1}, {kept.end, any.end});
+  for (Range alike = {tile.rows.begin, 0}; alike.begin < tile.rows.end; alike.begin = alike.end) {
+    const Range kept = band.kept_cols(alike.begin).within(any);
+    const auto is_alike = [&](int64_t row) { return band.kept_cols(row).within(any) == kept; };
+    alike.end = is_alike(tile.rows.end - 1) ? tile.rows.end : alike.begin + 1;
+    while (alike.end < tile.rows.end && is_alike(alike.end)) ++alike.end;
+    clear(alike, {any.begin, kept.begin});
+    clear(alike, {kept.end, any.end});
   }
 }
 
 void run_tiles(const Band& band, ParallelFor parallel_for) {
   constexpr int64_t kTileBytes = 32768;
+  constexpr int64_t kCachedBytes = 1 << 20;
   plan::Axes outer = band.batch;
   const Axis matrices = plan::take_finest_in_input(outer);
   const int64_t elements = kTileBytes / band.element_size;
@@ -98,18 +143,26 @@ void run_tiles(const Band& band, ParallelFor parallel_for) {
   const int64_t deep = ceil_div(matrices.size, layers);
 
   const int64_t tiles = plan::element_count(outer) * deep * down * across;
-  in_parallel(parallel_for, tiles, 2 * layers * rows * cols * band.element_size, [&](Range range) {
-    for (int64_t i = range.begin; i < range.end; ++i) {
-      int64_t number = i;
-      const Range tile_cols = block_range(take_digit(number, across), cols, band.cols.size);
-      const Range tile_rows = block_range(take_digit(number, down), rows, band.rows.size);
-      const Range layer = block_range(take_digit(number, deep), layers, matrices.size);
-      const plan::Odometer at(outer, number);
-      run_tile(band,
-               static_cast<const std::byte*>(band.in) + (at.in() + layer.begin * matrices.in_stride) * band.element_size,
-               static_cast<std::byte*>(band.out) + (at.out() + layer.begin * matrices.out_stride) * band.element_size,
-               {{layer.size(), matrices.in_stride, matrices.out_stride}, tile_rows, tile_cols});
-    }
+  const int64_t size = band.element_size;
+  const auto make_tile = [&](int64_t number) {
+    Tile tile{};
+    tile.cols = block_range(take_digit(number, across), cols, band.cols.size);
+    tile.rows = block_range(take_digit(number, down), rows, band.rows.size);
+    const Range layer = block_range(take_digit(number, deep), layers, matrices.size);
+    const plan::Odometer at(outer, number);
+    tile.matrices = {layer.size(), matrices.in_stride, matrices.out_stride};
+    tile.in = static_cast<const std::byte*>(band.in) + (at.in() + layer.begin * matrices.in_stride) * size;
+    tile.out = static_cast<std::byte*>(band.out) + (at.out() + layer.begin * matrices.out_stride) * size;
+    tile.anchor = addresses(
+        tile.in + (tile.rows.begin * band.rows.in_stride + tile.cols.begin * band.cols.in_stride) * size,
+        tile.out + (tile.rows.begin * band.rows.out_stride + tile.cols.begin * band.cols.out_stride) * size);
+    return tile;
+  };
+  const bool long_rows = band.cols.in_stride == 1 && band.cols.out_stride == 1 && cols * size >= kCacheLine;
+  const int64_t tile_bytes = layers * rows * cols * size;
+  const int64_t least_fetched = tiles > kCachedBytes / tile_bytes ? kCacheLine : kTileBytes + 1;
+  in_parallel(parallel_for, tiles, 2 * tile_bytes, [&](Range range) {
+    for_each_tile(range, make_tile, [&](const Tile& tile, Ahead ahead) { long_rows ? run_rows(band, tile, ahead, least_fetched) : run_boxes(band, tile, ahead); });
   });
 }
 
@@ -122,9 +175,25 @@ void write_indices(const plan::Indices& indices, Range range) {
     const int64_t count = std::min(stairs.end_col(cell.row) - cell.col, range.end - index);
     T* rows = static_cast<T*>(indices.out) + index * stride;
     T* cols = rows + indices.column_offset;
-    for (int64_t i = 0; i < count; ++i) rows[i * stride] = static_cast<T>(cell.row);
-    auto col = static_cast<std::make_unsigned_t<T>>(cell.col);
-    for (int64_t i = 0; i < count; ++i) cols[i * stride] = static_cast<T>(col++);
+    int64_t i = 0;
+    using Vector [[gnu::vector_size(16)]] = std::make_unsigned_t<T>;
+    constexpr int kLanes = sizeof(Vector) / sizeof(T);
+    Vector row{};
+    Vector col{};
+    for (int lane = 0; lane < kLanes; ++lane) {
+      row[lane] = cell.row;
+      col[lane] = static_cast<std::uint64_t>(cell.col) + lane;
+    }
+    for (; stride == 1 && i + kLanes <= count; i += kLanes, col += kLanes) {
+      prefetch(rows + i, kPage);
+      prefetch(cols + i, kPage);
+      std::memcpy(rows + i, &row, sizeof row);
+      std::memcpy(cols + i, &col, sizeof col);
+    }
+    for (; i < count; ++i) {
+      rows[i * stride] = static_cast<T>(cell.row);
+      cols[i * stride] = static_cast<T>(cell.col + i);
+    }
     index += count;
     if (index == range.end) return;
     cell = {cell.row + 1, stairs.first_col(cell.row + 1)};

@@ -21,12 +21,18 @@ struct Tile {
   Range taps;
   Range down;
   Range across;
+  Ahead anchor;
 };
+
+void advance(Ahead& anchor, const WindowAxis& axis, int64_t tap, int64_t window, int64_t size) {
+  anchor.in = stepped(anchor.in, window * axis.stride + tap * axis.dilation, axis.image_stride, size);
+  anchor.out = stepped(anchor.out, tap * axis.tap_stride + window * axis.window_stride, 1, size);
+}
 
 class TileCopier {
  public:
-  TileCopier(const plan::Unfold& unfold, const Tile& tile)
-      : rows_(unfold.rows), cols_(unfold.cols), size_(plan::facts(unfold.dtype).size), tile_(tile) {}
+  TileCopier(const plan::Unfold& unfold, const Tile& tile, Ahead ahead)
+      : rows_(unfold.rows), cols_(unfold.cols), size_(plan::facts(unfold.dtype).size), tile_(tile), ahead_(ahead) {}
 
   // With `bundled`, the taps are copied together wherever none of them meets the padding.
   void run(bool bundled) const {
@@ -84,7 +90,7 @@ class TileCopier {
                  axis(down, rows_.stride, rows_.image_stride, rows_.window_stride),
                  axis(across, cols_.stride, cols_.image_stride, cols_.window_stride),
                  [&](int64_t offset, std::byte* columns, const Box& box) {
-                   copy_box(image + size_ * offset, columns, size_, box);
+                   copy_box(image + size_ * offset, columns, size_, box, ahead_);
                  });
   }
 
@@ -92,13 +98,14 @@ class TileCopier {
     if (down.empty() || across.empty()) return;
     for_each_box(taps, down, across, {taps.size(), 0, cols_.tap_stride}, {down.size(), 0, rows_.window_stride},
                  {across.size(), 0, cols_.window_stride},
-                 [&](int64_t, std::byte* columns, const Box& box) { clear_box(columns, size_, box); });
+                 [&](int64_t, std::byte* columns, const Box& box) { clear_box(columns, size_, box, ahead_); });
   }
 
   const WindowAxis& rows_;
   const WindowAxis& cols_;
   int64_t size_;
   const Tile& tile_;
+  Ahead ahead_;
 };
 
 }  // namespace
@@ -113,7 +120,7 @@ void run(const plan::Unfold& unfold, ParallelFor parallel_for) {
 
   // Where the windows of a row are not neighbours in the image, a tile is deep in what is: the
   // channels of a channels-last image, or else the taps.
-  const bool planes_are_finer = planes.in_stride != 0 && std::abs(planes.in_stride) < std::abs(cols.image_stride);
+  const bool planes_are_finer = planes.size >= 8 && planes.in_stride != 0 && std::abs(planes.in_stride) < std::abs(cols.image_stride);
   const bool bundled = !planes_are_finer && (cols.stride > 1 || cols.padding == 0);
   const int64_t least_layers = planes_are_finer ? std::min(planes.size, 128 / size) : 1;
   const int64_t elements = kTileBytes / size / least_layers;
@@ -127,9 +134,7 @@ void run(const plan::Unfold& unfold, ParallelFor parallel_for) {
   const int64_t tiles_down = ceil_div(rows.windows, down);
   const int64_t tiles_deep = ceil_div(planes.size, layers);
   const int64_t tiles = plan::element_count(outer) * tiles_deep * tiles_down * rows.kernel * tiles_across * tap_tiles;
-  in_parallel(parallel_for, tiles, 2 * size * taps * across * down * layers, [&](Range range) {
-    for (int64_t i = range.begin; i < range.end; ++i) {
-      int64_t number = i;
+  const auto make_tile = [&](int64_t number) {
       Tile tile{};
       tile.taps = block_range(take_digit(number, tap_tiles), taps, cols.kernel);
       tile.across = block_range(take_digit(number, tiles_across), across, cols.windows);
@@ -140,8 +145,13 @@ void run(const plan::Unfold& unfold, ParallelFor parallel_for) {
       tile.planes = {layer.size(), planes.in_stride, planes.out_stride};
       tile.image = static_cast<const std::byte*>(unfold.in) + size * (at.in() + layer.begin * planes.in_stride);
       tile.columns = static_cast<std::byte*>(unfold.out) + size * (at.out() + layer.begin * planes.out_stride);
-      TileCopier(unfold, tile).run(bundled);
-    }
+      tile.anchor = addresses(tile.image, tile.columns);
+      advance(tile.anchor, rows, tile.tap_row, tile.down.begin, size);
+      advance(tile.anchor, cols, tile.taps.begin, tile.across.begin, size);
+      return tile;
+  };
+  in_parallel(parallel_for, tiles, 2 * size * taps * across * down * layers, [&](Range range) {
+    for_each_tile(range, make_tile, [&](const Tile& tile, Ahead ahead) { TileCopier(unfold, tile, ahead).run(bundled); });
   });
 }
 

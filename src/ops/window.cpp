@@ -6,6 +6,7 @@
 #include "ops/checks.h"
 #include "ops/run.h"
 #include "plan/dtype.h"
+#include "plan/triangle.h"
 #include "plan/window.h"
 
 namespace plica {
@@ -242,6 +243,12 @@ void unfold_backward(const ConstView& grad, const Dims& input_sizes, int64_t dim
     } else {
       planes.push_back({input_sizes[i], grad_stride(i), out.strides[i]});
     }
+  }
+  if (step == size && sliding.windows * size == sliding.length && grad.dtype != DType::boolean) {
+    // The windows tile the axis, so nothing is summed.
+    planes.push_back({size, along.tap_stride, along.image_stride});
+    if (sliding.windows > 1) planes.push_back({sliding.windows, along.window_stride, size * along.image_stride});
+    return ops::run(plan::copy(grad.data, out.data, size_of(grad.dtype), planes), grad.device, context);
   }
   run<plan::Fold>({nullptr, nullptr, grad.dtype, planes, plan::unwindowed(1, 0, 0), plan::simplified(along)},
                   grad, out, context);

@@ -8,17 +8,26 @@ namespace plica {
 
 using std::int64_t;
 
+// Many processors divide 32-bit numbers three times as fast.
+template <class Int>
+constexpr Int quotient(Int dividend, Int divisor) {
+  const auto narrow_dividend = static_cast<std::int32_t>(dividend);
+  const auto narrow_divisor = static_cast<std::int32_t>(divisor);
+  if (divisor == 1) return dividend;
+  return narrow_dividend == dividend && narrow_divisor == divisor ? narrow_dividend / narrow_divisor : dividend / divisor;
+}
+
 // Both round as their names say for a dividend of either sign. The divisor is positive.
 template <class Int>
 constexpr Int floor_div(Int dividend, Int divisor) {
-  if (divisor == 1) return dividend;
-  return dividend / divisor - (dividend % divisor < 0 ? 1 : 0);
+  const Int whole = quotient(dividend, divisor);
+  return whole - (whole * divisor > dividend ? 1 : 0);
 }
 
 template <class Int>
 constexpr Int ceil_div(Int dividend, Int divisor) {
-  if (divisor == 1) return dividend;
-  return dividend / divisor + (dividend % divisor > 0 ? 1 : 0);
+  const Int whole = quotient(dividend, divisor);
+  return whole + (whole * divisor < dividend ? 1 : 0);
 }
 
 // The integers from `begin` up to, but without, `end`.
@@ -46,7 +55,7 @@ constexpr Range block_range(int64_t index, int64_t block, int64_t count) {
 
 // Removes the lowest digit from `number` and returns it.
 constexpr int64_t take_digit(int64_t& number, int64_t base) {
-  const int64_t rest = base == 1 ? number : number / base;
+  const int64_t rest = quotient(number, base);
   const int64_t digit = number - rest * base;
   number = rest;
   return digit;

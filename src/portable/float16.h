@@ -6,6 +6,8 @@
 
 #if defined(__CUDACC__)
 #include <cuda_fp16.h>
+#elif defined(__F16C__)
+#include <immintrin.h>
 #endif
 
 namespace plica {
@@ -30,6 +32,9 @@ struct Float16 {
 #if defined(__CUDACC__)
   static PLICA_FN Float16 nearest(float x) { return {__half_as_ushort(__float2half_rn(x))}; }
   PLICA_FN float widened() const { return __half2float(__ushort_as_half(bits)); }
+#elif defined(__F16C__)
+  static PLICA_FN Float16 nearest(float x) { return {_cvtss_sh(x, 0)}; }
+  PLICA_FN float widened() const { return _cvtsh_ss(bits); }
 #else
   static PLICA_FN Float16 nearest(float x) {
     const U32 word = to_bits(x);

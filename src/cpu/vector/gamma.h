@@ -1,10 +1,10 @@
 // The gamma functions over contiguous arrays.
 #pragma once
 
-#include <array>
 #include <cstring>
 #include <type_traits>
 
+#include "cpu/bytes.h"
 #include "cpu/kernels.h"
 #include "cpu/vector/lanes.h"
 #include "plan/gamma.h"
@@ -13,64 +13,65 @@
 namespace plica::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set needs its own
 
-// Elements that need reflection wait here, so that they fill whole vectors.
-template <class T>
-struct Backlog {
-  static constexpr int kCapacity = 512;
+// Elements that need reflection are set aside, a chunk at a time, so that they fill whole vectors.
+constexpr int kChunk = 1024;
 
-  int count = 0;
-  double x[kCapacity + kLaneCount<double>];
-  T* destination[kCapacity];
+template <class T, class Function>
+__attribute__((noinline)) void reflect_all(const Function& function, T* x, int count) {
+  for (int i = 0; i < kLaneCount<double>; ++i) x[count + i] = -0.5;
+  for (int i = 0; i < count; i += kLaneCount<double>) {
+    store(x + i, portable::reflected_in_double<T>(function, load<double>(x + i)));
+  }
+}
+
+template <class T, class Function>
+struct Evaluator {
+  static constexpr bool kWidens = std::is_same_v<T, float> && std::is_same_v<Function, portable::Polygamma<double>>;
+  using Working = std::conditional_t<kWidens, double, T>;
+  static constexpr int kWidth = kLaneCount<Working>;
+
+  // `count` is a multiple of the width, and at most a chunk.
+  __attribute__((noinline)) static void run_whole(const Function& function, const T* in, T* out, int count) {
+    constexpr portable::U64 kAllLanes = ~portable::U64{0} >> (64 - kWidth);
+    T aside[kChunk + kLaneCount<float>];
+    portable::U64 unusual[kChunk / kWidth];
+    T* end = aside;
+    for (int i = 0; i < count; i += kWidth) {
+      for (int lane = 0; kWidth > 1 && lane < kWidth; lane += kCacheLine / sizeof(T)) {
+        prefetch(in + i + lane, kPage);
+        prefetch(out + i + lane, kPage);
+      }
+      const Lanes<Working> x = load<Working>(in + i);
+      const portable::U64 lanes = unusual[i / kWidth] = lanes_set(portable::is_usual(x)) ^ kAllLanes;
+      if (lanes != 0) end = intrinsics::compress<kWidth>(in + i, lanes, end);
+      if constexpr (kWidens) {
+        store(out + i, portable::polygamma_of_float(function.order, x));
+      } else {
+        store(out + i, function.usual(x));
+      }
+    }
+    if (end == aside) return;
+    reflect_all(function, aside, static_cast<int>(end - aside));
+    const T* next = aside;
+    for (int i = 0; i < count; i += kWidth) next = intrinsics::expand<kWidth>(next, unusual[i / kWidth], out + i);
+  }
+
+  static void run(const Function& function, const T* in, T* out, int64_t count) {
+    const int64_t whole = count / kWidth * kWidth;
+    for (int64_t i = 0; i < whole; i += kChunk) {
+      run_whole(function, in + i, out + i, static_cast<int>(portable::lesser<int64_t>(whole - i, kChunk)));
+    }
+    if (whole == count) return;
+    T tail[kWidth];
+    for (int lane = 0; lane < kWidth; ++lane) tail[lane] = lane < count - whole ? in[whole + lane] : 1;
+    run_whole(function, tail, tail, kWidth);
+    std::memcpy(out + whole, tail, (count - whole) * sizeof(T));
+  }
 };
 
 template <class T, class Function>
-__attribute__((noinline)) void reflect_all(const Function& function, double* x, int count) {
-  for (int i = 0; i < kLaneCount<double>; ++i) x[count + i] = -0.5;
-  for (int i = 0; i < count; i += kLaneCount<double>) {
- store(x + i, portable::reflected_in_double<T>(function, load<double>(x + i)));
-}
-}
-
-template <class T, class Function>
-void clear(Backlog<T>& backlog, const Function& function) {
-  reflect_all<T>(function, backlog.x, backlog.count);
-  for (int i = 0; i < backlog.count; ++i) *backlog.destination[i] = static_cast<T>(backlog.x[i]);
-  backlog.count = 0;
-}
-
-template <class T, class Function>
-__attribute__((noinline)) void evaluate(const Function& function, const T* in, T* out, int64_t count) {
-  constexpr bool kWidens = std::is_same_v<T, float> && std::is_same_v<Function, portable::Polygamma<double>>;
-  using Working = std::conditional_t<kWidens, double, T>;
-  constexpr int kWidth = kLaneCount<Working>;
-  constexpr portable::U64 kAllLanes = ~portable::U64{0} >> (64 - kWidth);
-
-  Backlog<T> backlog;
-  T tail[kWidth];
-  for (int64_t i = 0; i < count; i += kWidth) {
-    const bool whole = count - i >= kWidth;
-    if (!whole) {
-      for (int lane = 0; lane < kWidth; ++lane) tail[lane] = lane < count - i ? in[i + lane] : 1;
-    }
-    const Lanes<Working> x = load<Working>(whole ? in + i : tail);
-    portable::U64 unusual = lanes_set(portable::is_usual(x)) ^ kAllLanes;
-    int waiting = backlog.count;
-    for (; unusual != 0; unusual &= unusual - 1, ++waiting) {
-      const int64_t at = i + __builtin_ctzll(unusual);
-      backlog.x[waiting] = in[at];
-      backlog.destination[waiting] = out + at;
-    }
-    backlog.count = waiting;
-
-    if constexpr (kWidens) {
-      store(whole ? out + i : tail, portable::polygamma_of_float(function.order, x));
-    } else {
-      store(whole ? out + i : tail, function.usual(x));
-    }
-    if (!whole) std::memcpy(out + i, tail, (count - i) * sizeof(T));
-    if (waiting > Backlog<T>::kCapacity - kWidth) clear(backlog, function);
-  }
-  if (backlog.count > 0) clear(backlog, function);
+void evaluate(const Function& function, const T* in, T* out, int64_t count) {
+  Evaluator<T, Function>::run(function, in, out, count);
 }
 
 template <class T>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "portable/target.h"
 
@@ -114,6 +115,69 @@ PLICA_FN void look_up_four(const double* table, U64 offsets, F64 (&columns)[4]) 
   }
 }
 
+#endif
+
+// Of Count values, `compress` appends those whose bits are set, and `expand` puts such values back.
+// Both return the new end of the packed values, and may touch one vector past it.
+#if defined(PLICA_SET_avx512)
+
+template <int Count, class T>
+PLICA_FN T* compress(const T* from, portable::U64 bits, T* packed) {
+  for (int i = 0; i < Count; i += kBytes / sizeof(T)) {
+    const std::conditional_t<sizeof(T) == 4, __mmask16, __mmask8> mask = bits >> i;
+    if constexpr (sizeof(T) == 4) {
+      _mm512_storeu_ps(packed, _mm512_maskz_compress_ps(mask, _mm512_loadu_ps(from + i)));
+    } else {
+      _mm512_storeu_pd(packed, _mm512_maskz_compress_pd(mask, _mm512_loadu_pd(from + i)));
+    }
+    packed += __builtin_popcount(mask);
+  }
+  return packed;
+}
+
+template <int Count, class T>
+PLICA_FN const T* expand(const T* packed, portable::U64 bits, T* to) {
+  for (int i = 0; i < Count; i += kBytes / sizeof(T)) {
+    const std::conditional_t<sizeof(T) == 4, __mmask16, __mmask8> mask = bits >> i;
+    if constexpr (sizeof(T) == 4) {
+      _mm512_mask_storeu_ps(to + i, mask, _mm512_maskz_expand_ps(mask, _mm512_loadu_ps(packed)));
+    } else {
+      _mm512_mask_storeu_pd(to + i, mask, _mm512_maskz_expand_pd(mask, _mm512_loadu_pd(packed)));
+    }
+    packed += __builtin_popcount(mask);
+  }
+  return packed;
+}
+
+#else
+
+template <int Count, class T>
+PLICA_FN T* compress(const T* from, portable::U64 bits, T* packed) {
+  PLICA_UNROLL
+  for (int i = 0; i < Count; ++i) {
+    *packed = from[i];
+    packed += bits >> i & 1;
+  }
+  return packed;
+}
+
+template <int Count, class T>
+PLICA_FN const T* expand(const T* packed, portable::U64 bits, T* to) {
+  for (; bits != 0; bits &= bits - 1) to[__builtin_ctzll(bits)] = *packed++;
+  return packed;
+}
+
+#endif
+
+// Four float16 values to floats, and back.
+#if defined(__F16C__)
+inline constexpr bool kConvertsFloat16 = true;
+PLICA_FN Vector<float, 16> widen_four(const void* from) { return _mm_cvtph_ps(_mm_loadu_si64(from)); }
+PLICA_FN void narrow_four(const float* from, void* to) { _mm_storeu_si64(to, _mm_cvtps_ph(_mm_loadu_ps(from), 0)); }
+#else
+inline constexpr bool kConvertsFloat16 = false;
+Vector<float, 16> widen_four(const void* from);
+void narrow_four(const float* from, void* to);
 #endif
 
 }  // namespace plica::cpu::intrinsics

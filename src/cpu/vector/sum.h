@@ -1,8 +1,10 @@
 // The inner loops of fold, which the compiler vectorises.
 #pragma once
 
+#include <cstring>
 #include <type_traits>
 
+#include "cpu/bytes.h"
 #include "cpu/kernels.h"
 #include "cpu/vector/intrinsics.h"
 #include "plan/dispatch.h"
@@ -15,39 +17,87 @@ template <class T>
 using TotalOf = typename portable::Sum<T>::Total;
 
 template <class T>
-PLICA_FN void add_run(TotalOf<T>* __restrict totals, int64_t totals_step, const T* __restrict terms,
-                      int64_t terms_step, int64_t length) {
-  for (int64_t i = 0; i < length; ++i) {
-    totals[i * totals_step] = portable::Sum<T>::add(totals[i * totals_step], terms[i * terms_step]);
+constexpr bool kConverted = std::is_same_v<T, portable::Float16> && intrinsics::kConvertsFloat16;
+
+template <class T, int Width>
+struct Totals {
+  TotalOf<T> at[Width];
+
+  static PLICA_FN Totals of(const TotalOf<T>* totals, const T* terms) {
+    Totals sums;
+    if constexpr (kConverted<T>) {
+      for (int i = 0; i < Width; i += 4) {
+        intrinsics::Vector<float, 16> four;
+        std::memcpy(&four, totals + i, sizeof four);
+        four += intrinsics::widen_four(terms + i);
+        std::memcpy(sums.at + i, &four, sizeof four);
+      }
+    } else {
+      for (int i = 0; i < Width; ++i) sums.at[i] = portable::Sum<T>::add(totals[i], terms[i]);
+    }
+    return sums;
   }
+
+  PLICA_FN void store(TotalOf<T>* totals) const {
+    for (int i = 0; i < Width; ++i) totals[i] = at[i];
+  }
+};
+
+// A contiguous run of at least Width terms. The last vector overlaps the one before, so it is
+// summed first and stored last.
+template <class T, int Width>
+PLICA_FN void add_run(TotalOf<T>* __restrict totals, const T* __restrict terms, const Addition& addition) {
+  const int64_t last = addition.length - Width;
+  prefetch(terms + addition.length - 1, addition.ahead);
+  const auto end = Totals<T, Width>::of(totals + last, terms + last);
+  for (int64_t i = 0; i < last; i += Width) {
+    prefetch(terms + i, addition.ahead);
+    Totals<T, Width>::of(totals + i, terms + i).store(totals + i);
+  }
+  end.store(totals + last);
 }
 
-template <class T, bool Contiguous>
+// A Width of 1 is for any steps.
+template <class T, int Width>
 void add_runs(const Addition addition) {
-  const auto* terms = static_cast<const T*>(addition.terms);
-  auto* totals = static_cast<TotalOf<T>*>(addition.totals);
   const Addition::Steps from = addition.terms_step;
   const Addition::Steps to = addition.totals_step;
   for (int64_t run = 0; run < addition.runs; ++run) {
     for (int64_t row = 0; row < addition.rows; ++row) {
-      add_run(totals + run * to.run + row * to.row, Contiguous ? 1 : to.element,
-              terms + run * from.run + row * from.row, Contiguous ? 1 : from.element, addition.length);
+      const T* terms = static_cast<const T*>(addition.terms) + run * from.run + row * from.row;
+      auto* totals = static_cast<TotalOf<T>*>(addition.totals) + run * to.run + row * to.row;
+      if constexpr (Width > 1) {
+        add_run<T, Width>(totals, terms, addition);
+      } else {
+        for (int64_t i = 0; i < addition.length; ++i, terms += from.element, totals += to.element) {
+          prefetch(terms, addition.ahead);
+          *totals = portable::Sum<T>::add(*totals, *terms);
+        }
+      }
     }
   }
 }
 
 template <class T>
 void add(const Addition& addition) {
-  if (addition.terms_step.element == 1 && addition.totals_step.element == 1) {
-    add_runs<T, true>(addition);
+  if (addition.terms_step.element != 1 || addition.totals_step.element != 1 || addition.length < 4) {
+    add_runs<T, 1>(addition);
+  } else if (addition.length < 8) {
+    add_runs<T, 4>(addition);
+  } else if (addition.length < 16) {
+    add_runs<T, 8>(addition);
   } else {
-    add_runs<T, false>(addition);
+    add_runs<T, 16>(addition);
   }
 }
 
 template <class T>
 void finish(const void* __restrict totals, void* __restrict results, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
+  int64_t i = 0;
+  if constexpr (kConverted<T>) {
+    for (; i + 4 <= count; i += 4) intrinsics::narrow_four(static_cast<const float*>(totals) + i, static_cast<T*>(results) + i);
+  }
+  for (; i < count; ++i) {
     static_cast<T*>(results)[i] = portable::Sum<T>::finish(static_cast<const TotalOf<T>*>(totals)[i]);
   }
 }

@@ -1,0 +1,53 @@
+#include "cpu/convert.h"
+
+#include <type_traits>
+
+#include "plan/dispatch.h"
+#include "portable/convert_f64.h"
+
+namespace plica::cpu {
+namespace {
+
+using std::int64_t;
+
+template <class To, class From>
+To converted(From value) {
+  if constexpr (std::is_same_v<To, From>) {
+    return value;
+  } else if constexpr (std::is_same_v<From, float> && sizeof(To) == 2) {
+    return To::nearest(value);
+  } else {
+    return portable::from_double<To>(portable::to_double(value));
+  }
+}
+
+template <class T, class Stored>
+void read(const void* data, int64_t first, int64_t stride, T* to, int64_t count) {
+  const Stored* from = static_cast<const Stored*>(data) + first;
+  for (int64_t i = 0; i < count; ++i) to[i] = converted<T>(from[i * stride]);
+}
+
+template <class T, class Stored>
+void write(const T* from, void* data, int64_t first, int64_t stride, int64_t count) {
+  Stored* to = static_cast<Stored*>(data) + first;
+  for (int64_t i = 0; i < count; ++i) to[i * stride] = converted<Stored>(from[i]);
+}
+
+}  // namespace
+
+template <class T>
+Reader<T> reader_of(DType dtype) {
+  return plan::with_real_type(dtype, [](auto element) { return &read<T, decltype(element)>; });
+}
+
+template <class T>
+Writer<T> writer_of(DType dtype) {
+  return plan::with_floating_type(dtype, [](auto element) { return &write<T, decltype(element)>; });
+}
+
+template Reader<float> reader_of(DType);
+template Reader<double> reader_of(DType);
+template Writer<float> writer_of(DType);
+template Writer<double> writer_of(DType);
+
+}  // namespace plica::cpu
