@@ -23,11 +23,12 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWa
 def results(info, sample):
     """The result, the gradient if there is one, and the results in place and through `out`."""
     x = sample.input
-    outputs = [each for each in tree_leaves(info.op(x, *sample.args, **sample.kwargs))]
+    outputs = tree_leaves(info.op(x, *sample.args, **sample.kwargs))
+    single = len(outputs) == 1
     if isinstance(x, torch.Tensor) and x.requires_grad and "qr" not in info.name:
         total = sum(each.real.sum() for each in outputs if each.requires_grad)
         outputs += torch.autograd.grad(total, x) if torch.is_tensor(total) else []
-    if isinstance(x, torch.Tensor) and len(outputs) == 1 + x.requires_grad and outputs[0].dtype == x.dtype:
+    if isinstance(x, torch.Tensor) and single and outputs[0].dtype == x.dtype:
         if info.inplace_variant:
             outputs.append(info.inplace_variant(x.detach().clone(), *sample.args, **sample.kwargs))
         if info.supports_out:
