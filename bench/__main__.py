@@ -36,7 +36,9 @@ def ratios(row: dict[str, Any]) -> tuple[float, float, float]:
     return times["plica"] / times["copy"], times["torch"] / times["plica"], best / times["plica"]
 
 
-def run(cases: list[Any], device: str, chosen: dict[str, Any], threads: int) -> list[dict[str, Any]]:
+def run(
+    cases: list[Any], device: str, chosen: dict[str, Any], threads: int
+) -> list[dict[str, Any]]:
     torch.set_num_threads(threads)
     width = max(len(case.name) for case in cases)
     columns = ["copy", "plica", "torch", *chosen]
@@ -46,10 +48,17 @@ def run(cases: list[Any], device: str, chosen: dict[str, Any], threads: int) -> 
     for case in cases:
         row = measure.measure(case, device, chosen) | {"threads": threads}
         rows.append(row)
-        times = (f"{1e6 * row['seconds'][name]:9.1f}" if name in row["seconds"] else f"{'-':>9}" for name in columns)
-        print(f"{case.name:{width}}", *times, *(f"{ratio:9.2f}" for ratio in ratios(row)), flush=True)
+        times = (
+            f"{1e6 * row['seconds'][name]:9.1f}" if name in row["seconds"] else f"{'-':>9}"
+            for name in columns
+        )
+        print(
+            f"{case.name:{width}}", *times, *(f"{ratio:9.2f}" for ratio in ratios(row)), flush=True
+        )
     for family in dict.fromkeys(row["family"] for row in rows):
-        copy, eager, best = zip(*(ratios(row) for row in rows if row["family"] == family), strict=True)
+        copy, eager, best = zip(
+            *(ratios(row) for row in rows if row["family"] == family), strict=True
+        )
         print(
             f"{family}: {geometric_mean(copy):.2f} x copy (worst {max(copy):.2f}), "
             f"{geometric_mean(eager):.1f} x as fast as PyTorch (worst {min(eager):.2f}), "
@@ -62,9 +71,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("--suite", choices=SUITES, default="rows")
-    parser.add_argument("--filter", type=re.compile, default="", help="a pattern for families and names")
+    parser.add_argument(
+        "--filter", type=re.compile, default="", help="a pattern for families and names"
+    )
     parser.add_argument("--threads", type=int, nargs="+", default=[torch.get_num_threads()])
-    parser.add_argument("--peers", nargs="*", help="besides eager PyTorch; by default all that are installed")
+    parser.add_argument(
+        "--peers", nargs="*", help="besides eager PyTorch; by default all that are installed"
+    )
     parser.add_argument("--json", type=Path, help="write the results to this file")
     options = parser.parse_args()
 
@@ -81,10 +94,16 @@ def main() -> None:
 
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     measure.keep_freed_pages()
-    report: dict[str, Any] = {"suite": options.suite, "hardware": hardware(options.device), "rows": []}
+    report: dict[str, Any] = {
+        "suite": options.suite,
+        "hardware": hardware(options.device),
+        "rows": [],
+    }
     print(*(f"{name}: {value}" for name, value in report["hardware"].items()), sep="\n")
     for threads in options.threads:
-        report["rows"] += run(cases, options.device, {name: available[name] for name in names}, threads)
+        report["rows"] += run(
+            cases, options.device, {name: available[name] for name in names}, threads
+        )
     if options.json:
         options.json.write_text(json.dumps(report, indent=1))
 

@@ -34,7 +34,9 @@ class Case:
     share_moved: float = 1  # of the input's and the output's bytes, what has to move
 
     def least_bytes(self, x: Tensor, result: Tensor) -> int:
-        distinct = math.prod(size for size, stride in zip(x.shape, x.stride(), strict=True) if stride)
+        distinct = math.prod(
+            size for size, stride in zip(x.shape, x.stride(), strict=True) if stride
+        )
         return round(self.share_moved * (distinct * x.itemsize + result.nbytes))
 
 
@@ -88,15 +90,29 @@ def gamma(
 
 
 def triangle(
-    operator: str, dtype: torch.dtype, shape: Sequence[int], note: str = "", layout: Layout = unchanged
+    operator: str,
+    dtype: torch.dtype,
+    shape: Sequence[int],
+    note: str = "",
+    layout: Layout = unchanged,
 ) -> Case:
     """`operator` is triu or tril, with an underscore for in place."""
-    rows, cols = shape[-2:] if layout is unchanged else layout(torch.empty(*shape, device="meta")).shape[-2:]
+    rows, cols = (
+        shape[-2:] if layout is unchanged else layout(torch.empty(*shape, device="meta")).shape[-2:]
+    )
     side, length = min(rows, cols), rows if "tril" in operator else cols
     kept = (side * length - side * (side - 1) / 2) / (rows * cols)
     share = (1 - kept) / 2 if operator.endswith("_") else (1 + kept) / 2
     make = _random(shape, dtype, layout)
-    return Case("triangle", _label(operator, dtype, note), operator, make, getattr(Tensor, operator), (), share)
+    return Case(
+        "triangle",
+        _label(operator, dtype, note),
+        operator,
+        make,
+        getattr(Tensor, operator),
+        (),
+        share,
+    )
 
 
 def indices(operator: str, dtype: torch.dtype, rows: int, cols: int, note: str = "") -> Case:
@@ -111,7 +127,11 @@ def indices(operator: str, dtype: torch.dtype, rows: int, cols: int, note: str =
 
 
 def unfold(
-    note: str, dtype: torch.dtype, image: Sequence[int], window: Sequence[Pair], layout: Layout = unchanged
+    note: str,
+    dtype: torch.dtype,
+    image: Sequence[int],
+    window: Sequence[Pair],
+    layout: Layout = unchanged,
 ) -> Case:
     """`window` is the kernel, the dilation, the padding and the stride."""
     return Case(
@@ -125,10 +145,16 @@ def unfold(
 
 
 def fold(
-    note: str, dtype: torch.dtype, image: Sequence[int], window: Sequence[Pair], layout: Layout = unchanged
+    note: str,
+    dtype: torch.dtype,
+    image: Sequence[int],
+    window: Sequence[Pair],
+    layout: Layout = unchanged,
 ) -> Case:
     axes = zip(image[2:], *window, strict=True)
-    count = math.prod((n + 2 * pad - gap * (k - 1) - 1) // step + 1 for n, k, gap, pad, step in axes)
+    count = math.prod(
+        (n + 2 * pad - gap * (k - 1) - 1) // step + 1 for n, k, gap, pad, step in axes
+    )
     return Case(
         "window",
         _label("fold", note, dtype),
@@ -139,7 +165,9 @@ def fold(
     )
 
 
-def unfold_backward(note: str, dtype: torch.dtype, sizes: Sequence[int], size: int, step: int) -> Case:
+def unfold_backward(
+    note: str, dtype: torch.dtype, sizes: Sequence[int], size: int, step: int
+) -> Case:
     """Along axis 1."""
     shape = (sizes[0], (sizes[1] - size) // step + 1, *sizes[2:], size)
     return Case(

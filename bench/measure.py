@@ -85,7 +85,9 @@ def median_seconds(contenders: Mapping[str, Contender]) -> dict[str, float]:
         for name, each in contenders.items():
             if once[name] < SLOW_SECONDS or run < 3:
                 least = 2 if once[name] < SLOW_SECONDS else 1
-                times[name].append(each.time(max(least, min(2000, round(RUN_SECONDS / once[name])))))
+                times[name].append(
+                    each.time(max(least, min(2000, round(RUN_SECONDS / once[name]))))
+                )
     return {name: statistics.median(each) for name, each in times.items()}
 
 
@@ -117,7 +119,9 @@ def check(case: Case, x: Tensor) -> Tensor:
     return got
 
 
-def measure(case: Case, device: str, peers: Mapping[str, Callable[[Case, Tensor], Call | None]]) -> dict[str, Any]:
+def measure(
+    case: Case, device: str, peers: Mapping[str, Callable[[Case, Tensor], Call | None]]
+) -> dict[str, Any]:
     torch.manual_seed(0)
     x = case.make_input(device)
     result = check(case, x)
@@ -134,4 +138,10 @@ def measure(case: Case, device: str, peers: Mapping[str, Callable[[Case, Tensor]
         if call := peer(case, x):
             contenders[name] = Contender(call, gpu and name != "jax")
     times = median_seconds(contenders)
-    return {"family": case.family, "name": case.name, "elements": elements, "bytes": moved, "seconds": times}
+    return {
+        "family": case.family,
+        "name": case.name,
+        "elements": elements,
+        "bytes": moved,
+        "seconds": times,
+    }

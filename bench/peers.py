@@ -50,7 +50,9 @@ def cupy(case: Case, x: Tensor) -> Call | None:
     kernel, dilation, padding, stride = case.arguments
 
     def unfold() -> Any:
-        padded = cupy.pad(array, [(0, 0), (0, 0), *((p, p) for p in padding)]) if any(padding) else array
+        padded = (
+            cupy.pad(array, [(0, 0), (0, 0), *((p, p) for p in padding)]) if any(padding) else array
+        )
         reach = [gap * (k - 1) + 1 for k, gap in zip(kernel, dilation, strict=True)]
         view = cupy.lib.stride_tricks.sliding_window_view(padded, reach, (2, 3))
         view = view[:, :, :: stride[0], :: stride[1], :: dilation[0], :: dilation[1]]
@@ -74,7 +76,9 @@ def jax(case: Case, x: Tensor) -> Call | None:
 
         def function(x: Any) -> Any:
             pads = [(p, p) for p in padding]
-            return jax.lax.conv_general_dilated_patches(x, kernel, stride, pads, rhs_dilation=dilation)
+            return jax.lax.conv_general_dilated_patches(
+                x, kernel, stride, pads, rhs_dilation=dilation
+            )
     else:
         return None
     jitted, array = jax.jit(function), jax.dlpack.from_dlpack(x)
@@ -83,4 +87,8 @@ def jax(case: Case, x: Tensor) -> Call | None:
 
 def installed(device: str) -> dict[str, Callable[[Case, Tensor], Call | None]]:
     peers = {"scipy": scipy} if device == "cpu" else {"compile": compiled, "cupy": cupy, "jax": jax}
-    return {name: peer for name, peer in peers.items() if name == "compile" or importlib.util.find_spec(name)}
+    return {
+        name: peer
+        for name, peer in peers.items()
+        if name == "compile" or importlib.util.find_spec(name)
+    }

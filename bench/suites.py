@@ -19,7 +19,11 @@ def _square(*values: int | Pair) -> list[Pair]:
 def rows(gpu: bool) -> list[Case]:
     """The fifty rows that the targets are stated for."""
     count, n, b, more = (2**26, 16384, 32768, 16) if gpu else (2**21, 2048, 1024, 1)
-    found = [cases.gamma(order, dtype, [count]) for dtype in (F32, BF16, F64) for order in (LGAMMA, 0, 1, 2, 5)]
+    found = [
+        cases.gamma(order, dtype, [count])
+        for dtype in (F32, BF16, F64)
+        for order in (LGAMMA, 0, 1, 2, 5)
+    ]
     found += [cases.gamma(order, F32, [count], "mixed") for order in (LGAMMA, 0, 1)]
     found += [cases.triangle("triu", dtype, (n, n)) for dtype in (F32, BF16, torch.bool)]
     found += [
@@ -48,7 +52,10 @@ def rows(gpu: bool) -> list[Case]:
         ("middle axis", (F32,), (4, 4096, 256), 8, 4),
         ("disjoint", (F32,), (16, 262144), 16, 16),
     ]:
-        found += [cases.unfold_backward(note, dtype, (batch * more, *rest), size, step) for dtype in dtypes]
+        found += [
+            cases.unfold_backward(note, dtype, (batch * more, *rest), size, step)
+            for dtype in dtypes
+        ]
     return found
 
 
@@ -108,7 +115,9 @@ class _Sweep:
         dilation = self.random.choice([1, 1, 1, 2, 3]) if stride < 3 else 1
         padding = self.random.choice([0, dilation * (kernel // 2)])
         size = [dilation * kernel + self.between(4, 400) for _ in range(2)]
-        taps = kernel**2 * math.prod((n + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1 for n in size)
+        taps = kernel**2 * math.prod(
+            (n + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1 for n in size
+        )
         planes = max(1, self.between(*self.sizes) // taps)
         channels = min(planes, self.random.choice([1, 3, 17, 64]))
         image = (planes // channels, channels, *size)
@@ -119,11 +128,17 @@ class _Sweep:
             if plain:
                 return cases.unfold(note, self.dtype(), image, window)
             return cases.unfold(
-                f"{note} channels-last", self.dtype(), image, window, lambda x: x.to(memory_format=torch.channels_last)
+                f"{note} channels-last",
+                self.dtype(),
+                image,
+                window,
+                lambda x: x.to(memory_format=torch.channels_last),
             )
         if plain:
             return cases.fold(note, self.dtype(), image, window)
-        return cases.fold(f"{note} transposed", self.dtype(), image, window, lambda x: x.mT.contiguous().mT)
+        return cases.fold(
+            f"{note} transposed", self.dtype(), image, window, lambda x: x.mT.contiguous().mT
+        )
 
     def sliding(self) -> Case:
         size = self.between(2, 2048)
@@ -132,7 +147,9 @@ class _Sweep:
         budget = max(self.between(*self.sizes) // (size * math.prod(inner)), 2)
         windows = self.between(2, budget)
         sizes = (budget // windows, (windows - 1) * step + size, *inner)
-        return cases.unfold_backward(f"{sizes} size {size} step {step}", self.dtype(), sizes, size, step)
+        return cases.unfold_backward(
+            f"{sizes} size {size} step {step}", self.dtype(), sizes, size, step
+        )
 
 
 def sweep(gpu: bool) -> list[Case]:

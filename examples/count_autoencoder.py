@@ -1,9 +1,10 @@
 """An autoencoder with a negative binomial likelihood, in plain PyTorch, on the digits' ink counts."""
 
 import torch
-import training
 from sklearn.datasets import load_digits
 from torch import Tensor, nn
+
+import training
 
 
 class Autoencoder(nn.Module):
@@ -14,7 +15,9 @@ class Autoencoder(nn.Module):
 
     def forward(self, counts: Tensor) -> Tensor:
         log_mean, log_theta = self.decode(self.encode(counts.log1p())).chunk(2, dim=1)
-        likelihood = torch.distributions.NegativeBinomial(log_theta.exp(), logits=log_mean - log_theta, validate_args=False)
+        likelihood = torch.distributions.NegativeBinomial(
+            log_theta.exp(), logits=log_mean - log_theta, validate_args=False
+        )
         return -likelihood.log_prob(counts).mean()
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 from scipy import fft
 from sklearn.datasets import load_sample_image
-from timing import timed
 
 import plica
+from timing import timed
 
 PATCH, STRIDE, NOISE = 8, 2, 0.1
 
@@ -59,7 +59,9 @@ def main() -> None:
     parser.add_argument("picture", nargs="?", type=Path, default=Path("denoised.png"))
     picture = parser.parse_args().picture
 
-    clean = load_sample_image("china.jpg")[:426].transpose(2, 0, 1).astype(np.float32, order="C") / 255
+    clean = (
+        load_sample_image("china.jpg")[:426].transpose(2, 0, 1).astype(np.float32, order="C") / 255
+    )
     noisy = clean + NOISE * np.random.default_rng(0).standard_normal(clean.shape, np.float32)
     ours, our_time = denoise(
         noisy,
@@ -70,7 +72,9 @@ def main() -> None:
     both = np.concatenate([noisy, ours], axis=2).clip(0, 1).transpose(1, 2, 0)
     Image.fromarray((255 * both).round().astype(np.uint8)).save(picture)
 
-    print(f"Denoising: PSNR {psnr(noisy, clean):.1f} dB before, {psnr(ours, clean):.1f} dB after; see {picture}")
+    print(
+        f"Denoising: PSNR {psnr(noisy, clean):.1f} dB before, {psnr(ours, clean):.1f} dB after; see {picture}"
+    )
     print(f"  pixels differ from NumPy's by at most {abs(ours - theirs).max():.1e}")
     print(f"  unfold and fold: plica {our_time:.1f} ms, NumPy {their_time:.1f} ms")
     np.testing.assert_allclose(ours, theirs, atol=1e-5)

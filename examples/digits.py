@@ -10,9 +10,9 @@ import numpy as np
 from scipy import special
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
-from timing import timed
 
 import plica
+from timing import timed
 
 PRIOR = 0.05  # the weight of a gamma prior, which keeps alpha positive for a pixel that has no ink
 STEPS = 30
@@ -55,7 +55,9 @@ def log_likelihoods(counts: np.ndarray, alphas: np.ndarray, gamma: Gamma) -> np.
 
 
 def main() -> None:
-    train, test, train_labels, test_labels = train_test_split(*load_digits(return_X_y=True), random_state=0)
+    train, test, train_labels, test_labels = train_test_split(
+        *load_digits(return_X_y=True), random_state=0
+    )
 
     def classify(gamma: Gamma) -> np.ndarray:
         alphas = np.stack([fit(train[train_labels == digit], gamma) for digit in range(10)])
@@ -63,7 +65,9 @@ def main() -> None:
 
     ours, our_time = timed(lambda: classify(PLICA))
     theirs, their_time = timed(lambda: classify(SCIPY))
-    print(f"Digits: {np.mean(ours.argmax(1) == test_labels):.1%} of {len(test)} held-out images are right")
+    print(
+        f"Digits: {np.mean(ours.argmax(1) == test_labels):.1%} of {len(test)} held-out images are right"
+    )
     print(f"  log-likelihoods differ from SciPy's by at most {abs(ours - theirs).max():.1e}")
     print(f"  plica {our_time:.1f} ms, SciPy {their_time:.1f} ms")
     np.testing.assert_allclose(ours, theirs, rtol=1e-9)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial.distance import pdist
 from sklearn.datasets import load_digits
-from timing import timed
 
 import plica
+from timing import timed
 
 
 def distances(points: np.ndarray) -> np.ndarray:
@@ -21,7 +21,9 @@ def main() -> None:
     theirs, their_time = timed(lambda: pdist(points))
     first, second = plica.triu_indices(len(labels), len(labels), 1)
     alike = labels[first] == labels[second]
-    print(f"Distances: {len(ours):,} pairs; mean {ours[alike].mean():.1f} within a class, {ours[~alike].mean():.1f} between")
+    print(
+        f"Distances: {len(ours):,} pairs; mean {ours[alike].mean():.1f} within a class, {ours[~alike].mean():.1f} between"
+    )
     print(f"  they differ from pdist's by at most {abs(ours - theirs).max():.1e}")
     print(f"  plica and NumPy {our_time:.1f} ms, SciPy {their_time:.1f} ms")
     np.testing.assert_allclose(ours, theirs, rtol=1e-12)

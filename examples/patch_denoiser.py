@@ -2,9 +2,10 @@
 
 import numpy as np
 import torch
-import training
 from sklearn.datasets import load_sample_images
 from torch import Tensor, nn
+
+import training
 
 CROP, PATCH, STRIDE = 96, 7, 3
 
@@ -27,7 +28,9 @@ class PatchDenoiser(nn.Module):
 
 def main() -> None:
     options = training.options(__doc__)
-    photographs = torch.tensor(np.stack(load_sample_images().images), device=options.device) / 255 - 0.5
+    photographs = (
+        torch.tensor(np.stack(load_sample_images().images), device=options.device) / 255 - 0.5
+    )
     apart = 16 if photographs.is_cuda else CROP
     crops = photographs.unfold(1, CROP, apart).unfold(2, CROP, apart).flatten(0, 2)
     training.compare(PatchDenoiser, crops.contiguous(), options.steps)

@@ -50,7 +50,9 @@ FORMATS = (
 )
 
 
-def fit(f: Function, scale: Function, span: tuple[Real, Real], terms: int, to: Format) -> list[Real]:
+def fit(
+    f: Function, scale: Function, span: tuple[Real, Real], terms: int, to: Format
+) -> list[Real]:
     """Coefficients, lowest first, that keep (polynomial - f) / scale small over the span."""
     middle, radius = (span[0] + span[1]) / 2, (span[1] - span[0]) / 2
     nodes = [middle + radius * mp.cospi((i + mp.mpf(0.5)) / NODES) for i in range(NODES)]
@@ -245,7 +247,13 @@ def stirling_source(to: Format) -> str:
     series = {
         "atanh": ("(2 atanh(s) / s - 2) / t, where t = s^2", atanh_rest, 1.5, 0.041, 7),
         "lgamma": ("Stirling's remainder times w, where t = 1 / w^2", lgamma_rest, 0.5, 0.04, 6),
-        "digamma": ("(log w - 1 / (2 w) - psi(w)) / t, where t = 1 / w^2", digamma_rest, 1, 0.04, 7),
+        "digamma": (
+            "(log w - 1 / (2 w) - psi(w)) / t, where t = 1 / w^2",
+            digamma_rest,
+            1,
+            0.04,
+            7,
+        ),
         "trigamma": ("psi'(1 / t) / t", lambda t: mp.psi(1, 1 / t) / t, 1, 1, 8),
     }
     constants = {"e": +mp.e, "ln2": +mp.ln2, "lgamma_constant": (mp.log(2 * mp.pi) - 1) / 2}

@@ -13,8 +13,8 @@ namespace plica {
 /// Does the items from `begin` up to, but without, `end`.
 using RangeTask = void (*)(std::int64_t begin, std::int64_t end, void* state);
 
-/// Calls `task` on disjoint ranges that cover 0 to `count`, on any threads, and returns when all are
-/// done. A range of fewer than `grain` items is not worth a thread. `task` does not throw.
+/// Calls `task` on disjoint ranges that cover 0 to `count`, on any threads, and returns when all
+/// are done. A range of fewer than `grain` items is not worth a thread. `task` does not throw.
 using ParallelFor = void (*)(std::int64_t count, std::int64_t grain, RangeTask task, void* state);
 
 struct Context {

@@ -15,7 +15,9 @@ class Adapter(Protocol):
     def apply(self, name: str, x: Array, arguments: tuple[Any, ...], out: Array) -> Array:
         """Run the operator `name`, whose other arguments are integers and lists of them."""
 
-    def indices(self, name: str, arguments: tuple[int, ...], dtype: Any, like: Array, out: Array) -> Array:
+    def indices(
+        self, name: str, arguments: tuple[int, ...], dtype: Any, like: Array, out: Array
+    ) -> Array:
         """Run an index function."""
 
 

@@ -23,7 +23,12 @@ _TWO_BY_TWO = ([2, 2], [1, 1], [0, 0], [1, 1])
 _ROOT_PI = math.sqrt(math.pi)
 
 CASES = (
-    Case("lgamma", [0.5, 1, 21, -0.5], (), np.log([_ROOT_PI, 1, float(math.factorial(20)), 2 * _ROOT_PI])),
+    Case(
+        "lgamma",
+        [0.5, 1, 21, -0.5],
+        (),
+        np.log([_ROOT_PI, 1, float(math.factorial(20)), 2 * _ROOT_PI]),
+    ),
     Case("digamma", [1, 2, 0.5], (), [-_EULER, 1 - _EULER, -_EULER - math.log(4)]),
     Case("trigamma", [1, -0.5, -4], (), [math.pi**2 / 6, math.pi**2 / 2 + 4, math.inf]),
     Case("polygamma", [1, 0.5], (2,), [-2 * _ZETA_3, -14 * _ZETA_3]),
@@ -32,7 +37,9 @@ CASES = (
     Case("triu_indices", None, (3, 3, 1), [[0, 0, 1], [1, 2, 2]]),
     Case("tril_indices", None, (2, 3, 0), [[0, 1, 1], [0, 0, 1]]),
     Case("unfold", [[[1, 2, 3], [4, 5, 6]]], _TWO_BY_TWO, [[1, 2], [2, 3], [4, 5], [5, 6]]),
-    Case("fold", [[1, 2], [2, 3], [4, 5], [5, 6]], ([2, 3], *_TWO_BY_TWO), [[[1, 4, 3], [4, 10, 6]]]),
+    Case(
+        "fold", [[1, 2], [2, 3], [4, 5], [5, 6]], ([2, 3], *_TWO_BY_TWO), [[[1, 4, 3], [4, 10, 6]]]
+    ),
     Case("unfold_backward", [[1, 2, 3], [4, 5, 6]], ([5], 0, 3, 2), [1, 2, 7, 5, 6]),
 )
 
@@ -59,17 +66,23 @@ def _mismatches(cuda_index: int | None) -> list[str]:
         for dtype in (np.float16, np.float32, np.float64):
             got = _compute(case, dtype, cuda_index)
             if not np.allclose(got, case.expected, rtol=4 * np.finfo(dtype).eps, atol=0):
-                found.append(f"{case.name} in {dtype.__name__} gave {got.tolist()}; expected {case.expected}")
+                found.append(
+                    f"{case.name} in {dtype.__name__} gave {got.tolist()}; expected {case.expected}"
+                )
     return found
 
 
 def main() -> int:
     print(f"plica {plica.__version__}")
-    print(f"instruction set: {_core.instruction_set()} (this processor has {', '.join(_core.instruction_sets())})")
+    print(
+        f"instruction set: {_core.instruction_set()} (this processor has {', '.join(_core.instruction_sets())})"
+    )
     print(f"threads: {plica.get_num_threads()}")
     gpus = _core.cuda_devices()
     if not gpus:
-        print("cuda: " + ("no device or driver" if _core.built_with_cuda() else "not in this build"))
+        print(
+            "cuda: " + ("no device or driver" if _core.built_with_cuda() else "not in this build")
+        )
     devices: dict[str, int | None] = {"cpu": None}
     devices |= {f"cuda:{index} ({name})": index for index, name in enumerate(gpus)}
     failed = False

@@ -14,7 +14,9 @@ def _suits_kernels(array: Any) -> bool:
 def _view(argument: str, array: Any) -> _core.View:
     dtype = _numpy.element_type(argument, array.dtype)
     strides = [stride // array.itemsize for stride in array.strides]
-    return _core.View(array.data.ptr, dtype, array.shape, strides, _core.DeviceKind.cuda, array.device.id)
+    return _core.View(
+        array.data.ptr, dtype, array.shape, strides, _core.DeviceKind.cuda, array.device.id
+    )
 
 
 def _check_out(out: Any, device: Any) -> None:

@@ -29,7 +29,9 @@ def element_type(argument: str, dtype: object, name: str, size: int) -> _core.DT
     if found is None or is_opaque(found):  # NumPy names its strings bytes8, bytes16, ... by bits
         found = known.get(f"bytes{size}")
     if found is None:
-        raise TypeError(f"{argument} has dtype {dtype}; expected elements of 1, 2, 4, 8 or 16 bytes")
+        raise TypeError(
+            f"{argument} has dtype {dtype}; expected elements of 1, 2, 4, 8 or 16 bytes"
+        )
     return found
 
 
@@ -40,6 +42,8 @@ def is_opaque(dtype: _core.DType) -> bool:
 def check_opaque(name: str, dtype: object, out_dtype: object) -> None:
     """Refuse by its own name a dtype that the library knows only by its size."""
     if name not in ("triu", "tril", "unfold"):
-        raise TypeError(f"{input_name(name)} has dtype {dtype}; expected a numeric one that plica has")
+        raise TypeError(
+            f"{input_name(name)} has dtype {dtype}; expected a numeric one that plica has"
+        )
     if out_dtype != dtype:
         raise TypeError(f"out has dtype {out_dtype}; expected {dtype}")

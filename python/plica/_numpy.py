@@ -47,7 +47,9 @@ def _is_masked(x: Any) -> bool:
 
 def _as_input(argument: str, x: Any) -> NDArray[Any]:
     if _is_masked(x):
-        raise TypeError(f"{argument} is a masked array; expected a plain one, such as {argument}.filled(0)")
+        raise TypeError(
+            f"{argument} is a masked array; expected a plain one, such as {argument}.filled(0)"
+        )
     array = np.asarray(x)
     # Python integers beyond int64, and fractions, come as objects.
     if array.dtype == object and all(isinstance(each, numbers.Real) for each in array.flat):
@@ -55,7 +57,9 @@ def _as_input(argument: str, x: Any) -> NDArray[Any]:
     return array if _suits_kernels(array) else array.astype(array.dtype.newbyteorder("="))
 
 
-def _write(name: str, arguments: tuple[Any, ...], out: Any, dtype: np.dtype[Any] | None = None) -> None:
+def _write(
+    name: str, arguments: tuple[Any, ...], out: Any, dtype: np.dtype[Any] | None = None
+) -> None:
     """Run into the caller's array: by way of a new one if kernels cannot, or `dtype` asks for it."""
     if dtype is None and _suits_kernels(out):
         _library.run(name, *arguments, _view("out", out), _CONTEXT)
@@ -94,7 +98,9 @@ def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
         plain = type(x) is np.ndarray and x.dtype.char in _UFUNC_TYPES and x.flags.forc
         if plain or type(x) is float or _wraps_results(x):
             return _call_ufunc(name, x, arguments)
-    elif is_gamma and (_is_masked(out) or (_wraps_results(out) and not isinstance(out, np.ndarray))):
+    elif is_gamma and (
+        _is_masked(out) or (_wraps_results(out) and not isinstance(out, np.ndarray))
+    ):
         if hasattr(out, "__cuda_array_interface__"):
             _check_out(out)
         return _call_ufunc(name, x, arguments, out=out)
@@ -104,11 +110,15 @@ def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
     if out is not None:
         _check_out(out)
     if _library.is_opaque(element_type(argument, array.dtype)):
-        _library.check_opaque(name, array.dtype, array.dtype if out is None else out.dtype.newbyteorder("="))
+        _library.check_opaque(
+            name, array.dtype, array.dtype if out is None else out.dtype.newbyteorder("=")
+        )
     view = _view(argument, array)
     if out is not None:
         # The library would round integers to float32 first, where NumPy works in float64.
-        widen = is_gamma and out.dtype == np.float32 and array.dtype.kind in "iu" and array.itemsize > 2
+        widen = (
+            is_gamma and out.dtype == np.float32 and array.dtype.kind in "iu" and array.itemsize > 2
+        )
         _write(name, (view, *arguments), out, np.dtype(np.float64) if widen else None)
         return out
 

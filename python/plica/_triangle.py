@@ -26,7 +26,9 @@ def tril(x: Array, diagonal: SupportsIndex = 0, *, out: Array = None) -> Array:
     return adapter_for(x).apply("tril", x, (integer("diagonal", diagonal),), out)
 
 
-def _indices(name: str, rows: Any, cols: Any, offset: Any, dtype: Any, like: Array, out: Array) -> Array:
+def _indices(
+    name: str, rows: Any, cols: Any, offset: Any, dtype: Any, like: Array, out: Array
+) -> Array:
     arguments = (integer("rows", rows), integer("cols", cols), integer("offset", offset))
     if like is None:
         like = out

@@ -6,7 +6,9 @@ from plica._arguments import Integers, integer, integers, pair
 from plica._arrays import Array, adapter_for
 
 
-def _window(kernel_size: Integers, dilation: Integers, padding: Integers, stride: Integers) -> tuple[list[int], ...]:
+def _window(
+    kernel_size: Integers, dilation: Integers, padding: Integers, stride: Integers
+) -> tuple[list[int], ...]:
     return (
         pair("kernel_size", kernel_size),
         pair("dilation", dilation),

@@ -22,7 +22,8 @@ bool arrange(Box& box) {
   }
   for (const int i : {1, 0}) {
     Axis& row = box[2];
-    if (row.in_stride == 1 && row.out_stride == 1 && box[i].in_stride == row.size && box[i].out_stride == row.size) {
+    if (row.in_stride == 1 && row.out_stride == 1 && box[i].in_stride == row.size &&
+        box[i].out_stride == row.size) {
       row.size *= std::exchange(box[i].size, 1);
     }
   }
@@ -30,7 +31,8 @@ bool arrange(Box& box) {
 }
 
 template <class T, class Visit>
-void for_each_row(const std::byte* in, std::byte* out, const Axis outer, const Axis inner, const Visit& visit) {
+void for_each_row(const std::byte* in, std::byte* out, const Axis outer, const Axis inner,
+                  const Visit& visit) {
   constexpr int64_t kSize = sizeof(T);
   for (int64_t i = 0; i < outer.size; ++i) {
     for (int64_t j = 0; j < inner.size; ++j) {
@@ -60,7 +62,8 @@ __attribute__((always_inline)) inline void transpose_square(const std::byte* in,
     PLICA_UNROLL
     for (int i = 0; i < Side / 2; ++i) {
       zipped[2 * i] = zip<Vector, 0>(rows[i], rows[i + Side / 2], std::make_index_sequence<Side>());
-      zipped[2 * i + 1] = zip<Vector, 1>(rows[i], rows[i + Side / 2], std::make_index_sequence<Side>());
+      zipped[2 * i + 1] =
+          zip<Vector, 1>(rows[i], rows[i + Side / 2], std::make_index_sequence<Side>());
     }
     PLICA_UNROLL
     for (int i = 0; i < Side; ++i) rows[i] = zipped[i];
@@ -72,11 +75,13 @@ __attribute__((always_inline)) inline void transpose_square(const std::byte* in,
 // The input is contiguous along `down`, and the output along `across`. The last square of each
 // overlaps the one before. Returns false if the box is too thin for any square.
 template <class T, int Side>
-bool transpose(const std::byte* in, std::byte* out, const Axis outer, const Axis down, const Axis across, const Ahead ahead) {
+bool transpose(const std::byte* in, std::byte* out, const Axis outer, const Axis down,
+               const Axis across, const Ahead ahead) {
   if constexpr (Side * sizeof(T) < (Side < 4 ? 16 : 8)) {
     return false;
   } else {
-    if (std::min(down.size, across.size) < std::max(Side, 4)) return transpose<T, Side / 2>(in, out, outer, down, across, ahead);
+    if (std::min(down.size, across.size) < std::max(Side, 4))
+      return transpose<T, Side / 2>(in, out, outer, down, across, ahead);
     constexpr int64_t kSize = sizeof(T);
     constexpr int64_t kStrip = 128 / kSize;  // two cache lines of each output row
     const int64_t in_pitch = across.in_stride * kSize;
@@ -92,8 +97,10 @@ bool transpose(const std::byte* in, std::byte* out, const Axis outer, const Axis
             std::byte* target = to + row * out_pitch + col * kSize;
             // Four squares share their cache lines, and each fetches a quarter of them.
             for (std::uint64_t k = 0; k < Side; k += 4) {
-              prefetch(source + (k + static_cast<std::uint64_t>(i) / Side % 4) % Side * in_pitch, ahead.in);
-              prefetch(target + (k + static_cast<std::uint64_t>(j) / Side % 4) % Side * out_pitch, ahead.out);
+              prefetch(source + (k + static_cast<std::uint64_t>(i) / Side % 4) % Side * in_pitch,
+                       ahead.in);
+              prefetch(target + (k + static_cast<std::uint64_t>(j) / Side % 4) % Side * out_pitch,
+                       ahead.out);
             }
             transpose_square<T, Side>(source, in_pitch, target, out_pitch);
           }
@@ -106,12 +113,14 @@ bool transpose(const std::byte* in, std::byte* out, const Axis outer, const Axis
 
 // For a fold of stride 2 or 3: Count contiguous rows become one. The compiler vectorises it.
 template <class T, int Count>
-void interleave(const std::byte* in, std::byte* out, const Axis outer, int64_t length, int64_t pitch, const Ahead ahead) {
+void interleave(const std::byte* in, std::byte* out, const Axis outer, int64_t length,
+                int64_t pitch, const Ahead ahead) {
   using Unaligned [[gnu::aligned(1), gnu::may_alias]] = T;
   for_each_row<T>(in, out, plan::kUnitAxis, outer, [=](const std::byte* first, std::byte* row) {
     const auto* __restrict from = reinterpret_cast<const Unaligned*>(first);
     auto* __restrict to = reinterpret_cast<Unaligned*>(row);
-    for (int64_t i = 0; i < length * Count; i += kCacheLine / sizeof(T)) prefetch(to + i, ahead.out);
+    for (int64_t i = 0; i < length * Count; i += kCacheLine / sizeof(T))
+      prefetch(to + i, ahead.out);
     for (int64_t i = 0; i < length; ++i) {
       for (int k = 0; k < Count; ++k) to[i * Count + k] = from[k * pitch + i];
     }
@@ -127,16 +136,22 @@ void copy(const std::byte* in, std::byte* out, const Box& box, const Ahead ahead
   const auto [outer, middle, row] = box;
   if (row.out_stride == 1 && row.in_stride == 1 && row.size >= kShortestRun) {
     const int64_t bytes = row.size * kSize;
-    return for_each_row<T>(in, out, outer, middle, [=](const std::byte* from, std::byte* to) { copy_bytes(from, to, bytes, ahead); });
+    return for_each_row<T>(in, out, outer, middle, [=](const std::byte* from, std::byte* to) {
+      copy_bytes(from, to, bytes, ahead);
+    });
   }
   if constexpr (kSize < 16) {
     if (row.out_stride == 1) {
       if (middle.in_stride == 1 && middle.out_stride == row.size && middle.size >= 8) {
-        if (row.size == 2) return interleave<T, 2>(in, out, outer, middle.size, row.in_stride, ahead);
-        if (row.size == 3) return interleave<T, 3>(in, out, outer, middle.size, row.in_stride, ahead);
+        if (row.size == 2)
+          return interleave<T, 2>(in, out, outer, middle.size, row.in_stride, ahead);
+        if (row.size == 3)
+          return interleave<T, 3>(in, out, outer, middle.size, row.in_stride, ahead);
       }
-      if (middle.in_stride == 1 && transpose<T, 16 / kSize>(in, out, outer, middle, row, ahead)) return;
-      if (outer.in_stride == 1 && transpose<T, 16 / kSize>(in, out, middle, outer, row, ahead)) return;
+      if (middle.in_stride == 1 && transpose<T, 16 / kSize>(in, out, outer, middle, row, ahead))
+        return;
+      if (outer.in_stride == 1 && transpose<T, 16 / kSize>(in, out, middle, outer, row, ahead))
+        return;
     }
   }
   // Along a short row, the loop itself would cost more than the elements.
@@ -156,7 +171,8 @@ void copy(const std::byte* in, std::byte* out, const Box& box, const Ahead ahead
 
 void copy_box(const std::byte* in, std::byte* out, int64_t element_size, Box box, Ahead ahead) {
   if (!arrange(box)) return;
-  plan::with_element_size(element_size, [&](auto element) { copy<decltype(element)>(in, out, box, ahead); });
+  plan::with_element_size(element_size,
+                          [&](auto element) { copy<decltype(element)>(in, out, box, ahead); });
 }
 
 void clear_box(std::byte* out, int64_t element_size, Box box, Ahead ahead) {
@@ -166,10 +182,11 @@ void clear_box(std::byte* out, int64_t element_size, Box box, Ahead ahead) {
   for (Axis& axis : box) axis.in_stride = 0;
   const int64_t bytes = box[2].size * element_size;
   plan::with_element_size(element_size, [&](auto element) {
-    if (box[2].out_stride != 1 || box[2].size < kShortestRun) return copy<decltype(element)>(zero, out, box, ahead);
-    for_each_row<decltype(element)>(zero, out, box[0], box[1], [=](const std::byte*, std::byte* to) {
-      clear_bytes(to, bytes, ahead);
-    });
+    if (box[2].out_stride != 1 || box[2].size < kShortestRun)
+      return copy<decltype(element)>(zero, out, box, ahead);
+    for_each_row<decltype(element)>(
+        zero, out, box[0], box[1],
+        [=](const std::byte*, std::byte* to) { clear_bytes(to, bytes, ahead); });
   });
 }
 

@@ -26,7 +26,8 @@ struct Ahead {
 };
 
 // The address `count` steps from `base`, which need not lie in any array.
-inline std::uintptr_t stepped(std::uintptr_t base, std::int64_t count, std::int64_t stride, std::int64_t size) {
+inline std::uintptr_t stepped(std::uintptr_t base, std::int64_t count, std::int64_t stride,
+                              std::int64_t size) {
   return base + static_cast<std::uintptr_t>(count) * stride * size;
 }
 
@@ -36,7 +37,8 @@ inline Ahead addresses(const void* in, const void* out) {
 
 // Into the second-level cache.
 PLICA_FN void prefetch(const void* address, std::uintptr_t ahead) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + ahead), 0, 2);
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + ahead), 0, 2);
 }
 
 // Calls visit(offset, size) on pieces that cover `count` bytes. The last may overlap another.

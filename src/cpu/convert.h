@@ -9,10 +9,12 @@ namespace plica::cpu {
 
 // Element i of the run is data[first + i * stride].
 template <class T>
-using Reader = void (*)(const void* data, std::int64_t first, std::int64_t stride, T* to, std::int64_t count);
+using Reader = void (*)(const void* data, std::int64_t first, std::int64_t stride, T* to,
+                        std::int64_t count);
 
 template <class T>
-using Writer = void (*)(const T* from, void* data, std::int64_t first, std::int64_t stride, std::int64_t count);
+using Writer = void (*)(const T* from, void* data, std::int64_t first, std::int64_t stride,
+                        std::int64_t count);
 
 // For a floating, integer or boolean dtype.
 template <class T>

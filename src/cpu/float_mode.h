@@ -17,7 +17,9 @@ class DefaultFloatMode {
 
 #if defined(__x86_64__)
   // <cfenv> would also save the x87 unit, which takes longer than a small call.
-  DefaultFloatMode() : saved_(_mm_getcsr()) { _mm_setcsr(_MM_MASK_MASK | (saved_ & _MM_EXCEPT_MASK)); }
+  DefaultFloatMode() : saved_(_mm_getcsr()) {
+    _mm_setcsr(_MM_MASK_MASK | (saved_ & _MM_EXCEPT_MASK));
+  }
   ~DefaultFloatMode() { _mm_setcsr(saved_); }
 
  private:

@@ -38,13 +38,15 @@ Tiling choose_tiling(const plan::Fold& fold, const Axis& planes, int64_t total_s
   const WindowAxis& cols = fold.cols;
   const int64_t capacity = kBufferBytes / total_size;
   Tiling tiling{};
-  const bool windows_lie_whole = cols.kernel > 1 && std::abs(cols.tap_stride) < std::abs(cols.window_stride);
+  const bool windows_lie_whole =
+      cols.kernel > 1 && std::abs(cols.tap_stride) < std::abs(cols.window_stride);
   const bool taps_are_few = cols.kernel < 8 && cols.kernel < cols.windows;
   tiling.by_tap = cols.windows > 1 && cols.stride <= std::min(cols.size, capacity / 8) &&
                   (!windows_lie_whole || taps_are_few);
   tiling.phases = tiling.by_tap ? cols.stride : 1;
   const int64_t depth = ceil_div(cols.size, tiling.phases);
-  const int64_t preferred = std::max<int64_t>(kPreferredBytes / total_size, std::min(64 * tiling.phases, capacity));
+  const int64_t preferred =
+      std::max<int64_t>(kPreferredBytes / total_size, std::min(64 * tiling.phases, capacity));
   tiling.width = even_block(depth, preferred / tiling.phases) * tiling.phases;
   tiling.height = even_block(ceil_div(fold.rows.size, fold.rows.stride), preferred / tiling.width);
   tiling.layers = even_block(planes.size, preferred / (tiling.width * tiling.height));
@@ -65,7 +67,8 @@ struct Tile {
 void advance(Ahead& anchor, const WindowAxis& axis, int64_t position, int64_t size) {
   const int64_t window = floor_div(position + axis.padding, axis.stride);
   anchor.in = stepped(anchor.in, window, axis.window_stride, size);
-  anchor.in = stepped(anchor.in, position + axis.padding - window * axis.stride, axis.tap_stride, size);
+  anchor.in =
+      stepped(anchor.in, position + axis.padding - window * axis.stride, axis.tap_stride, size);
   anchor.out = stepped(anchor.out, position, axis.image_stride, size);
 }
 
@@ -102,13 +105,14 @@ class TileSummer {
     for (int64_t back = last.count - 1; back >= 0; --back) {
       const int64_t tap = last.tap + back * finder.tap_period.value;
       const int64_t first_window = last.window - back * finder.window_period.value - lead;
-      const Range rows = Range{-first_window, rows_.windows - first_window}.within({0, tile.height});
+      const Range rows =
+          Range{-first_window, rows_.windows - first_window}.within({0, tile.height});
       if (rows.empty()) continue;
-      const Rows some = {
-          tile.columns + size_ * (tap * rows_.tap_stride + (first_window + rows.begin) * rows_.window_stride),
-          totals_ + summation_.total_size * rows.begin * tiling_.width,
-          {rows.size(), rows_.window_stride, tiling_.width},
-          {tile.planes.size, tile.planes.in_stride, tile.height * tiling_.width}};
+      const Rows some = {tile.columns + size_ * (tap * rows_.tap_stride +
+                                                 (first_window + rows.begin) * rows_.window_stride),
+                         totals_ + summation_.total_size * rows.begin * tiling_.width,
+                         {rows.size(), rows_.window_stride, tiling_.width},
+                         {tile.planes.size, tile.planes.in_stride, tile.height * tiling_.width}};
       if (tiling_.by_tap) {
         add_by_tap(some, tile.cols);
       } else {
@@ -126,13 +130,15 @@ class TileSummer {
   };
 
   // `runs` must stay in order where they overlap; the other axes may go in any.
-  void add(const Rows& some, int64_t terms_offset, int64_t totals_offset, Axis runs, Axis run) const {
+  void add(const Rows& some, int64_t terms_offset, int64_t totals_offset, Axis runs,
+           Axis run) const {
     Axis rows = some.rows;
     Axis planes = some.planes;
     if (planes.size > rows.size) std::swap(planes, rows);
     if (run.size < 4 && rows.size > run.size) std::swap(run, rows);
     for (Axis* outer : {&runs, &rows}) {
-      if (run.in_stride == 1 && run.out_stride == 1 && outer->in_stride == run.size && outer->out_stride == run.size) {
+      if (run.in_stride == 1 && run.out_stride == 1 && outer->in_stride == run.size &&
+          outer->out_stride == run.size) {
         run.size *= std::exchange(outer->size, 1);
       }
     }
@@ -140,9 +146,12 @@ class TileSummer {
     for (int64_t i = 0; i < planes.size; ++i) {
       summation_.add({some.terms + size_ * (terms_offset + i * planes.in_stride),
                       some.totals + summation_.total_size * (totals_offset + i * planes.out_stride),
-                      runs.size, rows.size, run.size,
+                      runs.size,
+                      rows.size,
+                      run.size,
                       {runs.in_stride, rows.in_stride, run.in_stride},
-                      {runs.out_stride, rows.out_stride, run.out_stride}, ahead_.in});
+                      {runs.out_stride, rows.out_stride, run.out_stride},
+                      ahead_.in});
     }
   }
 
@@ -150,9 +159,11 @@ class TileSummer {
   void add_by_tap(const Rows& some, Range cols) const {
     const int64_t start = cols.begin + cols_.padding;
     const Range taps = Range{ceil_div(start - (cols_.windows - 1) * cols_.stride, cols_.dilation),
-                             ceil_div(start + cols.size(), cols_.dilation)}.within({0, cols_.kernel});
+                             ceil_div(start + cols.size(), cols_.dilation)}
+                           .within({0, cols_.kernel});
     for (int64_t tap = taps.end - 1; tap >= taps.begin;) {
-      const int64_t position = tap * cols_.dilation - start;  // of the first window's tap, in the tile
+      const int64_t position =
+          tap * cols_.dilation - start;  // of the first window's tap, in the tile
       const int64_t shift = floor_div(position, cols_.stride);
       const int64_t phase = position - shift * cols_.stride;
       const Range windows = Range{-shift, depth_ - shift}.within({0, cols_.windows});
@@ -163,7 +174,8 @@ class TileSummer {
       const int64_t first_phase = phase - (alike - 1) * cols_.dilation;
       add(some, (tap + 1) * cols_.tap_stride + windows.begin * cols_.window_stride,
           first_phase * depth_ + windows.begin + shift,
-          {alike, cols_.tap_stride, alike > 1 ? cols_.dilation * depth_ : 0}, {windows.size(), cols_.window_stride, 1});
+          {alike, cols_.tap_stride, alike > 1 ? cols_.dilation * depth_ : 0},
+          {windows.size(), cols_.window_stride, 1});
     }
   }
 
@@ -171,16 +183,21 @@ class TileSummer {
     const int64_t start = cols.begin + cols_.padding;
     const int64_t end = start + cols.size();
     const int64_t reach = (cols_.kernel - 1) * cols_.dilation;
-    const Range windows = Range{ceil_div(start - reach, cols_.stride), ceil_div(end, cols_.stride)}.within({0, cols_.windows});
-    const Range whole = Range{ceil_div(start, cols_.stride), ceil_div(end - reach, cols_.stride)}.within(windows);
+    const Range windows =
+        Range{ceil_div(start - reach, cols_.stride), ceil_div(end, cols_.stride)}.within(
+            {0, cols_.windows});
+    const Range whole =
+        Range{ceil_div(start, cols_.stride), ceil_div(end - reach, cols_.stride)}.within(windows);
     for (int64_t window = windows.begin; window < windows.end;) {
       const int64_t position = window * cols_.stride - start;
-      const Range taps = Range{ceil_div(-position, cols_.dilation), ceil_div(cols.size() - position, cols_.dilation)}
+      const Range taps = Range{ceil_div(-position, cols_.dilation),
+                               ceil_div(cols.size() - position, cols_.dilation)}
                              .within({0, cols_.kernel});
       const int64_t alike = window == whole.begin && !whole.empty() ? whole.size() : 1;
       if (!taps.empty()) {
-        add(some, window * cols_.window_stride + taps.begin * cols_.tap_stride, position + taps.begin * cols_.dilation,
-            {alike, cols_.window_stride, cols_.stride}, {taps.size(), cols_.tap_stride, cols_.dilation});
+        add(some, window * cols_.window_stride + taps.begin * cols_.tap_stride,
+            position + taps.begin * cols_.dilation, {alike, cols_.window_stride, cols_.stride},
+            {taps.size(), cols_.tap_stride, cols_.dilation});
       }
       window += alike;
     }
@@ -190,17 +207,22 @@ class TileSummer {
     const Ahead ahead = {0, ahead_.out};
     const int64_t phases = tiling_.phases;
     const int64_t step = cols_.image_stride;
-    const Axis rows = {tile.height, tiling_.width, tile.height > 1 ? rows_.stride * rows_.image_stride : 0};
+    const Axis rows = {tile.height, tiling_.width,
+                       tile.height > 1 ? rows_.stride * rows_.image_stride : 0};
     const Axis planes = {tile.planes.size, tile.height * tiling_.width, tile.planes.out_stride};
-    std::byte* image = tile.image + size_ * (tile.first_row * rows_.image_stride + tile.cols.begin * step);
-    if (phases == 1) return copy_box(results, image, size_, {planes, rows, {tile.cols.size(), 1, step}}, ahead);
+    std::byte* image =
+        tile.image + size_ * (tile.first_row * rows_.image_stride + tile.cols.begin * step);
+    if (phases == 1)
+      return copy_box(results, image, size_, {planes, rows, {tile.cols.size(), 1, step}}, ahead);
 
     const int64_t whole = tile.cols.size() / phases;
     const int64_t left = tile.cols.size() - whole * phases;
     if (left > 0) {
-      copy_box(results + size_ * whole, image + size_ * whole * phases * step, size_, {planes, rows, {left, depth_, step}}, ahead);
+      copy_box(results + size_ * whole, image + size_ * whole * phases * step, size_,
+               {planes, rows, {left, depth_, step}}, ahead);
     }
-    const auto [fewer, more] = std::minmax(planes, rows, [](const Axis& a, const Axis& b) { return a.size < b.size; });
+    const auto [fewer, more] =
+        std::minmax(planes, rows, [](const Axis& a, const Axis& b) { return a.size < b.size; });
     for (int64_t i = 0; i < fewer.size; ++i) {
       copy_box(results + size_ * i * fewer.in_stride, image + size_ * i * fewer.out_stride, size_,
                {more, {whole, 1, phases * step}, {phases, depth_, step}}, ahead);
@@ -234,32 +256,37 @@ void run(const plan::Fold& fold, ParallelFor parallel_for) {
   const int64_t tiles_across = ceil_div(cols.size, tiling.width);
   const int64_t tiles_down = ceil_div(ceil_div(rows.size, rows.stride), tiling.height);
   const int64_t tiles_deep = ceil_div(planes.size, tiling.layers);
-  const int64_t tiles = plan::element_count(outer) * tiles_deep * tiles_down * row_phases * tiles_across;
+  const int64_t tiles =
+      plan::element_count(outer) * tiles_deep * tiles_down * row_phases * tiles_across;
   const auto overlap = [](const WindowAxis& axis) {
     return std::clamp<int64_t>(std::min(axis.kernel / axis.stride, axis.windows), 1, 1 << 16);
   };
-  const int64_t work = size * tiling.width * tiling.height * tiling.layers * (1 + overlap(rows) * overlap(cols));
+  const int64_t work =
+      size * tiling.width * tiling.height * tiling.layers * (1 + overlap(rows) * overlap(cols));
 
   const auto make_tile = [&](int64_t number) {
-      Tile tile{};
-      tile.cols = block_range(take_digit(number, tiles_across), tiling.width, cols.size);
-      tile.first_row = take_digit(number, row_phases);
-      tile.first_row += take_digit(number, tiles_down) * tiling.height * rows.stride;
-      tile.height = std::min(tiling.height, ceil_div(rows.size - tile.first_row, rows.stride));
-      const Range layer = block_range(take_digit(number, tiles_deep), tiling.layers, planes.size);
-      const plan::Odometer at(outer, number);
-      tile.planes = {layer.size(), planes.in_stride, planes.out_stride};
-      tile.columns = static_cast<const std::byte*>(fold.in) + size * (at.in() + layer.begin * planes.in_stride);
-      tile.image = static_cast<std::byte*>(fold.out) + size * (at.out() + layer.begin * planes.out_stride);
-      tile.anchor = addresses(tile.columns, tile.image);
-      advance(tile.anchor, rows, std::min(tile.first_row, rows.size - 1), size);
-      advance(tile.anchor, cols, tile.cols.begin, size);
-      return tile;
+    Tile tile{};
+    tile.cols = block_range(take_digit(number, tiles_across), tiling.width, cols.size);
+    tile.first_row = take_digit(number, row_phases);
+    tile.first_row += take_digit(number, tiles_down) * tiling.height * rows.stride;
+    tile.height = std::min(tiling.height, ceil_div(rows.size - tile.first_row, rows.stride));
+    const Range layer = block_range(take_digit(number, tiles_deep), tiling.layers, planes.size);
+    const plan::Odometer at(outer, number);
+    tile.planes = {layer.size(), planes.in_stride, planes.out_stride};
+    tile.columns =
+        static_cast<const std::byte*>(fold.in) + size * (at.in() + layer.begin * planes.in_stride);
+    tile.image =
+        static_cast<std::byte*>(fold.out) + size * (at.out() + layer.begin * planes.out_stride);
+    tile.anchor = addresses(tile.columns, tile.image);
+    advance(tile.anchor, rows, std::min(tile.first_row, rows.size - 1), size);
+    advance(tile.anchor, cols, tile.cols.begin, size);
+    return tile;
   };
   in_parallel(parallel_for, tiles, work, [&](Range range) {
     const DefaultFloatMode mode;
     TileSummer summer(fold, summation, tiling);
-    for_each_tile(range, make_tile, [&](const Tile& tile, Ahead ahead) { summer.run(tile, ahead); });
+    for_each_tile(range, make_tile,
+                  [&](const Tile& tile, Ahead ahead) { summer.run(tile, ahead); });
   });
 }
 

@@ -48,7 +48,8 @@ class Cursor {
 // Runs `kernel`, which takes contiguous arrays of T, over a range of the plan's elements. What is
 // not such an array already passes through a buffer.
 template <class T>
-void transform(const plan::Gamma& gamma, GammaFunction function, GammaKernel<T> kernel, Range range) {
+void transform(const plan::Gamma& gamma, GammaFunction function, GammaKernel<T> kernel,
+               Range range) {
   const DefaultFloatMode mode;
   plan::Axes outer = gamma.axes;
   const Axis row = plan::take_innermost(outer);
@@ -56,7 +57,8 @@ void transform(const plan::Gamma& gamma, GammaFunction function, GammaKernel<T> 
   if (gamma.in_type == dtype_of<T>() && gamma.out_type == dtype_of<T>() && row.in_stride == 1 &&
       row.out_stride == 1 && (outer.empty() || row.size >= kChunk / 4)) {
     return reader.take(range.size(), [&](int64_t from, int64_t to, int64_t, int64_t count) {
-      kernel(function, static_cast<const T*>(gamma.in) + from, static_cast<T*>(gamma.out) + to, count);
+      kernel(function, static_cast<const T*>(gamma.in) + from, static_cast<T*>(gamma.out) + to,
+             count);
     });
   }
 
@@ -77,7 +79,8 @@ void transform(const plan::Gamma& gamma, GammaFunction function, GammaKernel<T> 
 }
 
 template <class T>
-void evaluate(const plan::Gamma& gamma, GammaFunction function, GammaKernel<T> kernel, ParallelFor parallel_for) {
+void evaluate(const plan::Gamma& gamma, GammaFunction function, GammaKernel<T> kernel,
+              ParallelFor parallel_for) {
   // One element's time, as the bytes that a copy moves meanwhile.
   const int64_t work = (gamma.order >= 2 ? 3 : 1) * (sizeof(T) == 4 ? 32 : 96);
   in_parallel(parallel_for, plan::element_count(gamma.axes), work,
@@ -101,12 +104,13 @@ using Table = std::array<U16, kPatterns>;
 void look_up(const plan::Gamma& gamma, const Table& table, Range range) {
   plan::Axes outer = gamma.axes;
   const Axis row = plan::take_innermost(outer);
-  Cursor(outer, row, range.begin).take(range.size(), [&](int64_t from, int64_t to, int64_t, int64_t count) {
-    const U16* in = static_cast<const U16*>(gamma.in) + from;
-    U16* out = static_cast<U16*>(gamma.out) + to;
+  Cursor(outer, row, range.begin)
+      .take(range.size(), [&](int64_t from, int64_t to, int64_t, int64_t count) {
+        const U16* in = static_cast<const U16*>(gamma.in) + from;
+        U16* out = static_cast<U16*>(gamma.out) + to;
 #pragma GCC unroll 8
-    for (int64_t i = 0; i < count; ++i) out[i * row.out_stride] = table[in[i * row.in_stride]];
-  });
+        for (int64_t i = 0; i < count; ++i) out[i * row.out_stride] = table[in[i * row.in_stride]];
+      });
 }
 
 // A 16-bit function is a table of 128 KB, made by the first call that is large enough to gain.
@@ -117,12 +121,14 @@ void run_half(const plan::Gamma& gamma, GammaFunction function, ParallelFor para
   plan::Once<Table>& once = tables[gamma.order - plan::kLgammaOrder];
   const int64_t count = plan::element_count(gamma.axes);
   const DType half = gamma.result_type;
-  if (gamma.in_type != half || gamma.out_type != half || (once.peek() == nullptr && count < kLeastForTable)) {
+  if (gamma.in_type != half || gamma.out_type != half ||
+      (once.peek() == nullptr && count < kLeastForTable)) {
     return evaluate(gamma, function, evaluate_for_half<Half>, parallel_for);
   }
   const Table& table = once.get([&](Table& fresh) {
     std::iota(fresh.begin(), fresh.end(), 0);
-    const plan::Gamma all = {gamma.order, fresh.data(), fresh.data(), half, half, half, {{kPatterns, 1, 1}}};
+    const plan::Gamma all = {gamma.order, fresh.data(), fresh.data(),       half,
+                             half,        half,         {{kPatterns, 1, 1}}};
     transform(all, function, evaluate_for_half<Half>, {0, kPatterns});
   });
   in_parallel(parallel_for, count, 8, [&](Range range) { look_up(gamma, table, range); });
@@ -132,12 +138,17 @@ void run_half(const plan::Gamma& gamma, GammaFunction function, ParallelFor para
 
 void run(const plan::Gamma& gamma, ParallelFor parallel_for) {
   const Kernels& set = kernels();
-  const GammaFunction function = {gamma.order, gamma.order >= 2 ? &plan::order_constants(gamma.order) : nullptr};
+  const GammaFunction function = {gamma.order,
+                                  gamma.order >= 2 ? &plan::order_constants(gamma.order) : nullptr};
   switch (gamma.result_type) {
-    case DType::float16: return run_half<portable::Float16>(gamma, function, parallel_for);
-    case DType::bfloat16: return run_half<portable::BFloat16>(gamma, function, parallel_for);
-    case DType::float32: return evaluate(gamma, function, set.gamma_f32, parallel_for);
-    default: return evaluate(gamma, function, set.gamma_f64, parallel_for);
+    case DType::float16:
+      return run_half<portable::Float16>(gamma, function, parallel_for);
+    case DType::bfloat16:
+      return run_half<portable::BFloat16>(gamma, function, parallel_for);
+    case DType::float32:
+      return evaluate(gamma, function, set.gamma_f32, parallel_for);
+    default:
+      return evaluate(gamma, function, set.gamma_f64, parallel_for);
   }
 }
 

@@ -39,7 +39,8 @@ std::vector<const Kernels*> supported_kernels() {
     supported.push_back(&kKernels_avx512);
   }
   // Every processor that has these two also has F16C.
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) supported.push_back(&kKernels_avx2);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    supported.push_back(&kKernels_avx2);
 #elif defined(__aarch64__)
   supported.push_back(&kKernels_neon);
 #endif

@@ -26,13 +26,15 @@ constexpr std::chrono::microseconds kPatience{50};
 int default_size() {
 #if defined(__linux__)
   cpu_set_t mask;
-  const int processors = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : kMaxThreads;
+  const int processors =
+      sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask) : kMaxThreads;
 #else
   const auto processors = static_cast<int>(std::thread::hardware_concurrency());
 #endif
   const char* setting = std::getenv("OMP_NUM_THREADS");
   const long asked = setting == nullptr ? 0 : std::strtol(setting, nullptr, 10);
-  return static_cast<int>(std::clamp<long>(asked > 0 ? std::min<long>(asked, processors) : processors, 1, kMaxThreads));
+  return static_cast<int>(
+      std::clamp<long>(asked > 0 ? std::min<long>(asked, processors) : processors, 1, kMaxThreads));
 }
 
 std::atomic<int>& size_setting() {
@@ -77,7 +79,8 @@ class Pool {
 
  private:
   template <class Condition>
-  std::unique_lock<std::mutex> wait_until(std::condition_variable& signal, const Condition& condition) {
+  std::unique_lock<std::mutex> wait_until(std::condition_variable& signal,
+                                          const Condition& condition) {
     const auto deadline = std::chrono::steady_clock::now() + kPatience;
     while (!condition() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
     std::unique_lock lock(mutex_);

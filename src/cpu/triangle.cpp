@@ -28,7 +28,8 @@ void mask_matrices(const Band& band, ParallelFor parallel_for) {
   std::memset(mask.data(), 0, matrix_bytes);
   for (int64_t row = 0; row < band.rows.size; ++row) {
     const Range kept = band.kept_cols(row);
-    std::memset(mask.data() + row * row_bytes + kept.begin * band.element_size, 0xFF, kept.size() * band.element_size);
+    std::memset(mask.data() + row * row_bytes + kept.begin * band.element_size, 0xFF,
+                kept.size() * band.element_size);
   }
   for (int64_t done = matrix_bytes; done < period; done *= 2) {
     std::memcpy(&mask[done], mask.data(), std::min(done, period - done));
@@ -41,19 +42,20 @@ void mask_matrices(const Band& band, ParallelFor parallel_for) {
       auto* out = static_cast<std::byte*>(band.out) + range.begin;
       const std::byte* keep = mask.data();
       // Masking twice changes nothing, so pieces may overlap even in place.
-      for_each_piece(range.size(), [=](int64_t at, std::size_t size) __attribute__((always_inline)) {
-        prefetch(in + at, kPage);
-        prefetch(out + at, kPage);
-        for (std::size_t done = 0; done < size; done += sizeof(Bytes)) {
-          const std::size_t count = std::min(size, sizeof(Bytes));
-          Bytes values{};
-          Bytes kept{};
-          std::memcpy(&values, in + at + done, count);
-          std::memcpy(&kept, keep + at + done, count);
-          values &= kept;
-          std::memcpy(out + at + done, &values, count);
-        }
-      });
+      for_each_piece(range.size(),
+                     [=](int64_t at, std::size_t size) __attribute__((always_inline)) {
+                       prefetch(in + at, kPage);
+                       prefetch(out + at, kPage);
+                       for (std::size_t done = 0; done < size; done += sizeof(Bytes)) {
+                         const std::size_t count = std::min(size, sizeof(Bytes));
+                         Bytes values{};
+                         Bytes kept{};
+                         std::memcpy(&values, in + at + done, count);
+                         std::memcpy(&kept, keep + at + done, count);
+                         values &= kept;
+                         std::memcpy(out + at + done, &values, count);
+                       }
+                     });
     }
   });
 }
@@ -82,8 +84,10 @@ void run_rows(const Band& band, const Tile tile, Ahead ahead, int64_t least_fetc
   const int64_t size = band.element_size;
   for (int64_t matrix = 0; matrix < tile.matrices.size; ++matrix) {
     for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
-      const std::byte* in = tile.in + (matrix * tile.matrices.in_stride + row * band.rows.in_stride) * size;
-      std::byte* out = tile.out + (matrix * tile.matrices.out_stride + row * band.rows.out_stride) * size;
+      const std::byte* in =
+          tile.in + (matrix * tile.matrices.in_stride + row * band.rows.in_stride) * size;
+      std::byte* out =
+          tile.out + (matrix * tile.matrices.out_stride + row * band.rows.out_stride) * size;
       const Range kept = Range{row + band.kept.begin, row + band.kept.end}.within(tile.cols);
       clear(out + tile.cols.begin * size, (kept.begin - tile.cols.begin) * size);
       if (copies) copy(in + kept.begin * size, out + kept.begin * size, kept.size() * size);
@@ -107,11 +111,14 @@ void run_boxes(const Band& band, const Tile& tile, Ahead ahead) {
     if (!cols.empty()) clear_box(out_at(rows.begin, cols.begin), size, box(rows, cols), ahead);
   };
 
-  const Range any = Range{band.kept_cols(tile.rows.begin).begin, band.kept_cols(tile.rows.end - 1).end}.within(tile.cols);
+  const Range any =
+      Range{band.kept_cols(tile.rows.begin).begin, band.kept_cols(tile.rows.end - 1).end}.within(
+          tile.cols);
   clear(tile.rows, {tile.cols.begin, any.begin});
   if (!any.empty() && !band.in_place()) {
-    copy_box(tile.in + (tile.rows.begin * band.rows.in_stride + any.begin * band.cols.in_stride) * size,
-             out_at(tile.rows.begin, any.begin), size, box(tile.rows, any), ahead);
+    copy_box(
+        tile.in + (tile.rows.begin * band.rows.in_stride + any.begin * band.cols.in_stride) * size,
+        out_at(tile.rows.begin, any.begin), size, box(tile.rows, any), ahead);
   }
   clear(tile.rows, {any.end, tile.cols.end});
   for (Range alike = {tile.rows.begin, 0}; alike.begin < tile.rows.end; alike.begin = alike.end) {
@@ -132,10 +139,12 @@ void run_tiles(const Band& band, ParallelFor parallel_for) {
   const int64_t elements = kTileBytes / band.element_size;
   // Where the input is finer along another axis than along a row, a tile is deep in that one.
   const auto depth = [&](const Axis& axis) {
-    const bool finer = axis.in_stride != 0 && std::abs(axis.in_stride) < std::abs(band.cols.in_stride);
+    const bool finer =
+        axis.in_stride != 0 && std::abs(axis.in_stride) < std::abs(band.cols.in_stride);
     return finer ? std::min<int64_t>(axis.size, 256 / band.element_size) : 1;
   };
-  const int64_t cols = even_block(band.cols.size, elements / std::max(depth(band.rows), depth(matrices)));
+  const int64_t cols =
+      even_block(band.cols.size, elements / std::max(depth(band.rows), depth(matrices)));
   const int64_t rows = even_block(band.rows.size, elements / (cols * depth(matrices)));
   const int64_t layers = even_block(matrices.size, elements / (cols * rows));
   const int64_t across = ceil_div(band.cols.size, cols);
@@ -151,18 +160,26 @@ void run_tiles(const Band& band, ParallelFor parallel_for) {
     const Range layer = block_range(take_digit(number, deep), layers, matrices.size);
     const plan::Odometer at(outer, number);
     tile.matrices = {layer.size(), matrices.in_stride, matrices.out_stride};
-    tile.in = static_cast<const std::byte*>(band.in) + (at.in() + layer.begin * matrices.in_stride) * size;
-    tile.out = static_cast<std::byte*>(band.out) + (at.out() + layer.begin * matrices.out_stride) * size;
+    tile.in = static_cast<const std::byte*>(band.in) +
+              (at.in() + layer.begin * matrices.in_stride) * size;
+    tile.out =
+        static_cast<std::byte*>(band.out) + (at.out() + layer.begin * matrices.out_stride) * size;
     tile.anchor = addresses(
-        tile.in + (tile.rows.begin * band.rows.in_stride + tile.cols.begin * band.cols.in_stride) * size,
-        tile.out + (tile.rows.begin * band.rows.out_stride + tile.cols.begin * band.cols.out_stride) * size);
+        tile.in +
+            (tile.rows.begin * band.rows.in_stride + tile.cols.begin * band.cols.in_stride) * size,
+        tile.out +
+            (tile.rows.begin * band.rows.out_stride + tile.cols.begin * band.cols.out_stride) *
+                size);
     return tile;
   };
-  const bool long_rows = band.cols.in_stride == 1 && band.cols.out_stride == 1 && cols * size >= kCacheLine;
+  const bool long_rows =
+      band.cols.in_stride == 1 && band.cols.out_stride == 1 && cols * size >= kCacheLine;
   const int64_t tile_bytes = layers * rows * cols * size;
   const int64_t least_fetched = tiles > kCachedBytes / tile_bytes ? kCacheLine : kTileBytes + 1;
   in_parallel(parallel_for, tiles, 2 * tile_bytes, [&](Range range) {
-    for_each_tile(range, make_tile, [&](const Tile& tile, Ahead ahead) { long_rows ? run_rows(band, tile, ahead, least_fetched) : run_boxes(band, tile, ahead); });
+    for_each_tile(range, make_tile, [&](const Tile& tile, Ahead ahead) {
+      long_rows ? run_rows(band, tile, ahead, least_fetched) : run_boxes(band, tile, ahead);
+    });
   });
 }
 

@@ -25,14 +25,19 @@ struct Tile {
 };
 
 void advance(Ahead& anchor, const WindowAxis& axis, int64_t tap, int64_t window, int64_t size) {
-  anchor.in = stepped(anchor.in, window * axis.stride + tap * axis.dilation, axis.image_stride, size);
+  anchor.in =
+      stepped(anchor.in, window * axis.stride + tap * axis.dilation, axis.image_stride, size);
   anchor.out = stepped(anchor.out, tap * axis.tap_stride + window * axis.window_stride, 1, size);
 }
 
 class TileCopier {
  public:
   TileCopier(const plan::Unfold& unfold, const Tile& tile, Ahead ahead)
-      : rows_(unfold.rows), cols_(unfold.cols), size_(plan::facts(unfold.dtype).size), tile_(tile), ahead_(ahead) {}
+      : rows_(unfold.rows),
+        cols_(unfold.cols),
+        size_(plan::facts(unfold.dtype).size),
+        tile_(tile),
+        ahead_(ahead) {}
 
   // With `bundled`, the taps are copied together wherever none of them meets the padding.
   void run(bool bundled) const {
@@ -68,10 +73,12 @@ class TileCopier {
 
   // Calls visit(image offset, columns, box). A box has room for the taps or the planes, not both.
   template <class Visit>
-  void for_each_box(Range taps, Range down, Range across, const Axis& along_taps, const Axis& along_down,
-                    const Axis& along_across, const Visit& visit) const {
-    std::byte* columns = tile_.columns + size_ * (tile_.tap_row * rows_.tap_stride + taps.begin * cols_.tap_stride +
-                                                  down.begin * rows_.window_stride + across.begin * cols_.window_stride);
+  void for_each_box(Range taps, Range down, Range across, const Axis& along_taps,
+                    const Axis& along_down, const Axis& along_across, const Visit& visit) const {
+    std::byte* columns =
+        tile_.columns +
+        size_ * (tile_.tap_row * rows_.tap_stride + taps.begin * cols_.tap_stride +
+                 down.begin * rows_.window_stride + across.begin * cols_.window_stride);
     Box box = {along_taps, along_down, along_across};
     Axis looped = tile_.planes;
     Axis& shortest = *std::ranges::min_element(box, {}, &Axis::size);
@@ -85,8 +92,10 @@ class TileCopier {
     if (across.empty()) return;
     const int64_t y = down.begin * rows_.stride + tile_.tap_row * rows_.dilation - rows_.padding;
     const int64_t x = across.begin * cols_.stride + taps.begin * cols_.dilation - cols_.padding;
-    const std::byte* image = tile_.image + size_ * (y * rows_.image_stride + x * cols_.image_stride);
-    for_each_box(taps, down, across, axis(taps, cols_.dilation, cols_.image_stride, cols_.tap_stride),
+    const std::byte* image =
+        tile_.image + size_ * (y * rows_.image_stride + x * cols_.image_stride);
+    for_each_box(taps, down, across,
+                 axis(taps, cols_.dilation, cols_.image_stride, cols_.tap_stride),
                  axis(down, rows_.stride, rows_.image_stride, rows_.window_stride),
                  axis(across, cols_.stride, cols_.image_stride, cols_.window_stride),
                  [&](int64_t offset, std::byte* columns, const Box& box) {
@@ -96,9 +105,11 @@ class TileCopier {
 
   void clear(Range taps, Range down, Range across) const {
     if (down.empty() || across.empty()) return;
-    for_each_box(taps, down, across, {taps.size(), 0, cols_.tap_stride}, {down.size(), 0, rows_.window_stride},
-                 {across.size(), 0, cols_.window_stride},
-                 [&](int64_t, std::byte* columns, const Box& box) { clear_box(columns, size_, box, ahead_); });
+    for_each_box(taps, down, across, {taps.size(), 0, cols_.tap_stride},
+                 {down.size(), 0, rows_.window_stride}, {across.size(), 0, cols_.window_stride},
+                 [&](int64_t, std::byte* columns, const Box& box) {
+                   clear_box(columns, size_, box, ahead_);
+                 });
   }
 
   const WindowAxis& rows_;
@@ -120,38 +131,45 @@ void run(const plan::Unfold& unfold, ParallelFor parallel_for) {
 
   // Where the windows of a row are not neighbours in the image, a tile is deep in what is: the
   // channels of a channels-last image, or else the taps.
-  const bool planes_are_finer = planes.size >= 8 && planes.in_stride != 0 && std::abs(planes.in_stride) < std::abs(cols.image_stride);
+  const bool planes_are_finer = planes.size >= 8 && planes.in_stride != 0 &&
+                                std::abs(planes.in_stride) < std::abs(cols.image_stride);
   const bool bundled = !planes_are_finer && (cols.stride > 1 || cols.padding == 0);
   const int64_t least_layers = planes_are_finer ? std::min(planes.size, 128 / size) : 1;
   const int64_t elements = kTileBytes / size / least_layers;
   const int64_t taps = even_block(cols.kernel, std::max<int64_t>(64, elements / cols.windows));
   const int64_t across = even_block(cols.windows, elements / taps);
   const int64_t down = even_block(rows.windows, elements / (taps * across));
-  const int64_t layers = even_block(planes.size, least_layers * std::max<int64_t>(1, elements / (taps * across * down)));
+  const int64_t layers = even_block(
+      planes.size, least_layers * std::max<int64_t>(1, elements / (taps * across * down)));
 
   const int64_t tap_tiles = ceil_div(cols.kernel, taps);
   const int64_t tiles_across = ceil_div(cols.windows, across);
   const int64_t tiles_down = ceil_div(rows.windows, down);
   const int64_t tiles_deep = ceil_div(planes.size, layers);
-  const int64_t tiles = plan::element_count(outer) * tiles_deep * tiles_down * rows.kernel * tiles_across * tap_tiles;
+  const int64_t tiles =
+      plan::element_count(outer) * tiles_deep * tiles_down * rows.kernel * tiles_across * tap_tiles;
   const auto make_tile = [&](int64_t number) {
-      Tile tile{};
-      tile.taps = block_range(take_digit(number, tap_tiles), taps, cols.kernel);
-      tile.across = block_range(take_digit(number, tiles_across), across, cols.windows);
-      tile.tap_row = take_digit(number, rows.kernel);
-      tile.down = block_range(take_digit(number, tiles_down), down, rows.windows);
-      const Range layer = block_range(take_digit(number, tiles_deep), layers, planes.size);
-      const plan::Odometer at(outer, number);
-      tile.planes = {layer.size(), planes.in_stride, planes.out_stride};
-      tile.image = static_cast<const std::byte*>(unfold.in) + size * (at.in() + layer.begin * planes.in_stride);
-      tile.columns = static_cast<std::byte*>(unfold.out) + size * (at.out() + layer.begin * planes.out_stride);
-      tile.anchor = addresses(tile.image, tile.columns);
-      advance(tile.anchor, rows, tile.tap_row, tile.down.begin, size);
-      advance(tile.anchor, cols, tile.taps.begin, tile.across.begin, size);
-      return tile;
+    Tile tile{};
+    tile.taps = block_range(take_digit(number, tap_tiles), taps, cols.kernel);
+    tile.across = block_range(take_digit(number, tiles_across), across, cols.windows);
+    tile.tap_row = take_digit(number, rows.kernel);
+    tile.down = block_range(take_digit(number, tiles_down), down, rows.windows);
+    const Range layer = block_range(take_digit(number, tiles_deep), layers, planes.size);
+    const plan::Odometer at(outer, number);
+    tile.planes = {layer.size(), planes.in_stride, planes.out_stride};
+    tile.image = static_cast<const std::byte*>(unfold.in) +
+                 size * (at.in() + layer.begin * planes.in_stride);
+    tile.columns =
+        static_cast<std::byte*>(unfold.out) + size * (at.out() + layer.begin * planes.out_stride);
+    tile.anchor = addresses(tile.image, tile.columns);
+    advance(tile.anchor, rows, tile.tap_row, tile.down.begin, size);
+    advance(tile.anchor, cols, tile.taps.begin, tile.across.begin, size);
+    return tile;
   };
   in_parallel(parallel_for, tiles, 2 * size * taps * across * down * layers, [&](Range range) {
-    for_each_tile(range, make_tile, [&](const Tile& tile, Ahead ahead) { TileCopier(unfold, tile, ahead).run(bundled); });
+    for_each_tile(range, make_tile, [&](const Tile& tile, Ahead ahead) {
+      TileCopier(unfold, tile, ahead).run(bundled);
+    });
   });
 }
 

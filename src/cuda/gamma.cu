@@ -35,10 +35,14 @@ constexpr int64_t kLookUpBlocksPerProcessor = 4;
 template <class Visit>
 void with_function(int order, const Visit& visit) {
   switch (order) {
-    case plan::kLgammaOrder: return visit(portable::Lgamma{});
-    case 0: return visit(portable::Digamma{});
-    case 1: return visit(portable::Trigamma{});
-    default: return visit(portable::Polygamma<double>{plan::order_constants(order)});
+    case plan::kLgammaOrder:
+      return visit(portable::Lgamma{});
+    case 0:
+      return visit(portable::Digamma{});
+    case 1:
+      return visit(portable::Trigamma{});
+    default:
+      return visit(portable::Polygamma<double>{plan::order_constants(order)});
   }
 }
 
@@ -58,7 +62,8 @@ void split(plan::Gamma gamma, const Dense& dense, const Strided& strided) {
   constexpr int64_t kSize = Piece<T>::kSize;
   // A second launch for the last few elements pays only on a large array.
   constexpr int64_t kLeastToSplit = 1 << 22;
-  const auto addresses = reinterpret_cast<std::uintptr_t>(gamma.in) | reinterpret_cast<std::uintptr_t>(gamma.out);
+  const auto addresses =
+      reinterpret_cast<std::uintptr_t>(gamma.in) | reinterpret_cast<std::uintptr_t>(gamma.out);
   if (gamma.in_type != gamma.out_type || plan::facts(gamma.in_type).size != sizeof(T) ||
       addresses % portable::kPieceBytes != 0 || gamma.axes.size() != 1) {
     return strided(gamma);
@@ -84,14 +89,14 @@ void compute(const plan::Gamma& gamma, Queue queue) {
     split<T>(
         gamma,
         [&](const T* in, T* out, int64_t pieces) {
-          launch(dense_kernel<T, Function>, {ceil_div<int64_t>(pieces, kPiecesInFlight * kBlock)}, queue,
-                 function, in, out, pieces);
+          launch(dense_kernel<T, Function>, {ceil_div<int64_t>(pieces, kPiecesInFlight * kBlock)},
+                 queue, function, in, out, pieces);
         },
         [&](const plan::Gamma& rest) {
-          const StridedArguments arguments = {rest.order, rest.in_type, rest.result_type, rest.out_type,
-                                              grid_of<T>(rest)};
-          launch(strided_kernel<T, Function>, {ceil_div<int64_t>(arguments.grid.threads, kBlock)}, queue,
-                 function, arguments, rest.in, rest.out);
+          const StridedArguments arguments = {rest.order, rest.in_type, rest.result_type,
+                                              rest.out_type, grid_of<T>(rest)};
+          launch(strided_kernel<T, Function>, {ceil_div<int64_t>(arguments.grid.threads, kBlock)},
+                 queue, function, arguments, rest.in, rest.out);
         });
   });
 }
@@ -116,9 +121,11 @@ void look_up(const plan::Gamma& gamma, Queue queue) {
         const auto kernel = dense_look_up_kernel<kPiecesInFlight>;
         int processors = 0;
         check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, queue.device));
-        check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes));
-        const int64_t blocks = std::min<int64_t>(
-            kLookUpBlocksPerProcessor * processors, ceil_div<int64_t>(pieces, kPiecesInFlight * kLookUpBlock));
+        check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                   kSharedBytes));
+        const int64_t blocks =
+            std::min<int64_t>(kLookUpBlocksPerProcessor * processors,
+                              ceil_div<int64_t>(pieces, kPiecesInFlight * kLookUpBlock));
         launch(kernel, {blocks, kLookUpBlock, kSharedBytes}, queue, table, in, out, pieces);
       },
       [&](const plan::Gamma& rest) {
@@ -136,7 +143,8 @@ void run(const plan::Gamma& gamma, Queue queue) {
   if (gamma.result_type == DType::float32) {
     compute<float>(gamma, queue);
   } else if (gamma.in_type == gamma.out_type && gamma.in_type != DType::float64 &&
-             gamma.order <= kHighestTabledOrder && plan::element_count(gamma.axes) >= kLeastForTable) {
+             gamma.order <= kHighestTabledOrder &&
+             plan::element_count(gamma.axes) >= kLeastForTable) {
     look_up(gamma, queue);
   } else {
     compute<double>(gamma, queue);

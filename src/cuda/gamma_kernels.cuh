@@ -58,7 +58,8 @@ PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
     __syncwarp();
 #pragma unroll 1
     for (int i = static_cast<int>(lane); i < total; i += kWarp) {
-      pool[i] = static_cast<T>(portable::reflected_in_double<T>(function, static_cast<double>(pool[i])));
+      pool[i] =
+          static_cast<T>(portable::reflected_in_double<T>(function, static_cast<double>(pool[i])));
     }
     __syncwarp();
   }
@@ -187,13 +188,15 @@ __global__ void __launch_bounds__(kLookUpBlock, 2)
     uint4 words[InFlight];
 #pragma unroll
     for (int p = 0; p < InFlight; ++p) {
-      words[p] = reinterpret_cast<const uint4*>(in)[portable::lesser(first + p * kLookUpBlock, pieces - 1)];
+      words[p] = reinterpret_cast<const uint4*>(
+          in)[portable::lesser(first + p * kLookUpBlock, pieces - 1)];
     }
 #pragma unroll
     for (int p = 0; p < InFlight; ++p) {
       if (first + p * kLookUpBlock >= pieces) break;
       const auto [x, y, z, w] = words[p];
-      reinterpret_cast<uint4*>(out)[first + p * kLookUpBlock] = {look_up(x), look_up(y), look_up(z), look_up(w)};
+      reinterpret_cast<uint4*>(out)[first + p * kLookUpBlock] = {look_up(x), look_up(y), look_up(z),
+                                                                 look_up(w)};
     }
   }
 }
@@ -205,7 +208,8 @@ struct LookUpArguments {
 
 // For 16-bit arrays of any strides.
 struct LookUpThread {
-  static PLICA_FN void run(const LookUpArguments& arguments, const U16* in, U16* out, int64_t number) {
+  static PLICA_FN void run(const LookUpArguments& arguments, const U16* in, U16* out,
+                           int64_t number) {
     constexpr int kSize = Piece<U16>::kSize;
     const auto place = portable::locate(arguments.grid, number);
     const auto span = portable::span_of<kSize>(arguments.grid, place);

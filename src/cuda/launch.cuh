@@ -21,7 +21,8 @@ struct Shape {
 };
 
 template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), Shape shape, Queue queue, const Arguments&... arguments) {
+void launch(void (*kernel)(Parameters...), Shape shape, Queue queue,
+            const Arguments&... arguments) {
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
   config.blockDim = dim3(shape.threads);

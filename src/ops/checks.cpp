@@ -79,7 +79,8 @@ void check_shape(std::string_view name, const Dims& shape, DType dtype) {
     overflow |= __builtin_mul_overflow(bytes, size, &bytes);
   }
   if (overflow && !is_empty(shape)) {
-    refuse(name, " has shape ", shape, " of ", dtype, "; expected a size in bytes that fits in int64");
+    refuse(name, " has shape ", shape, " of ", dtype,
+           "; expected a size in bytes that fits in int64");
   }
 }
 
@@ -94,7 +95,8 @@ void check_out(const View& out, const Dims& shape) {
   }
 }
 
-void check_placement(std::string_view name, const ConstView& in, const View& out, InPlace in_place) {
+void check_placement(std::string_view name, const ConstView& in, const View& out,
+                     InPlace in_place) {
   if (out.device != in.device) {
     refuse("out is on ", out.device, "; expected the device of ", name, ", ", in.device);
   }
@@ -107,7 +109,8 @@ void check_placement(std::string_view name, const ConstView& in, const View& out
 }
 
 void check_same_dtype(const ConstView& in, const View& out) {
-  if (out.dtype != in.dtype) refuse<DTypeError>("out has dtype ", out.dtype, "; expected ", in.dtype);
+  if (out.dtype != in.dtype)
+    refuse<DTypeError>("out has dtype ", out.dtype, "; expected ", in.dtype);
 }
 
 }  // namespace ops

@@ -42,7 +42,8 @@ void run_broadcast(plan::Gamma job, Device device, const Context& context) {
 
   // One copy per broadcast axis, from its first slice to the others, which keeps the two apart.
   const int64_t size = facts(job.out_type).size;
-  for (const plan::Axis& axis : distinct) spread.push_back({axis.size, axis.out_stride, axis.out_stride});
+  for (const plan::Axis& axis : distinct)
+    spread.push_back({axis.size, axis.out_stride, axis.out_stride});
   for (std::size_t i = all.size(); i-- > 0;) {
     const plan::Axis& axis = all[i];
     if (axis.in_stride != 0) continue;
@@ -63,8 +64,13 @@ void gamma(int order, const ConstView& x, const View& out, const Context& contex
   if (ops::is_empty(x.shape)) return;
 
   const DType result_type = facts(x.dtype).kind == Kind::floating ? x.dtype : out.dtype;
-  const plan::Gamma job = {order,       x.data,    out.data, x.dtype,
-                           result_type, out.dtype, plan::merged(plan::leading_axes(x, out, x.shape.size()))};
+  const plan::Gamma job = {order,
+                           x.data,
+                           out.data,
+                           x.dtype,
+                           result_type,
+                           out.dtype,
+                           plan::merged(plan::leading_axes(x, out, x.shape.size()))};
   int64_t repeats = 1;
   for (const plan::Axis& axis : job.axes) repeats *= axis.in_stride == 0 ? axis.size : 1;
   if (repeats >= kLeastRepeats && plan::element_count(job.axes) >= kLeastToBroadcast) {
@@ -82,10 +88,14 @@ void lgamma(const ConstView& x, const View& out, const Context& context) {
 }
 
 void digamma(const ConstView& x, const View& out, const Context& context) {
-  const ops::Traced traced("plica::digamma"); gamma(0, x, out, context); }
+  const ops::Traced traced("plica::digamma");
+  gamma(0, x, out, context);
+}
 
 void trigamma(const ConstView& x, const View& out, const Context& context) {
-  const ops::Traced traced("plica::trigamma"); gamma(1, x, out, context); }
+  const ops::Traced traced("plica::trigamma");
+  gamma(1, x, out, context);
+}
 
 void polygamma(int64_t n, const ConstView& x, const View& out, const Context& context) {
   const ops::Traced traced("plica::polygamma");

@@ -29,7 +29,8 @@ void run(const Plan& plan, Device device, const Context& context) {
   } else if constexpr (cuda::kBuilt) {
     cuda::run(plan, cuda::Queue{device.index, context.stream});
   } else {
-    throw DeviceError("this build of plica has no CUDA back end: build it where nvcc is on the PATH");
+    throw DeviceError(
+        "this build of plica has no CUDA back end: build it where nvcc is on the PATH");
   }
 }
 

@@ -40,7 +40,8 @@ portable::Staircase checked_staircase(int64_t rows, int64_t cols, int64_t offset
   }
   if (dtype == DType::int32 && stairs.count > 0 &&
       largest_index(stairs) > std::numeric_limits<std::int32_t>::max()) {
-    ops::refuse("dtype is int32, too narrow for the index ", largest_index(stairs), "; expected int64");
+    ops::refuse("dtype is int32, too narrow for the index ", largest_index(stairs),
+                "; expected int64");
   }
   return stairs;
 }
@@ -81,12 +82,14 @@ Dims tril_indices_shape(int64_t rows, int64_t cols, int64_t offset, DType dtype)
   return {2, checked_staircase(rows, cols, offset, false, dtype).count};
 }
 
-void triu_indices(int64_t rows, int64_t cols, int64_t offset, const View& out, const Context& context) {
+void triu_indices(int64_t rows, int64_t cols, int64_t offset, const View& out,
+                  const Context& context) {
   const ops::Traced traced("plica::triu_indices");
   indices(rows, cols, offset, true, out, context);
 }
 
-void tril_indices(int64_t rows, int64_t cols, int64_t offset, const View& out, const Context& context) {
+void tril_indices(int64_t rows, int64_t cols, int64_t offset, const View& out,
+                  const Context& context) {
   const ops::Traced traced("plica::tril_indices");
   indices(rows, cols, offset, false, out, context);
 }

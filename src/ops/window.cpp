@@ -40,7 +40,8 @@ WindowAxis checked_axis(int64_t size, const Window& window, std::size_t i) {
   axis.stride = for_axis("stride", window.stride, i, 1);
   const std::string_view name = i == 0 ? "height" : "width";
   int64_t padded = 0;
-  if (__builtin_mul_overflow(axis.padding, 2, &padded) || __builtin_add_overflow(padded, size, &padded)) {
+  if (__builtin_mul_overflow(axis.padding, 2, &padded) ||
+      __builtin_add_overflow(padded, size, &padded)) {
     refuse("padding is ", axis.padding, "; expected a padded ", name, " that fits in int64");
   }
   int64_t reach = 0;
@@ -57,7 +58,8 @@ Geometry checked_geometry(int64_t height, int64_t width, const Window& window) {
   const auto& [rows, cols] = geometry.axes;
   if (__builtin_mul_overflow(rows.kernel, cols.kernel, &geometry.taps) ||
       __builtin_mul_overflow(rows.windows, cols.windows, &geometry.windows)) {
-    refuse("kernel_size ", Dims{rows.kernel, cols.kernel}, " gives ", Dims{rows.windows, cols.windows},
+    refuse("kernel_size ", Dims{rows.kernel, cols.kernel}, " gives ",
+           Dims{rows.windows, cols.windows},
            " windows; expected counts whose products fit in int64");
   }
   return geometry;
@@ -71,7 +73,8 @@ struct Checked {
 Checked check_unfold(const ConstView& x, const Window& window) {
   ops::check_view("x", x);
   const std::size_t rank = x.shape.size();
-  if (rank != 3 && rank != 4) refuse("x has shape ", x.shape, "; expected (N, C, H, W) or (C, H, W)");
+  if (rank != 3 && rank != 4)
+    refuse("x has shape ", x.shape, "; expected (N, C, H, W) or (C, H, W)");
   Checked checked = {checked_geometry(x.shape[rank - 2], x.shape[rank - 1], window),
                      Dims(x.shape.begin(), x.shape.end() - 2)};
   if (__builtin_mul_overflow(checked.shape.back(), checked.geometry.taps, &checked.shape.back())) {
@@ -86,7 +89,8 @@ Checked check_unfold(const ConstView& x, const Window& window) {
 void check_summable(std::string_view name, const ConstView& view) {
   ops::check_view(name, view);
   if (plan::facts(view.dtype).kind == plan::Kind::opaque) {
-    refuse<DTypeError>(name, " has dtype ", view.dtype, "; expected floating, complex, integer or bool");
+    refuse<DTypeError>(name, " has dtype ", view.dtype,
+                       "; expected floating, complex, integer or bool");
   }
 }
 
@@ -98,7 +102,8 @@ Checked check_fold(const ConstView& cols, const Dims& output_size, const Window&
   }
   const int64_t height = for_axis("output_size", output_size, 0, 0);
   const int64_t width = for_axis("output_size", output_size, 1, 0);
-  Checked checked = {checked_geometry(height, width, window), Dims(cols.shape.begin(), cols.shape.end() - 1)};
+  Checked checked = {checked_geometry(height, width, window),
+                     Dims(cols.shape.begin(), cols.shape.end() - 1)};
   const Geometry& geometry = checked.geometry;
   if (checked.shape.back() % geometry.taps != 0) {
     refuse("cols has shape ", cols.shape, ", with ", checked.shape.back(),
@@ -116,7 +121,9 @@ Checked check_fold(const ConstView& cols, const Dims& output_size, const Window&
 }
 
 // The stride of `count` steps along an axis of `size`, or 0 where the axis has no room for them.
-int64_t stride_of(int64_t count, int64_t size, int64_t stride) { return count < size ? count * stride : 0; }
+int64_t stride_of(int64_t count, int64_t size, int64_t stride) {
+  return count < size ? count * stride : 0;
+}
 
 // The plan of an unfold, whose input is the image.
 template <class ImageVoid, class ColumnsVoid>
@@ -191,14 +198,17 @@ Sliding check_sliding(const ConstView& grad, const Dims& input_sizes, int64_t di
   if (!expected.empty()) expected[axis] = windows;
   expected.push_back(size);
   if (grad.shape != expected) {
-    refuse("grad has shape ", grad.shape, "; expected ", expected, ", for ", windows, " windows of ", size);
+    refuse("grad has shape ", grad.shape, "; expected ", expected, ", for ", windows,
+           " windows of ", size);
   }
   return {axis, length, windows};
 }
 
 }  // namespace
 
-Dims unfold_shape(const ConstView& x, const Window& window) { return check_unfold(x, window).shape; }
+Dims unfold_shape(const ConstView& x, const Window& window) {
+  return check_unfold(x, window).shape;
+}
 
 void unfold(const ConstView& x, const Window& window, const View& out, const Context& context) {
   const ops::Traced traced("plica::unfold");
@@ -221,8 +231,8 @@ void fold(const ConstView& cols, const Dims& output_size, const Window& window, 
   run<plan::Fold>(windows, cols, out, context);
 }
 
-Dims unfold_backward_shape(const ConstView& grad, const Dims& input_sizes, int64_t dim, int64_t size,
-                           int64_t step) {
+Dims unfold_backward_shape(const ConstView& grad, const Dims& input_sizes, int64_t dim,
+                           int64_t size, int64_t step) {
   check_sliding(grad, input_sizes, dim, size, step);
   return input_sizes;
 }
@@ -234,7 +244,8 @@ void unfold_backward(const ConstView& grad, const Dims& input_sizes, int64_t dim
   if (!check_result("grad", grad, out, input_sizes)) return;
   // Windows of size 0 leave `grad` empty, and its strides unchecked.
   const auto grad_stride = [&](std::size_t i) { return size == 0 ? 0 : grad.strides[i]; };
-  WindowAxis along = {sliding.length, size, 1, 0, step, sliding.windows, 0, grad_stride(input_sizes.size()), 0};
+  WindowAxis along = {
+      sliding.length, size, 1, 0, step, sliding.windows, 0, grad_stride(input_sizes.size()), 0};
   plan::Axes planes;
   for (std::size_t i = 0; i < input_sizes.size(); ++i) {
     if (i == sliding.axis) {
@@ -247,11 +258,14 @@ void unfold_backward(const ConstView& grad, const Dims& input_sizes, int64_t dim
   if (step == size && sliding.windows * size == sliding.length && grad.dtype != DType::boolean) {
     // The windows tile the axis, so nothing is summed.
     planes.push_back({size, along.tap_stride, along.image_stride});
-    if (sliding.windows > 1) planes.push_back({sliding.windows, along.window_stride, size * along.image_stride});
-    return ops::run(plan::copy(grad.data, out.data, size_of(grad.dtype), planes), grad.device, context);
+    if (sliding.windows > 1)
+      planes.push_back({sliding.windows, along.window_stride, size * along.image_stride});
+    return ops::run(plan::copy(grad.data, out.data, size_of(grad.dtype), planes), grad.device,
+                    context);
   }
-  run<plan::Fold>({nullptr, nullptr, grad.dtype, planes, plan::unwindowed(1, 0, 0), plan::simplified(along)},
-                  grad, out, context);
+  run<plan::Fold>(
+      {nullptr, nullptr, grad.dtype, planes, plan::unwindowed(1, 0, 0), plan::simplified(along)},
+      grad, out, context);
 }
 
 }  // namespace plica

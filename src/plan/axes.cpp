@@ -51,7 +51,8 @@ Axis take_finest_in_input(Axes& axes) {
   Axis* finest = nullptr;
   for (Axis& axis : axes) {
     if (axis.in_stride == 0) continue;
-    if (finest == nullptr || std::abs(axis.in_stride) <= std::abs(finest->in_stride)) finest = &axis;
+    if (finest == nullptr || std::abs(axis.in_stride) <= std::abs(finest->in_stride))
+      finest = &axis;
   }
   if (finest != nullptr) std::rotate(finest, finest + 1, axes.end());
   return take_innermost(axes);

@@ -13,11 +13,16 @@ namespace plica::plan {
 template <class Visit>
 void with_element_size(std::int64_t size, const Visit& visit) {
   switch (size) {
-    case 1: return visit(portable::U8{});
-    case 2: return visit(portable::U16{});
-    case 4: return visit(portable::U32{});
-    case 8: return visit(portable::U64{});
-    default: return visit(portable::U128{});
+    case 1:
+      return visit(portable::U8{});
+    case 2:
+      return visit(portable::U16{});
+    case 4:
+      return visit(portable::U32{});
+    case 8:
+      return visit(portable::U64{});
+    default:
+      return visit(portable::U128{});
   }
 }
 
@@ -25,15 +30,27 @@ void with_element_size(std::int64_t size, const Visit& visit) {
 template <class Visit>
 void with_summed_type(DType dtype, const Visit& visit) {
   switch (dtype) {
-    case DType::boolean: return visit(portable::Boolean{});
-    case DType::int8: case DType::uint8: return visit(portable::U8{});
-    case DType::int16: case DType::uint16: return visit(portable::U16{});
-    case DType::int32: case DType::uint32: return visit(portable::U32{});
-    case DType::float16: return visit(portable::Float16{});
-    case DType::bfloat16: return visit(portable::BFloat16{});
-    case DType::float32: return visit(float{});
-    case DType::float64: return visit(double{});
-    default: return visit(portable::U64{});
+    case DType::boolean:
+      return visit(portable::Boolean{});
+    case DType::int8:
+    case DType::uint8:
+      return visit(portable::U8{});
+    case DType::int16:
+    case DType::uint16:
+      return visit(portable::U16{});
+    case DType::int32:
+    case DType::uint32:
+      return visit(portable::U32{});
+    case DType::float16:
+      return visit(portable::Float16{});
+    case DType::bfloat16:
+      return visit(portable::BFloat16{});
+    case DType::float32:
+      return visit(float{});
+    case DType::float64:
+      return visit(double{});
+    default:
+      return visit(portable::U64{});
   }
 }
 
@@ -41,10 +58,14 @@ void with_summed_type(DType dtype, const Visit& visit) {
 template <class Visit>
 PLICA_FN auto with_floating_type(DType dtype, const Visit& visit) {
   switch (dtype) {
-    case DType::float16: return visit(portable::Float16{});
-    case DType::bfloat16: return visit(portable::BFloat16{});
-    case DType::float32: return visit(float{});
-    default: return visit(double{});
+    case DType::float16:
+      return visit(portable::Float16{});
+    case DType::bfloat16:
+      return visit(portable::BFloat16{});
+    case DType::float32:
+      return visit(float{});
+    default:
+      return visit(double{});
   }
 }
 
@@ -52,16 +73,26 @@ PLICA_FN auto with_floating_type(DType dtype, const Visit& visit) {
 template <class Visit>
 PLICA_FN auto with_real_type(DType dtype, const Visit& visit) {
   switch (dtype) {
-    case DType::boolean: return visit(portable::Boolean{});
-    case DType::int8: return visit(std::int8_t{});
-    case DType::int16: return visit(std::int16_t{});
-    case DType::int32: return visit(std::int32_t{});
-    case DType::int64: return visit(std::int64_t{});
-    case DType::uint8: return visit(std::uint8_t{});
-    case DType::uint16: return visit(std::uint16_t{});
-    case DType::uint32: return visit(std::uint32_t{});
-    case DType::uint64: return visit(std::uint64_t{});
-    default: return with_floating_type(dtype, visit);
+    case DType::boolean:
+      return visit(portable::Boolean{});
+    case DType::int8:
+      return visit(std::int8_t{});
+    case DType::int16:
+      return visit(std::int16_t{});
+    case DType::int32:
+      return visit(std::int32_t{});
+    case DType::int64:
+      return visit(std::int64_t{});
+    case DType::uint8:
+      return visit(std::uint8_t{});
+    case DType::uint16:
+      return visit(std::uint16_t{});
+    case DType::uint32:
+      return visit(std::uint32_t{});
+    case DType::uint64:
+      return visit(std::uint64_t{});
+    default:
+      return with_floating_type(dtype, visit);
   }
 }
 

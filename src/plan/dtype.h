@@ -19,16 +19,16 @@ struct DTypeFacts {
 
 // In the order of DType.
 inline constexpr std::array<DTypeFacts, 21> kDTypeFacts = {{
-    {"bool", Kind::boolean, 1},       {"int8", Kind::integer, 1},
-    {"int16", Kind::integer, 2},      {"int32", Kind::integer, 4},
-    {"int64", Kind::integer, 8},      {"uint8", Kind::integer, 1},
-    {"uint16", Kind::integer, 2},     {"uint32", Kind::integer, 4},
-    {"uint64", Kind::integer, 8},     {"float16", Kind::floating, 2},
-    {"bfloat16", Kind::floating, 2},  {"float32", Kind::floating, 4},
-    {"float64", Kind::floating, 8},   {"complex32", Kind::complex, 4},
-    {"complex64", Kind::complex, 8},  {"complex128", Kind::complex, 16},
-    {"bytes1", Kind::opaque, 1},      {"bytes2", Kind::opaque, 2},
-    {"bytes4", Kind::opaque, 4},      {"bytes8", Kind::opaque, 8},
+    {"bool", Kind::boolean, 1},      {"int8", Kind::integer, 1},
+    {"int16", Kind::integer, 2},     {"int32", Kind::integer, 4},
+    {"int64", Kind::integer, 8},     {"uint8", Kind::integer, 1},
+    {"uint16", Kind::integer, 2},    {"uint32", Kind::integer, 4},
+    {"uint64", Kind::integer, 8},    {"float16", Kind::floating, 2},
+    {"bfloat16", Kind::floating, 2}, {"float32", Kind::floating, 4},
+    {"float64", Kind::floating, 8},  {"complex32", Kind::complex, 4},
+    {"complex64", Kind::complex, 8}, {"complex128", Kind::complex, 16},
+    {"bytes1", Kind::opaque, 1},     {"bytes2", Kind::opaque, 2},
+    {"bytes4", Kind::opaque, 4},     {"bytes8", Kind::opaque, 8},
     {"bytes16", Kind::opaque, 16},
 }};
 

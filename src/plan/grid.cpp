@@ -37,7 +37,8 @@ int64_t reach(std::initializer_list<std::pair<int64_t, int64_t>> counts_and_step
   return sum;
 }
 
-Layout::Layout(const void* in, const void* out, int64_t element_size, int64_t piece_size, const Axis& row)
+Layout::Layout(const void* in, const void* out, int64_t element_size, int64_t piece_size,
+               const Axis& row)
     : piece_size_(piece_size),
       in_phase_(phase(in, element_size, piece_size)),
       out_phase_(phase(out, element_size, piece_size)),

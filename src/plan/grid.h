@@ -23,7 +23,8 @@ constexpr RowAxis row_axis(const Axis& axis) {
 class Layout {
  public:
   // Rows run along `row`. The pieces hold `piece_size` elements of `element_size` bytes.
-  Layout(const void* in, const void* out, int64_t element_size, int64_t piece_size, const Axis& row);
+  Layout(const void* in, const void* out, int64_t element_size, int64_t piece_size,
+         const Axis& row);
 
   // Adds axes outside those that are there.
   void add(const RowAxis& axis);
@@ -68,7 +69,8 @@ portable::Divider<Index> divider(int64_t value) {
   const auto divisor = static_cast<std::uint64_t>(value);
   const auto shift = static_cast<int>(std::bit_width(divisor - 1));
   const __uint128_t excess = (__uint128_t{1} << shift) - divisor;
-  return {static_cast<Index>(value), static_cast<Word>((excess << 8 * sizeof(Word)) / divisor + 1), shift};
+  return {static_cast<Index>(value), static_cast<Word>((excess << 8 * sizeof(Word)) / divisor + 1),
+          shift};
 }
 
 }  // namespace plica::plan

@@ -14,7 +14,8 @@ constexpr Int quotient(Int dividend, Int divisor) {
   const auto narrow_dividend = static_cast<std::int32_t>(dividend);
   const auto narrow_divisor = static_cast<std::int32_t>(divisor);
   if (divisor == 1) return dividend;
-  return narrow_dividend == dividend && narrow_divisor == divisor ? narrow_dividend / narrow_divisor : dividend / divisor;
+  return narrow_dividend == dividend && narrow_divisor == divisor ? narrow_dividend / narrow_divisor
+                                                                  : dividend / divisor;
 }
 
 // Both round as their names say for a dividend of either sign. The divisor is positive.

@@ -22,7 +22,8 @@ Layout layout_of(const Band& band) {
     return {band.in, band.out, size, piece_size(size), {count, 1, 1}};
   }
   Layout layout(band.in, band.out, size, piece_size(size), band.cols);
-  layout.add({band.rows.size, {band.rows.in_stride, band.rows.out_stride, 1, 0}, band.rows.in_stride});
+  layout.add(
+      {band.rows.size, {band.rows.in_stride, band.rows.out_stride, 1, 0}, band.rows.in_stride});
   layout.add(band.batch);
   layout.interleave(band.cols.in_stride);
   return layout;
@@ -35,8 +36,12 @@ Layout layout_of(const Unfold& unfold) {
   const int64_t size = facts(unfold.dtype).size;
   Layout layout(nullptr, unfold.out, size, piece_size(size),
                 {rows.windows * cols.windows, 0, along.window_stride});
-  layout.add({cols.kernel, {0, cols.tap_stride, 0, cols.dilation}, reach({{cols.dilation, cols.image_stride}})});
-  layout.add({rows.kernel, {0, rows.tap_stride, rows.dilation, 0}, reach({{rows.dilation, rows.image_stride}})});
+  layout.add({cols.kernel,
+              {0, cols.tap_stride, 0, cols.dilation},
+              reach({{cols.dilation, cols.image_stride}})});
+  layout.add({rows.kernel,
+              {0, rows.tap_stride, rows.dilation, 0},
+              reach({{rows.dilation, rows.image_stride}})});
   layout.add(unfold.planes);
   const int64_t in_distance = reach({{along.stride, along.image_stride}});
   if (in_distance >= kLeastScatteredStep) layout.interleave(in_distance);
@@ -47,18 +52,22 @@ FoldLayout layout_of(const Fold& fold) {
   const WindowAxis& rows = fold.rows;
   const WindowAxis& cols = fold.cols;
   const int64_t size = facts(fold.dtype).size;
-  const bool windows_lie_whole = cols.kernel > 1 && std::abs(cols.tap_stride) < std::abs(cols.window_stride);
+  const bool windows_lie_whole =
+      cols.kernel > 1 && std::abs(cols.tap_stride) < std::abs(cols.window_stride);
   const bool slides = windows_lie_whole && cols.dilation == 1 && cols.stride < 16 &&
                       cols.kernel >= std::max<int64_t>(4, cols.stride + 1);
   const int64_t per_piece = slides ? 1 : piece_size(size);
 
   Layout layout(nullptr, fold.out, size, per_piece, {cols.size, 0, cols.image_stride});
-  layout.add({rows.size, {0, rows.image_stride, 1, 0}, rows.stride > 1 ? rows.tap_stride : rows.window_stride});
+  layout.add({rows.size,
+              {0, rows.image_stride, 1, 0},
+              rows.stride > 1 ? rows.tap_stride : rows.window_stride});
   layout.add(fold.planes);
   const int64_t group = std::min(cols.stride, cols.size) / per_piece;
   if (slides) {
     layout.pad_pieces(portable::SlideThread::kWarp);
-  } else if (!windows_lie_whole && cols.kernel > 1 && std::abs(cols.window_stride) == 1 && group > 4) {
+  } else if (!windows_lie_whole && cols.kernel > 1 && std::abs(cols.window_stride) == 1 &&
+             group > 4) {
     layout.group_pieces(group, 1);
     return {layout, group, false};
   } else {
@@ -70,7 +79,8 @@ FoldLayout layout_of(const Fold& fold) {
 int64_t window_reach(const Unfold& unfold) {
   int64_t sum = 0;
   for (const WindowAxis& axis : {unfold.rows, unfold.cols}) {
-    sum += padded_size(axis) + reach({{axis.size - 1, axis.image_stride}, {axis.stride, portable::kPieceBytes}});
+    sum += padded_size(axis) +
+           reach({{axis.size - 1, axis.image_stride}, {axis.stride, portable::kPieceBytes}});
   }
   return sum;
 }
@@ -78,7 +88,8 @@ int64_t window_reach(const Unfold& unfold) {
 int64_t window_reach(const Fold& fold) {
   int64_t sum = 0;
   for (const WindowAxis& axis : {fold.rows, fold.cols}) {
-    sum += padded_size(axis) + reach({{axis.kernel, axis.tap_stride}, {axis.windows, axis.window_stride}});
+    sum += padded_size(axis) +
+           reach({{axis.kernel, axis.tap_stride}, {axis.windows, axis.window_stride}});
   }
   return sum;
 }

@@ -47,10 +47,13 @@ void launch_on_grid(const Band& band, const Launch& launch) {
   const Layout layout = layout_of(band);
   with_index(layout.is_narrow(band.rows.size + band.cols.size), [&](auto index) {
     using Index = decltype(index);
-    const portable::BandArguments<Index> arguments = {
-        static_cast<Index>(band.kept.begin), static_cast<Index>(band.kept.end), band.in_place(),
-        band.is_dense(), divider<Index>(band.rows.size), divider<Index>(band.cols.size),
-        layout.grid<Index>()};
+    const portable::BandArguments<Index> arguments = {static_cast<Index>(band.kept.begin),
+                                                      static_cast<Index>(band.kept.end),
+                                                      band.in_place(),
+                                                      band.is_dense(),
+                                                      divider<Index>(band.rows.size),
+                                                      divider<Index>(band.cols.size),
+                                                      layout.grid<Index>()};
     with_element_size(band.element_size, [&](auto element) {
       launch_as<decltype(element), portable::BandThread>(band, arguments, launch);
     });
@@ -64,7 +67,8 @@ void launch_on_grid(const Indices& indices, const Launch& launch) {
     const Layout layout(nullptr, indices.out, sizeof(T), portable::Piece<T>::kSize,
                         {indices.staircase.count, 0, indices.stride});
     launch(portable::IndicesThread{},
-           portable::IndicesArguments{indices.staircase, indices.column_offset, layout.grid<int64_t>()},
+           portable::IndicesArguments{indices.staircase, indices.column_offset,
+                                      layout.grid<int64_t>()},
            static_cast<const T*>(nullptr), static_cast<T*>(indices.out));
   });
 }
@@ -75,8 +79,9 @@ void launch_on_grid(const Unfold& unfold, const Launch& launch) {
   with_index(layout.is_narrow(window_reach(unfold)), [&](auto index) {
     using Index = decltype(index);
     const auto image_axis = [](const WindowAxis& axis) {
-      return portable::ImageAxis<Index>{static_cast<Index>(axis.size), static_cast<Index>(axis.padding),
-                                        static_cast<Index>(axis.stride), static_cast<Index>(axis.image_stride)};
+      return portable::ImageAxis<Index>{
+          static_cast<Index>(axis.size), static_cast<Index>(axis.padding),
+          static_cast<Index>(axis.stride), static_cast<Index>(axis.image_stride)};
     };
     const portable::UnfoldArguments<Index> arguments = {
         image_axis(unfold.rows), image_axis(unfold.cols), divider<Index>(unfold.cols.windows),

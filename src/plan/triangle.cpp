@@ -49,9 +49,11 @@ portable::Staircase staircase(int64_t rows, int64_t cols, int64_t offset, bool u
   const auto first_row = static_cast<int64_t>(std::max<Wide>(-diagonal, 0));
   const auto first_length = static_cast<int64_t>(std::min<Wide>(first_row + diagonal + 1, cols));
   const int64_t growing_rows = std::min(rows - first_row, cols - first_length);
-  const Wide growing = Wide{growing_rows} * first_length + Wide{growing_rows} * (growing_rows - 1) / 2;
+  const Wide growing =
+      Wide{growing_rows} * first_length + Wide{growing_rows} * (growing_rows - 1) / 2;
   const Wide count = growing + Wide{rows - first_row - growing_rows} * cols;
-  return {rows, cols, first_row, first_length, growing_rows, saturated(growing), saturated(count), upper};
+  return {rows, cols, first_row, first_length, growing_rows, saturated(growing), saturated(count),
+          upper};
 }
 
 }  // namespace plica::plan

@@ -56,6 +56,6 @@ Fold::Fold(const Windows& windows) : Windows(windows) {
   if (finer ? plane.size >= kShortestUsefulRun : cols.size == 1) {
     std::swap(rows, cols);
   }
-  }
+}
 
 }  // namespace plica::plan

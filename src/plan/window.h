@@ -59,7 +59,8 @@ struct Fold : Windows {
 };
 
 template <class Index, class Divisor>
-portable::TapFinder<Index, Divisor> tap_finder(const WindowAxis& axis, Divisor (&divisor)(int64_t)) {
+portable::TapFinder<Index, Divisor> tap_finder(const WindowAxis& axis,
+                                               Divisor (&divisor)(int64_t)) {
   const int64_t common = std::gcd(axis.stride, axis.dilation);
   const int64_t tap_period = axis.stride / common;
   const int64_t window_period = axis.dilation / common;
@@ -68,10 +69,17 @@ portable::TapFinder<Index, Divisor> tap_finder(const WindowAxis& axis, Divisor (
   const int64_t step =
       most > 1 ? window_period * axis.window_stride - tap_period * axis.tap_stride : 0;
   const auto index = [](int64_t value) { return static_cast<Index>(value); };
-  return {index(axis.padding),    index(axis.kernel - 1),    index(axis.windows - 1),
-          divisor(axis.stride),   divisor(axis.dilation),    divisor(tap_period),
-          divisor(window_period), index(axis.tap_stride),    index(axis.window_stride),
-          index(step),            index(most)};
+  return {index(axis.padding),
+          index(axis.kernel - 1),
+          index(axis.windows - 1),
+          divisor(axis.stride),
+          divisor(axis.dilation),
+          divisor(tap_period),
+          divisor(window_period),
+          index(axis.tap_stride),
+          index(axis.window_stride),
+          index(step),
+          index(most)};
 }
 
 }  // namespace plica::plan

@@ -37,9 +37,9 @@ PLICA_FN BFloat16 from_double<BFloat16>(double x) {
   return nearest_half<BFloat16>(x);
 }
 
-// Readies the result at x for rounding to 16 bits. The leading term n! / x^s can lie exactly between
-// two such numbers, with the rest of the series too small for a double to see. That rest adds to
-// the magnitude, except at negative x for even n.
+// Readies the result at x for rounding to 16 bits. The leading term n! / x^s can lie exactly
+// between two such numbers, with the rest of the series too small for a double to see. That rest
+// adds to the magnitude, except at negative x for even n.
 PLICA_FN double with_tie_broken(int order, double x, double result) {
   const double nudge = two_to<double>(-45);
   return result * (order % 2 == 0 && x < 0 ? 1 - nudge : 1 + nudge);

@@ -22,7 +22,8 @@ struct Digamma {
   template <class F>
   PLICA_FN F reflected(F x) const {
     const Reflection<F> at = reflect(x);
-    return with_limits(usual(at.mirrored, at.excess) - pi_cot_pi(at.offset), x, at.offset, limits(x));
+    return with_limits(usual(at.mirrored, at.excess) - pi_cot_pi(at.offset), x, at.offset,
+                       limits(x));
   }
 
   template <class F>

@@ -54,7 +54,8 @@ struct Float16 {
     // A subnormal is read with the least normal exponent, and the implied one is then taken off.
     const U32 rebias = size < 0x400 ? 113U : (size >= 0x7C00 ? 224U : 112U);
     const U32 implied = size < 0x400 ? 113U << 23 : 0U;
-    const float value = from_bits((static_cast<U32>(size) << 13) + (rebias << 23)) - from_bits(implied);
+    const float value =
+        from_bits((static_cast<U32>(size) << 13) + (rebias << 23)) - from_bits(implied);
     return from_bits(to_bits(value) | (static_cast<U32>(bits & 0x8000U) << 16));
   }
 #endif

@@ -1,8 +1,8 @@
 // Which piece of the output a GPU thread writes. src/plan/grid.h lays the grid out.
 //
 // The output is a set of rows. Each is cut into pieces at 16-byte boundaries of memory, so a row
-// that starts anywhere is still written with whole, aligned stores, but for its two ends. The digits
-// of a thread's number pick the piece, then the row.
+// that starts anywhere is still written with whole, aligned stores, but for its two ends. The
+// digits of a thread's number pick the piece, then the row.
 #pragma once
 
 #include "portable/divider.h"
@@ -116,12 +116,14 @@ PLICA_FN Run<Index> run_of(Index row, Index step, int phase, Span<Index> span) {
 }
 
 template <int Size, class Index>
-PLICA_FN Run<Index> in_run(PLICA_CONSTANT const Grid<Index>& grid, Place<Index> place, Span<Index> span) {
+PLICA_FN Run<Index> in_run(PLICA_CONSTANT const Grid<Index>& grid, Place<Index> place,
+                           Span<Index> span) {
   return run_of<Size>(place.row.in, grid.in_step, grid.in_phase, span);
 }
 
 template <int Size, class Index>
-PLICA_FN Run<Index> out_run(PLICA_CONSTANT const Grid<Index>& grid, Place<Index> place, Span<Index> span) {
+PLICA_FN Run<Index> out_run(PLICA_CONSTANT const Grid<Index>& grid, Place<Index> place,
+                            Span<Index> span) {
   return run_of<Size>(place.row.out, grid.out_step, grid.out_phase, span);
 }
 

@@ -1,5 +1,6 @@
 // The n-th derivative of psi for n >= 2, as (-1)^s n! zeta(s, x) with s = n + 1 (DLMF 25.11.12).
-// The first terms of the zeta series are summed, and Euler-Maclaurin gives the rest (DLMF 25.11.43).
+// The first terms of the zeta series are summed, and Euler-Maclaurin gives the rest
+// (DLMF 25.11.43).
 #pragma once
 
 #include "portable/elementary.h"
@@ -100,7 +101,8 @@ struct Polygamma {
     const F sign = F(odd_power ? T(-1) : T(1));
     // Where both parts overflow, the poles' is by far the larger.
     const F value = choose(magnitude(poles) < infinity, poles - sign * usual(at.mirrored), poles);
-    return with_limits(value, x, at.offset, Limits<F>{sign * infinity, sign * F(0), F(not_a_number<T>())});
+    return with_limits(value, x, at.offset,
+                       Limits<F>{sign * infinity, sign * F(0), F(not_a_number<T>())});
   }
 };
 

@@ -22,7 +22,8 @@ struct LogOfRatio {
   static PLICA_FN LogOfRatio of(F a, F b) {
     // The difference of the bits is that of the logarithms to within 0.09.
     const auto one = to_bits(F(1));
-    const auto binade = (to_bits(a) - to_bits(b) + to_bits(F(1.5))) & to_bits(F(infinite<double>()));
+    const auto binade =
+        (to_bits(a) - to_bits(b) + to_bits(F(1.5))) & to_bits(F(infinite<double>()));
     const F near_b = from_bits(to_bits(a) - binade + one);
     return {near_b - b, near_b + b, exponent_of<F>(binade)};
   }
@@ -49,7 +50,9 @@ PLICA_FN F reflected_float(Lgamma /*function*/, F x) {
   const F t = inverse * both;
   const F over_both = inverse * w;
   const F rest = mul_add(-t, Stirling::lgamma_series(t * t), F(-Stirling::lgamma_constant()));
-  return mul_add(x - F(4.5), log_w.value(over_both * shifts.below), shifts.value(over_both * log_w.below)) + rest;
+  return mul_add(x - F(4.5), log_w.value(over_both * shifts.below),
+                 shifts.value(over_both * log_w.below)) +
+         rest;
 }
 
 // DLMF 5.5.4 and 5.11.2, shifted likewise.

@@ -1,5 +1,6 @@
 // Each gamma routine has two parts. `usual` takes positive normal numbers and has no branches.
-// `reflected` takes everything else, through 1 - x; back ends queue those elements and run it apart.
+// `reflected` takes everything else, through 1 - x; back ends queue those elements and run it
+// apart.
 #pragma once
 
 #include "portable/lane.h"
@@ -39,8 +40,8 @@ template <class F>
 PLICA_FN F with_limits(F value, F x, F offset, Limits<F> limits) {
   const F infinity = F(infinite<ScalarOf<F>>());
   const F if_finite = choose(offset == F(0), limits.at_pole, value);
-  const F if_not = choose(x > F(0), limits.at_plus_infinity,
-                          choose(x < F(0), limits.at_minus_infinity, x));
+  const F if_not =
+      choose(x > F(0), limits.at_plus_infinity, choose(x < F(0), limits.at_minus_infinity, x));
   return choose(magnitude(x) < infinity, if_finite, if_not);
 }
 

@@ -22,7 +22,8 @@ struct BandArguments {
 
 // One bit for each of `count` elements from (row, col) on, set where the band keeps it.
 template <class Index>
-PLICA_FN U32 kept_bits(PLICA_CONSTANT const BandArguments<Index>& band, Index row, Index col, int count) {
+PLICA_FN U32 kept_bits(PLICA_CONSTANT const BandArguments<Index>& band, Index row, Index col,
+                       int count) {
   const Index begin = lesser<Index>(greater<Index>(row - col + band.kept_begin, 0), count);
   const Index end = lesser<Index>(greater<Index>(row - col + band.kept_end, begin), count);
   return (1U << end) - (1U << begin);
@@ -46,14 +47,15 @@ PLICA_FN U32 flat_kept_bits(PLICA_CONSTANT const BandArguments<Index>& band, Spa
 
 struct BandThread {
   template <class T, class Index>
-  static PLICA_FN void run(PLICA_CONSTANT const BandArguments<Index>& band, PLICA_DEVICE const T* in,
-                           PLICA_DEVICE T* out, Index thread_number) {
+  static PLICA_FN void run(PLICA_CONSTANT const BandArguments<Index>& band,
+                           PLICA_DEVICE const T* in, PLICA_DEVICE T* out, Index thread_number) {
     constexpr int kSize = Piece<T>::kSize;
     const Place<Index> place =
         band.flat ? Place<Index>{{}, thread_number, true} : locate(band.grid, thread_number);
     const Span<Index> span = span_of<kSize>(band.grid, place);
     if (span.count == 0) return;
-    const U32 kept = band.flat ? flat_kept_bits(band, span) : kept_bits(band, place.row.y, span.first, span.count);
+    const U32 kept = band.flat ? flat_kept_bits(band, span)
+                               : kept_bits(band, place.row.y, span.first, span.count);
     const bool keeps_all = kept == (1U << span.count) - 1;
     if (keeps_all && band.in_place) return;
 
@@ -78,8 +80,8 @@ struct IndicesArguments {
 
 struct IndicesThread {
   template <class T>
-  static PLICA_FN void run(PLICA_CONSTANT const IndicesArguments& indices, PLICA_DEVICE const T* /*in*/,
-                           PLICA_DEVICE T* out, I64 thread_number) {
+  static PLICA_FN void run(PLICA_CONSTANT const IndicesArguments& indices,
+                           PLICA_DEVICE const T* /*in*/, PLICA_DEVICE T* out, I64 thread_number) {
     constexpr int kSize = Piece<T>::kSize;
     const Span<I64> span = span_of<kSize>(indices.grid, Place<I64>{{}, thread_number, true});
     if (span.count == 0) return;

@@ -27,8 +27,8 @@ struct UnfoldArguments {
 
 struct UnfoldThread {
   template <class T, class Index>
-  static PLICA_FN void run(PLICA_CONSTANT const UnfoldArguments<Index>& unfold, PLICA_DEVICE const T* image,
-                           PLICA_DEVICE T* out, Index thread_number) {
+  static PLICA_FN void run(PLICA_CONSTANT const UnfoldArguments<Index>& unfold,
+                           PLICA_DEVICE const T* image, PLICA_DEVICE T* out, Index thread_number) {
     // Unsigned, so that the padding on either side compares as too large.
     using Word = typename Unsigned<Index>::Type;
     constexpr int kSize = Piece<T>::kSize;
@@ -50,7 +50,8 @@ struct UnfoldThread {
     PLICA_UNROLL
     for (int i = 0; i < kSize; ++i) {
       const bool inside = y < static_cast<Word>(rows.size) && x < static_cast<Word>(cols.size);
-      const Word offset = static_cast<Word>(place.row.in) + y * static_cast<Word>(rows.image_stride) +
+      const Word offset = static_cast<Word>(place.row.in) +
+                          y * static_cast<Word>(rows.image_stride) +
                           x * static_cast<Word>(cols.image_stride);
       piece.at[i] = inside ? image[static_cast<Index>(offset)] : T{};
       if (x == right) y += static_cast<Word>(rows.stride);
@@ -74,8 +75,9 @@ struct FoldArguments {
 template <int Batch, bool MayDilate>
 struct FoldThread {
   template <class T, class Index>
-  static PLICA_FN void run(PLICA_CONSTANT const FoldArguments<Index>& fold, PLICA_DEVICE const T* columns,
-                           PLICA_DEVICE T* out, Index thread_number) {
+  static PLICA_FN void run(PLICA_CONSTANT const FoldArguments<Index>& fold,
+                           PLICA_DEVICE const T* columns, PLICA_DEVICE T* out,
+                           Index thread_number) {
     constexpr int kSize = Piece<T>::kSize;
     Place<Index> place = locate(fold.grid, thread_number);
     place.piece = place.piece * fold.group + place.row.x;
@@ -128,8 +130,9 @@ struct SlideThread {
   static constexpr PLICA_CONSTANT int kBatch = 8;
 
   template <class T, class Index>
-  static PLICA_FN void run(PLICA_CONSTANT const FoldArguments<Index>& fold, PLICA_DEVICE const T* columns,
-                           PLICA_DEVICE T* out, Index thread_number) {
+  static PLICA_FN void run(PLICA_CONSTANT const FoldArguments<Index>& fold,
+                           PLICA_DEVICE const T* columns, PLICA_DEVICE T* out,
+                           Index thread_number) {
     const Place<Index> place = locate(fold.grid, thread_number);
     const Index x = place.piece;
     if (!place.exists || x >= fold.grid.length) return;
@@ -150,7 +153,9 @@ struct SlideThread {
         T terms[kBatch];
         PLICA_UNROLL
         for (int b = 0; b < kBatch; ++b) {
-          terms[b] = is_below<Index>(k + b, across.count) ? columns[first + (k + b) * fold.cols.step] : T{};
+          terms[b] = is_below<Index>(k + b, across.count)
+                         ? columns[first + (k + b) * fold.cols.step]
+                         : T{};
         }
         PLICA_UNROLL
         for (int b = 0; b < kBatch; ++b) total = Sum<T>::add(total, terms[b]);

@@ -74,7 +74,8 @@ TEST(Triangle, InPlaceAndIndices) {
   EXPECT_EQ(matrix, (Ints{0, 2, 0, 0, 0, 6}));
   plica::triu_indices(2, 3, 1, view);
   EXPECT_EQ(matrix, (Ints{0, 0, 1, 1, 2, 2}));
-  EXPECT_EQ(plica::tril_indices_shape(3, 3, std::numeric_limits<int64_t>::max()), (plica::Dims{2, 9}));
+  EXPECT_EQ(plica::tril_indices_shape(3, 3, std::numeric_limits<int64_t>::max()),
+            (plica::Dims{2, 9}));
 }
 
 TEST(Window, FoldCountsHowOftenUnfoldReads) {
@@ -130,7 +131,8 @@ TEST(Refusals, HaveTheirOwnTypes) {
 }
 
 TEST(Cuda, AMissingDeviceIsAnException) {
-  const plica::Device missing = {plica::DeviceKind::cuda, static_cast<int>(plica::cuda_devices().size())};
+  const plica::Device missing = {plica::DeviceKind::cuda,
+                                 static_cast<int>(plica::cuda_devices().size())};
   float value = 1;
   const plica::View view(&value, {1}, missing);
   EXPECT_THROW(plica::lgamma(view, view), plica::DeviceError);

@@ -20,9 +20,11 @@ void expect_agreement(const Array& initial, const MakePlan& make) {
   Array on_cpu = initial;
   Array on_grid = initial;
   cpu::run(make(on_cpu.view()), nullptr);
-  plan::launch_on_grid(make(on_grid.view()), []<class Thread>(Thread, const auto& arguments, auto* in, auto* out) {
-    for (auto number = arguments.grid.threads; number-- > 0;) Thread::run(arguments, in, out, number);
-  });
+  plan::launch_on_grid(make(on_grid.view()),
+                       []<class Thread>(Thread, const auto& arguments, auto* in, auto* out) {
+                         for (auto number = arguments.grid.threads; number-- > 0;)
+                           Thread::run(arguments, in, out, number);
+                       });
   ASSERT_TRUE(on_cpu.bytes() == on_grid.bytes());
 }
 
@@ -30,14 +32,16 @@ TEST(Grid, Bands) {
   Random random;
   for (int i = 0; i < kCases && !HasFailure(); ++i) {
     SCOPED_TRACE(i);
-    const Dims shape = {random.among({1, 2}), random.among({1, 3, 16}), random.between(1, 40), random.between(1, 40)};
+    const Dims shape = {random.among({1, 2}), random.among({1, 3, 16}), random.between(1, 40),
+                        random.between(1, 40)};
     const DType dtype = any_dtype(random);
     Array in(random, dtype, shape);
     const int64_t lowest = random.between(-45, 20);
     const int64_t highest = lowest + random.between(0, 70);
     const bool in_place = random.between(0, 3) == 0;
-    expect_agreement(Array(random, dtype, shape),
-                     [&](const View& out) { return plan::band(in_place ? out : in.view(), lowest, highest, out); });
+    expect_agreement(Array(random, dtype, shape), [&](const View& out) {
+      return plan::band(in_place ? out : in.view(), lowest, highest, out);
+    });
   }
 }
 
@@ -45,12 +49,14 @@ TEST(Grid, Indices) {
   Random random;
   for (int i = 0; i < kCases && !HasFailure(); ++i) {
     SCOPED_TRACE(i);
-    const auto stairs = plan::staircase(random.between(1, 40), random.between(1, 40), random.between(-40, 40), i % 2 == 0);
+    const auto stairs = plan::staircase(random.between(1, 40), random.between(1, 40),
+                                        random.between(-40, 40), i % 2 == 0);
     if (stairs.count == 0) continue;
     const bool wide = random.between(0, 1) == 0;
-    expect_agreement(Array(random, wide ? DType::int64 : DType::int32, {2, stairs.count}), [&](const View& out) {
-      return plan::Indices{stairs, out.data, wide, out.strides[1], out.strides[0]};
-    });
+    expect_agreement(Array(random, wide ? DType::int64 : DType::int32, {2, stairs.count}),
+                     [&](const View& out) {
+                       return plan::Indices{stairs, out.data, wide, out.strides[1], out.strides[0]};
+                     });
   }
 }
 
@@ -77,8 +83,10 @@ TEST(Grid, Windows) {
     const plan::WindowAxis down = i % 3 == 0 ? plan::unwindowed(1, 0, 0) : any_axis(random, 4);
     const plan::WindowAxis across = any_axis(random, 40);
     Array image(random, dtype, {planes, down.size, across.size});
-    Array columns(random, dtype, {planes, down.kernel, across.kernel, down.windows * across.windows});
-    const auto windows = [&](const View& from, const View& to, const Dims& pixels, const Dims& taps) {
+    Array columns(random, dtype,
+                  {planes, down.kernel, across.kernel, down.windows * across.windows});
+    const auto windows = [&](const View& from, const View& to, const Dims& pixels,
+                             const Dims& taps) {
       plan::WindowAxis rows = down;
       plan::WindowAxis cols = across;
       rows.image_stride = pixels[1];
@@ -87,8 +95,12 @@ TEST(Grid, Windows) {
       cols.tap_stride = taps[2];
       rows.window_stride = taps[3] * cols.windows;
       cols.window_stride = taps[3];
-      return plan::Windows{from.data, to.data, dtype, plan::merged({{planes, from.strides[0], to.strides[0]}}),
-                           plan::simplified(rows), plan::simplified(cols)};
+      return plan::Windows{from.data,
+                           to.data,
+                           dtype,
+                           plan::merged({{planes, from.strides[0], to.strides[0]}}),
+                           plan::simplified(rows),
+                           plan::simplified(cols)};
     };
     expect_agreement(columns, [&](const View& out) {
       return plan::Unfold(windows(image.view(), out, image.view().strides, out.strides));

@@ -14,7 +14,9 @@ template <class Index>
 void expect_exact_division() {
   constexpr int64_t kLargest = std::numeric_limits<Index>::max();
   Random random;
-  const auto any = [&] { return random.between(1, kLargest >> random.between(0, 8 * sizeof(Index) - 2)); };
+  const auto any = [&] {
+    return random.between(1, kLargest >> random.between(0, 8 * sizeof(Index) - 2));
+  };
   for (int i = 0; i < 100000; ++i) {
     const int64_t divisor = i == 0 ? kLargest : any();
     const auto divider = plan::divider<Index>(divisor);
@@ -38,14 +40,16 @@ TEST(Staircase, FindsTheEndsOfRowsFarPast32Bits) {
     const int64_t row = random.between(1, side - 1);
     const portable::Cell first = stairs.cell(row * (row + 1) / 2);
     const portable::Cell before = stairs.cell(row * (row + 1) / 2 - 1);
-    ASSERT_EQ((Dims{first.row, first.col, before.row, before.col}), (Dims{row, 0, row - 1, row - 1}));
+    ASSERT_EQ((Dims{first.row, first.col, before.row, before.col}),
+              (Dims{row, 0, row - 1, row - 1}));
   }
 }
 
 TEST(Axes, MergeWhereBothArraysContinue) {
   const plan::Axes axes = plan::merged({{5, 1, 1}, {1, 99, 7}, {2, 40, 15}, {3, 5, 5}});
   ASSERT_EQ(axes.size(), 2U);
-  EXPECT_EQ((Dims{axes[0].size, axes[0].in_stride, axes[1].size, axes[1].in_stride}), (Dims{2, 40, 15, 1}));
+  EXPECT_EQ((Dims{axes[0].size, axes[0].in_stride, axes[1].size, axes[1].in_stride}),
+            (Dims{2, 40, 15, 1}));
 }
 
 TEST(Layout, WidensItsIndicesBeforeTheyOverflow) {

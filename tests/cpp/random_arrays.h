@@ -15,8 +15,12 @@ using std::int64_t;
 
 class Random {
  public:
-  int64_t between(int64_t low, int64_t high) { return std::uniform_int_distribution(low, high)(engine_); }
-  int64_t among(const std::vector<int64_t>& values) { return values[between(0, std::ssize(values) - 1)]; }
+  int64_t between(int64_t low, int64_t high) {
+    return std::uniform_int_distribution(low, high)(engine_);
+  }
+  int64_t among(const std::vector<int64_t>& values) {
+    return values[between(0, std::ssize(values) - 1)];
+  }
   void shuffle(Dims& values) { std::ranges::shuffle(values, engine_); }
 
  private:
@@ -26,7 +30,8 @@ class Random {
 // Its buffer ends where its elements do, so a sanitizer sees any stray access past them.
 class Array {
  public:
-  Array(Random& random, DType dtype, const Dims& shape) : dtype_(dtype), shape_(shape), strides_(shape) {
+  Array(Random& random, DType dtype, const Dims& shape)
+      : dtype_(dtype), shape_(shape), strides_(shape) {
     Dims order = shape;
     std::iota(order.begin(), order.end(), 0);
     std::ranges::reverse(order);
@@ -39,7 +44,8 @@ class Array {
       extent += std::abs(strides_[axis]) * std::max<int64_t>(shape[axis] - 1, 0);
     }
     bytes_.resize((first_ + extent) * size_of(dtype));
-    for (const int64_t axis : order) first_ -= std::min<int64_t>(strides_[axis], 0) * std::max<int64_t>(shape[axis] - 1, 0);
+    for (const int64_t axis : order)
+      first_ -= std::min<int64_t>(strides_[axis], 0) * std::max<int64_t>(shape[axis] - 1, 0);
     // As floats of any width these are finite, so that their sums compare as bytes.
     for (std::uint8_t& byte : bytes_) byte = static_cast<std::uint8_t>(random.between(0x38, 0x42));
   }

@@ -22,7 +22,8 @@ double busiest_share = 0;
 void on_64_cores(int64_t count, int64_t grain, plica::RangeTask task, void* state) {
   const int64_t each = std::max(grain, (count + kCores - 1) / kCores);
   busiest_share = static_cast<double>(each) / static_cast<double>(count);
-  for (int64_t end = count; end > 0; end -= each) task(std::max<int64_t>(end - each, 0), end, state);
+  for (int64_t end = count; end > 0; end -= each)
+    task(std::max<int64_t>(end - each, 0), end, state);
 }
 
 TEST(Split, OneLargeArrayFills64Cores) {
@@ -39,15 +40,25 @@ TEST(Split, OneLargeArrayFills64Cores) {
       [&](float* y, auto& on) { plica::digamma({x, {kCount}}, {y, {kCount}}, on); },
       [&](float* y, auto& on) { plica::triu({x, {kSide, kSide}}, 0, {y, {kSide, kSide}}, on); },
       [&](float* y, auto& on) { plica::triu({x, {1, kCount}}, 9, {y, {1, kCount}}, on); },
-      [&](float* y, auto& on) { plica::tril({x, {kCount / 16, 4, 4}}, 0, {y, {kCount / 16, 4, 4}}, on); },
       [&](float* y, auto& on) {
-        plica::tril_indices(kSide - 1, kSide, 0, {y, plica::DType::int32, {2, kSide * (kSide - 1) / 2}}, on);
+        plica::tril({x, {kCount / 16, 4, 4}}, 0, {y, {kCount / 16, 4, 4}}, on);
       },
-      [&](float* y, auto& on) { plica::unfold({x, {1, kSide, kSide}}, patches, {y, {256, kCount / 256}}, on); },
-      [&](float* y, auto& on) { plica::unfold({x, {1, 1, kCount}}, audio, {y, {1024, kCount / 1024}}, on); },
-      [&](float* y, auto& on) { plica::fold({x, {256, kCount / 256}}, {kSide}, patches, {y, {1, kSide, kSide}}, on); },
       [&](float* y, auto& on) {
-        plica::unfold_backward({x, {kCount / 64, 64}}, {kCount / 2 + 32}, 0, 64, 32, {y, {kCount / 2 + 32}}, on);
+        plica::tril_indices(kSide - 1, kSide, 0,
+                            {y, plica::DType::int32, {2, kSide * (kSide - 1) / 2}}, on);
+      },
+      [&](float* y, auto& on) {
+        plica::unfold({x, {1, kSide, kSide}}, patches, {y, {256, kCount / 256}}, on);
+      },
+      [&](float* y, auto& on) {
+        plica::unfold({x, {1, 1, kCount}}, audio, {y, {1024, kCount / 1024}}, on);
+      },
+      [&](float* y, auto& on) {
+        plica::fold({x, {256, kCount / 256}}, {kSide}, patches, {y, {1, kSide, kSide}}, on);
+      },
+      [&](float* y, auto& on) {
+        plica::unfold_backward({x, {kCount / 64, 64}}, {kCount / 2 + 32}, 0, 64, 32,
+                               {y, {kCount / 2 + 32}}, on);
       },
   };
   for (std::size_t i = 0; i < operations.size(); ++i) {

@@ -26,7 +26,9 @@ def random_numbers(rng, shape, dtype):
         return np.asarray(rng.random(shape) < 0.2)
     if dtype.kind in "iu":
         return random_bits(rng, shape, dtype)
-    values = rng.standard_normal(shape) + (1j * rng.standard_normal(shape) if dtype.kind == "c" else 0)
+    values = rng.standard_normal(shape) + (
+        1j * rng.standard_normal(shape) if dtype.kind == "c" else 0
+    )
     return np.asarray(values).astype(dtype)
 
 
@@ -36,7 +38,10 @@ def scattered(rng, shape, dtype):
     order = rng.permutation(rank) if rng.random() < 0.5 else np.arange(rank)
     gaps = rng.random() < 0.5
     steps = [int(rng.choice([1, 1, 1, 2, -1, -3])) if gaps else 1 for _ in order]
-    sizes = [shape[axis] * abs(step) + gaps * int(rng.integers(3)) for axis, step in zip(order, steps, strict=True)]
+    sizes = [
+        shape[axis] * abs(step) + gaps * int(rng.integers(3))
+        for axis, step in zip(order, steps, strict=True)
+    ]
     shift = int(rng.choice([0, 0, 1, 3]))
     count = int(np.prod(sizes))
     buffer = np.full((shift + count + 8) * dtype.itemsize, FILLER, np.uint8)

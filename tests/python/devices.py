@@ -33,14 +33,18 @@ class Cuda:
             if id(owner) not in mirrors:
                 host = owner.ravel("K").view(np.uint8)
                 mirrors[id(owner)] = host, cupy.asarray(host)
-            start = mirrors[id(owner)][1].data + (value.ctypes.data - owner.ctypes.data) * bool(value.size)
+            start = mirrors[id(owner)][1].data + (value.ctypes.data - owner.ctypes.data) * bool(
+                value.size
+            )
             return cupy.ndarray(value.shape, value.dtype, start, value.strides)
 
         out = keywords.get("out")
         if function in (plica.triu_indices, plica.tril_indices):
             keywords["like"] = cupy.empty(0)
         try:
-            result = function(*map(mirror, arguments), **{k: mirror(v) for k, v in keywords.items()})
+            result = function(
+                *map(mirror, arguments), **{k: mirror(v) for k, v in keywords.items()}
+            )
         finally:
             for host, copy in mirrors.values():
                 if host.flags.writeable:

@@ -101,7 +101,9 @@ def _taps(size, kernel, dilation, padding, stride):
 
 
 def unfold(x, *window):
-    (down, rows), (across, cols) = (_taps(*axis) for axis in zip(x.shape[-2:], *window, strict=True))
+    (down, rows), (across, cols) = (
+        _taps(*axis) for axis in zip(x.shape[-2:], *window, strict=True)
+    )
     result = np.zeros((*x.shape[:-2], len(rows), len(cols), down, across), x.dtype)
     for i, (row_windows, ys) in enumerate(rows):
         for j, (col_windows, xs) in enumerate(cols):

@@ -104,7 +104,8 @@ extern "C" double true_value(int order, double x) { return static_cast<double>(e
 
 // The errors in units in the last place of max(|truth|, floor), or -1 where the truth is NaN.
 // Infinity stands for 2^128, and for all beyond.
-extern "C" void errors_of(const float* got, const double* truths, double floor, int count, double* errors) {
+extern "C" void errors_of(const float* got, const double* truths, double floor, int count,
+                          double* errors) {
   const auto capped = [](double y) { return std::max(std::min(y, 0x1p128), -0x1p128); };
   for (int k = 0; k < count; ++k) {
     const double size = std::clamp(std::max(std::abs(truths[k]), floor), 0x1p-126, 0x1p127);

@@ -24,7 +24,9 @@ def chain_of_plica(x):
 def chain_of_drop_in(x):
     with plica.torch.enabled():
         columns = functional.unfold(x.bfloat16().lgamma().tril(), 3)
-        signal = torch.ops.aten.unfold_backward(functional.fold(columns, 1024, 3), [1, 2047], 1, 1024, 1)
+        signal = torch.ops.aten.unfold_backward(
+            functional.fold(columns, 1024, 3), [1, 2047], 1, 1024, 1
+        )
         return signal.float().polygamma(3).sum() + torch.triu_indices(9, 9, device="cuda").sum()
 
 
@@ -121,7 +123,9 @@ def test_triangle_past_2_to_the_32(whole_gpu):
     for source in (x, x.T):
         y = plica.triu(source, 2)
         for first in range(0, side, 8192):
-            assert torch.equal(y[first : first + 8192], source[first : first + 8192].triu(first + 2))
+            assert torch.equal(
+                y[first : first + 8192], source[first : first + 8192].triu(first + 2)
+            )
     rows, cols = plica.tril_indices(93000, 93000, dtype=torch.int32, like=x)
     at = torch.cat([torch.arange(0, len(rows), 99991), torch.tensor([len(rows) - 1])]).cuda()
     assert len(rows) > 2**32

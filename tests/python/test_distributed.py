@@ -40,12 +40,21 @@ def work(rank, store, device):
     assert_close(gradients(parallel, images.chunk(2)[rank]), alone)
 
     mesh = DeviceMesh.from_group(distributed.group.WORLD, device)
-    for function in (plica.lgamma, plica.digamma, plica.trigamma, lambda x: plica.polygamma(4, x), torch.lgamma):
+    for function in (
+        plica.lgamma,
+        plica.digamma,
+        plica.trigamma,
+        lambda x: plica.polygamma(4, x),
+        torch.lgamma,
+    ):
         local = images[rank].clone().requires_grad_()
         result = function(DTensor.from_local(local, mesh, [Shard(1)]))
         assert result.placements == (Shard(1),)
         ours, expected = result.to_local(), function(local)
-        assert_close((ours, torch.autograd.grad(ours.sum(), local)), (expected, torch.autograd.grad(expected.sum(), local)))
+        assert_close(
+            (ours, torch.autograd.grad(ours.sum(), local)),
+            (expected, torch.autograd.grad(expected.sum(), local)),
+        )
     distributed.destroy_process_group()
 
 

@@ -124,10 +124,17 @@ def layouts(device):
     for _ in range(300):
         rank = int(torch.randint(6, (), generator=generator))
         shape = torch.randint(1, 4, (rank,), generator=generator).tolist()
-        x = torch.ones(shape, device=device).permute(torch.randperm(rank, generator=generator).tolist())
+        x = torch.ones(shape, device=device).permute(
+            torch.randperm(rank, generator=generator).tolist()
+        )
         yield x
         yield x[..., ::2] if rank else x
-        yield x.as_strided(x.shape, torch.randint(3, (rank,), generator=generator).minimum(torch.tensor(x.stride())).tolist())
+        yield x.as_strided(
+            x.shape,
+            torch.randint(3, (rank,), generator=generator)
+            .minimum(torch.tensor(x.stride()))
+            .tolist(),
+        )
     yield torch.ones(2, 0, 3, device=device).mT
 
 
@@ -139,22 +146,34 @@ def test_output_strides(torch_device):
         assert plica.digamma(x).stride() == stock
 
 
-@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int64, torch.float16, torch.float64], ids=str)
-@pytest.mark.parametrize("out_dtype", [None, torch.bfloat16, torch.float64, torch.complex64], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [torch.bool, torch.uint8, torch.int64, torch.float16, torch.float64], ids=str
+)
+@pytest.mark.parametrize(
+    "out_dtype", [None, torch.bfloat16, torch.float64, torch.complex64], ids=str
+)
 def test_type_promotion(torch_device, dtype, out_dtype):
     x = torch.tensor([1, 2, 5], device=torch_device).to(dtype)
 
     def call():
-        return torch.digamma(x, out=out_dtype and torch.empty(3, dtype=out_dtype, device=torch_device))
+        return torch.digamma(
+            x, out=out_dtype and torch.empty(3, dtype=out_dtype, device=torch_device)
+        )
 
     assert_close(*off_and_on(call), rtol=1e-2, atol=0)
 
 
 @pytest.mark.parametrize("size", [0, 5])
-@pytest.mark.parametrize("overload", [each for each in _fallback.OVERLOADS if each.endswith(".out")])
+@pytest.mark.parametrize(
+    "overload", [each for each in _fallback.OVERLOADS if each.endswith(".out")]
+)
 def test_out_is_resized_with_the_same_warnings(overload, size, torch_device):
     x = torch.arange(1.0, 17, device=torch_device).view(1, 4, 4)
-    arguments = {"polygamma.out": (2, x), "im2col.out": (x[None], *WINDOW), "col2im.out": (x, [3, 3], *WINDOW)}
+    arguments = {
+        "polygamma.out": (2, x),
+        "im2col.out": (x[None], *WINDOW),
+        "col2im.out": (x, [3, 3], *WINDOW),
+    }
 
     def call():
         out = torch.empty(size, device=torch_device)
@@ -168,7 +187,9 @@ def test_out_is_resized_with_the_same_warnings(overload, size, torch_device):
 
 def test_a_resized_out_gets_our_values():
     plica.torch.enable()
-    assert torch.polygamma(1, torch.tensor([-4.0]).double(), out=torch.empty(0).double()).isinf().all()
+    assert (
+        torch.polygamma(1, torch.tensor([-4.0]).double(), out=torch.empty(0).double()).isinf().all()
+    )
 
 
 FAILING = [
@@ -234,7 +255,12 @@ def test_what_plica_lacks_goes_to_pytorch(torch_device):
 def test_names_of_axes_are_kept():
     x = torch.ones(2, 3, names=("cell", "gene"))
     plica.torch.enable()
-    assert x.lgamma().names == x.polygamma(2).names == torch.digamma(x, out=torch.empty(2, 3)).names == x.names
+    assert (
+        x.lgamma().names
+        == x.polygamma(2).names
+        == torch.digamma(x, out=torch.empty(2, 3)).names
+        == x.names
+    )
 
 
 def test_version_counters_autocast_and_inference_mode(torch_device):
@@ -252,7 +278,9 @@ def test_version_counters_autocast_and_inference_mode(torch_device):
 
 def test_lazy_negation_and_conjugation(torch_device):
     z = torch.full((3, 3), 2 - 3j, device=torch_device)
-    assert_close(*off_and_on(lambda: (z.conj().triu(), z.conj().imag.lgamma(), z.clone().conj().tril_())))
+    assert_close(
+        *off_and_on(lambda: (z.conj().triu(), z.conj().imag.lgamma(), z.clone().conj().tril_()))
+    )
 
 
 def test_reading_does_not_copy_a_lazy_clone():
@@ -284,5 +312,7 @@ class Poles(torch.utils.data.Dataset):
 def test_forked_data_loaders():
     plica.torch.enable()
     Poles()[0]  # starts the threads
-    loader = torch.utils.data.DataLoader(Poles(), num_workers=2, multiprocessing_context="fork", timeout=60)
+    loader = torch.utils.data.DataLoader(
+        Poles(), num_workers=2, multiprocessing_context="fork", timeout=60
+    )
     assert [each.item() for each in loader] == [math.inf] * 2

@@ -26,7 +26,10 @@ def roots(order):
         starts = [1.46, -0.504, -1.573, -2.61, -9.7, -1000.864]
     else:
         starts = [-0.5, -1.5, -7.5] if order in (2, 4) else []
-    return [float(mp.findroot(lambda x: exact_gamma(order, x), (s, s + 1e-5), tol=1e-12, verify=False)) for s in starts]
+    return [
+        float(mp.findroot(lambda x: exact_gamma(order, x), (s, s + 1e-5), tol=1e-12, verify=False))
+        for s in starts
+    ]
 
 
 def sample(order, dtype):
@@ -44,7 +47,11 @@ def sample(order, dtype):
             max(order, 1) * rng.uniform(0.1, 3, count),  # where a high order is finite
             whole + rng.choice([-1, 1], count) * 2 ** rng.uniform(-info.nmant, -1, count),
             whole[:10] + 0.5,
-            around([0.0625, 0.25, 1.25, 1.5, 1.75, 2.5, 12, -0.5, -11, -15.5, info.smallest_normal], dtype, 1),
+            around(
+                [0.0625, 0.25, 1.25, 1.5, 1.75, 2.5, 12, -0.5, -11, -15.5, info.smallest_normal],
+                dtype,
+                1,
+            ),
             around(roots(order), dtype),
             [info.max, info.smallest_subnormal, -info.smallest_subnormal],
         ]
@@ -57,7 +64,9 @@ def truths(order, dtype):
     x = sample(order, dtype)
     exact = [exact_gamma(order, each) for each in x]
     scales = [
-        max(abs(value), abs(exact_gamma(order, 1 - each))) if dtype == np.float64 and each < 0 else value
+        max(abs(value), abs(exact_gamma(order, 1 - each)))
+        if dtype == np.float64 and each < 0
+        else value
         for each, value in zip(x, exact, strict=True)
     ]
     return x, exact, scales
@@ -69,7 +78,11 @@ def test_error_stays_within_its_bound(device, order, dtype):
     x, exact, scales = truths(order, dtype)
     got = device.call(gamma_function(order), x)
     errors = [ulp_error(*each[:2], dtype, each[2]) for each in zip(got, exact, scales, strict=True)]
-    failures = [(float(at), error) for at, error in zip(x, errors, strict=True) if error > bound(order, dtype, at)]
+    failures = [
+        (float(at), error)
+        for at, error in zip(x, errors, strict=True)
+        if error > bound(order, dtype, at)
+    ]
     assert not failures
 
 
@@ -88,7 +101,9 @@ def test_every_16_bit_result_is_correctly_rounded(device, order, dtype):
         for i in np.flatnonzero(abs(abs(steps - nearest) - 0.5) < 1e-7):
             if order <= 8 and abs(wide[i]) < 2 * float(info.max):
                 with mp.workprec(500):
-                    nearest[i] = math.copysign(mp.nint(exact_gamma(order, x[i], 500) / step[i]), wide[i])
+                    nearest[i] = math.copysign(
+                        mp.nint(exact_gamma(order, x[i], 500) / step[i]), wide[i]
+                    )
         expected = (nearest * step).astype(dtype)
         # Small arrays are evaluated, and large ones looked up.
         for got in (device.call(function, x), device.call(function, np.tile(x, 9))[-len(x) :]):

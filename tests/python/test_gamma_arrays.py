@@ -71,7 +71,9 @@ def test_low_orders_are_the_named_functions(device, rng, order, function):
 @given(orders, shapes, st.sampled_from(FLOATS), st.sampled_from(FLOATS), seeds)
 def test_layout_and_position_change_no_bit(device, order, shape, dtype, out_dtype, rng):
     function = gamma_function(order)
-    x = sometimes_broadcast(rng, rearranged(rng, np.abs(arguments(rng, shape, dtype), dtype=dtype)[...]))
+    x = sometimes_broadcast(
+        rng, rearranged(rng, np.abs(arguments(rng, shape, dtype), dtype=dtype)[...])
+    )
     shuffle = rng.permutation(x.size)
     flat = np.empty(x.size, dtype)
     flat[shuffle] = device.call(function, x.ravel()[shuffle])

@@ -12,11 +12,21 @@ from torch.testing._internal.common_methods_invocations import op_db
 
 NAMES = {
     *("lgamma", "digamma", "polygamma", "special.polygamma", "mvlgamma"),
-    *("triu", "tril", "triu_indices", "tril_indices", "nn.functional.unfold", "unfold", "unfold_copy"),
+    *(
+        "triu",
+        "tril",
+        "triu_indices",
+        "tril_indices",
+        "nn.functional.unfold",
+        "unfold",
+        "unfold_copy",
+    ),
     *("cholesky", "linalg.cholesky", "linalg.qr", "lu", "linalg.lu", "lu_unpack"),
 }
 INFOS = [info for info in op_db if info.name in NAMES]
-each_operator = pytest.mark.parametrize("info", INFOS, ids=lambda info: f"{info.name} {info.variant_test_name}")
+each_operator = pytest.mark.parametrize(
+    "info", INFOS, ids=lambda info: f"{info.name} {info.variant_test_name}"
+)
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 
 
@@ -54,12 +64,18 @@ def test_samples(info, torch_device):
             assert [each.dtype for each in ours] == [each.dtype for each in stock]
             if "gamma" in info.name:
                 # PyTorch's values are the less exact ones, most of all in narrow types and at poles.
-                exact = results(info, sample.transform(lambda t: t.double() if torch.is_tensor(t) else t))[0]
+                exact = results(
+                    info, sample.transform(lambda t: t.double() if torch.is_tensor(t) else t)
+                )[0]
                 regular = exact.abs() < 1e3
                 tolerance = max(1e-6, 16 * torch.finfo(stock[0].dtype).eps)
-                pairs = zip(ours, stock if dtype == torch.float64 else [exact] * len(ours), strict=True)
+                pairs = zip(
+                    ours, stock if dtype == torch.float64 else [exact] * len(ours), strict=True
+                )
                 for got, expected in pairs:
-                    assert_close(got.double()[regular], expected[regular], rtol=tolerance, atol=tolerance)
+                    assert_close(
+                        got.double()[regular], expected[regular], rtol=tolerance, atol=tolerance
+                    )
             else:
                 assert_close(ours, stock, equal_nan=True)
             compared += 1

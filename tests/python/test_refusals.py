@@ -7,7 +7,18 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import as_strided
 
 import plica
-from plica import digamma, fold, lgamma, polygamma, tril, tril_indices, triu, triu_indices, unfold, unfold_backward
+from plica import (
+    digamma,
+    fold,
+    lgamma,
+    polygamma,
+    tril,
+    tril_indices,
+    triu,
+    triu_indices,
+    unfold,
+    unfold_backward,
+)
 
 IMAGE = np.ones((1, 2, 4, 4))
 COLUMNS = np.ones((1, 8, 9))
@@ -42,7 +53,16 @@ REFUSED = [
     (ValueError, "output_size is -4", fold, COLUMNS, -4, 2),
     (ValueError, "cols has shape", fold, IMAGE, 4, 2),
     (ValueError, "the result .* fits in int64", fold, np.ones((1, 1)), 2**40, 1, 1, 0, 2**40),
-    (ValueError, r"expected \(8, 3\), for 8 windows", unfold_backward, np.ones((2, 3)), [10], 0, 3, 1),
+    (
+        ValueError,
+        r"expected \(8, 3\), for 8 windows",
+        unfold_backward,
+        np.ones((2, 3)),
+        [10],
+        0,
+        3,
+        1,
+    ),
     (ValueError, r"expected \(9, 2\)", unfold_backward, GRAD, [10], 0, 2, 1),
     (IndexError, "dim is 1; expected an axis from -1 to 0", unfold_backward, GRAD, [10], 1, 3, 1),
     (ValueError, "size is 11", unfold_backward, GRAD, [10], 0, 11, 1),
@@ -77,7 +97,11 @@ def test_bad_out(device, call):
     buffer = np.full(2 * good.size, 7, good.dtype)
     for error, message, out in [
         (ValueError, "out has shape", buffer.reshape(2, *good.shape)),
-        (ValueError, "out overlaps itself", as_strided(buffer, good.shape, (*good.strides[:-1], 0))),
+        (
+            ValueError,
+            "out overlaps itself",
+            as_strided(buffer, good.shape, (*good.strides[:-1], 0)),
+        ),
         (TypeError, "dtype", buffer.view(np.uint64)[: good.size].reshape(good.shape)),
     ]:
         with pytest.raises(error, match=message):
@@ -113,7 +137,10 @@ def test_windows_do_not_work_in_place(device):
 def test_index_dtypes(device):
     with pytest.raises(ValueError, match="too narrow for the index 2147483648"):
         device.call(triu_indices, 1, 2**31 + 1, 2**31, dtype=np.int32)
-    assert device.call(triu_indices, 1, 2**31, 2**31 - 1, dtype="int32").tolist() == [[0], [2**31 - 1]]
+    assert device.call(triu_indices, 1, 2**31, 2**31 - 1, dtype="int32").tolist() == [
+        [0],
+        [2**31 - 1],
+    ]
     with pytest.raises(TypeError, match="dtype is float32"):
         device.call(triu_indices, 2, 2, dtype=np.float32)
 
@@ -140,7 +167,10 @@ layouts = st.tuples(st.integers(30, 50), st.lists(st.integers(-5, 5), min_size=3
 @given(st.lists(st.integers(1, 3), min_size=3, max_size=3), layouts, layouts)
 def test_overlap_is_decided_exactly(shape, source, target):
     buffer = np.arange(100.0)
-    x, out = (as_strided(buffer[start:], shape, [8 * s for s in steps]) for start, steps in (source, target))
+    x, out = (
+        as_strided(buffer[start:], shape, [8 * s for s in steps])
+        for start, steps in (source, target)
+    )
     read, written = x.ravel().tolist(), out.ravel().tolist()
     if len(set(written)) < len(written) or (read != written and set(read) & set(written)):
         with pytest.raises(ValueError, match="out overlaps"):

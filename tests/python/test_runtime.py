@@ -33,14 +33,21 @@ def digest():
     rng = np.random.default_rng(0)
     results = []
     for dtype in FLOATS:
-        x = np.concatenate([random_bits(rng, 50001, dtype), rng.uniform(-30, 30, 50001).astype(dtype)])
+        x = np.concatenate(
+            [random_bits(rng, 50001, dtype), rng.uniform(-30, 30, 50001).astype(dtype)]
+        )
         results += [plica.lgamma(x), *(plica.polygamma(n, x) for n in (0, 1, 2, 7, 100))]
     with np.errstate(invalid="ignore"):
         results = [np.nan_to_num(y.astype(np.float64), nan=0.25) for y in results]
     for dtype in NUMBERS:
         columns = random_numbers(rng, (5, 27, 100 * 101), dtype)
         image = plica.fold(columns, (100, 201), 3, padding=1, stride=(1, 2))
-        results += [image, plica.unfold(image, 3), plica.triu(columns, 5), plica.tril_indices(500, 400)]
+        results += [
+            image,
+            plica.unfold(image, 3),
+            plica.triu(columns, 5),
+            plica.tril_indices(500, 400),
+        ]
     return hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()
 
 
@@ -131,7 +138,9 @@ def test_other_python_threads_run_meanwhile(function):
 
 
 def test_importing_plica_imports_no_other_array_library():
-    program = "import plica, sys; print(*(m in sys.modules for m in ('torch', 'scipy', 'cupy', 'jax')))"
+    program = (
+        "import plica, sys; print(*(m in sys.modules for m in ('torch', 'scipy', 'cupy', 'jax')))"
+    )
     assert python("-c", program).stdout.split() == ["False"] * 4
 
 

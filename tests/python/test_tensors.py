@@ -25,7 +25,11 @@ OPERATORS = {
     "tril": ((3, 4), (-1,), lambda x: x.tril(-1)),
     "unfold": ((2, 2, 3, 5), WINDOW, lambda x: functional.unfold(x, *WINDOW)),
     "fold": ((2, 6, 6), ([3, 5], *WINDOW), lambda x: functional.fold(x, (3, 5), *WINDOW)),
-    "unfold_backward": ((3, 2, 3), ([8, 2], 0, 3, 2), lambda x: torch.ops.aten.unfold_backward(x, [8, 2], 0, 3, 2)),
+    "unfold_backward": (
+        (3, 2, 3),
+        ([8, 2], 0, 3, 2),
+        lambda x: torch.ops.aten.unfold_backward(x, [8, 2], 0, 3, 2),
+    ),
 }
 
 
@@ -106,7 +110,9 @@ def test_function_transforms(operator, drop_in):
         lambda f: func.jacfwd(func.jacfwd(f)),
         lambda f: func.grad(lambda x: func.grad(lambda x: func.grad(f)(x).sum())(x).sum()),
     ):
-        ours, plain = (transform(lambda x, f=f: f(x).sin().sum())(x) for f in (operator, operator.plain))
+        ours, plain = (
+            transform(lambda x, f=f: f(x).sin().sum())(x) for f in (operator, operator.plain)
+        )
         assert_close(ours, plain, rtol=1e-6, atol=1e-6)
 
 
@@ -148,7 +154,9 @@ def test_opcheck(operator):
     ops = torch.ops.plica
     for result in (
         torch.library.opcheck(getattr(ops, operator.name + "_into"), (x, *operator.arguments, out)),
-        torch.library.opcheck(getattr(ops, operator.name), (x.requires_grad_(), *operator.arguments)),
+        torch.library.opcheck(
+            getattr(ops, operator.name), (x.requires_grad_(), *operator.arguments)
+        ),
     ):
         assert set(result.values()) == {"SUCCESS"}
 
@@ -156,7 +164,9 @@ def test_opcheck(operator):
 def everything(x):
     columns = plica.unfold(plica.lgamma(x) * plica.polygamma(2, x), 2, padding=1)
     image = plica.fold(plica.tril(columns), x.shape[-2:], 2, padding=1)
-    signal = plica.unfold_backward(image, [*x.shape[:2], x.shape[2] + x.shape[3] - 1], 2, x.shape[3], 1)
+    signal = plica.unfold_backward(
+        image, [*x.shape[:2], x.shape[2] + x.shape[3] - 1], 2, x.shape[3], 1
+    )
     rows, cols = plica.triu_indices(3, 3, like=x)
     written = plica.digamma(x.detach(), out=torch.empty_like(x))
     return signal.sum() + image[..., rows, cols].sum() + written.sum()
@@ -167,7 +177,9 @@ def test_compile_keeps_our_kernels(torch_device, dynamic):
     torch.compiler.reset()
     compiled = torch.compile(everything, fullgraph=True, dynamic=dynamic)
     for height in (4, 6) if dynamic else (4,):
-        x = (1 + torch.rand(2, 3, height, 5, dtype=torch.float64, device=torch_device)).requires_grad_()
+        x = (
+            1 + torch.rand(2, 3, height, 5, dtype=torch.float64, device=torch_device)
+        ).requires_grad_()
         ours, eager = compiled(x), everything(x)
         assert_close((ours, torch.autograd.grad(ours, x)), (eager, torch.autograd.grad(eager, x)))
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
@@ -192,7 +204,9 @@ def test_integers_give_the_default_dtype(torch_device):
 def test_indices_follow_like(torch_device, dtype):
     got = plica.tril_indices(4, 3, -1, dtype=dtype, like=torch.empty(0, device=torch_device))
     wide = dtype in (None, "int64")
-    expected = torch.tril_indices(4, 3, -1, device=torch_device, dtype=torch.int64 if wide else torch.int32)
+    expected = torch.tril_indices(
+        4, 3, -1, device=torch_device, dtype=torch.int64 if wide else torch.int32
+    )
     assert_close(got, expected)
     assert_close(plica.tril_indices(4, 3, -1, out=torch.empty_like(got)), expected)
 

@@ -46,7 +46,9 @@ def test_against_a_plain_loop(device, upper, batch, rows, cols, diagonal, dtype,
 
 
 @pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE, ids=str)
-@pytest.mark.parametrize("shape", [(1, 100003), (100003, 1), (1025, 1027), (70000, 3, 3), (300, 27, 27)])
+@pytest.mark.parametrize(
+    "shape", [(1, 100003), (100003, 1), (1025, 1027), (70000, 3, 3), (300, 27, 27)]
+)
 def test_large_arrays(device, rng, shape, dtype):
     x = random_bits(rng, shape, dtype)
     assert_same_bits(device.call(plica.tril, x, 1), np.tril(x, 1))
@@ -70,10 +72,16 @@ def test_indices_against_a_plain_loop(device, upper, rows, cols, offset, dtype, 
     assert_written(out, expected)
 
 
-@pytest.mark.parametrize(("rows", "cols", "offset"), [(3000, 3000, 0), (40, 200000, 99000), (9000, 300, -5)])
+@pytest.mark.parametrize(
+    ("rows", "cols", "offset"), [(3000, 3000, 0), (40, 200000, 99000), (9000, 300, -5)]
+)
 def test_many_indices(device, rows, cols, offset):
-    assert_same_bits(device.call(plica.tril_indices, rows, cols, offset), np.tril_indices(rows, offset, cols))
-    assert_same_bits(device.call(plica.triu_indices, rows, cols, offset), np.triu_indices(rows, offset, cols))
+    assert_same_bits(
+        device.call(plica.tril_indices, rows, cols, offset), np.tril_indices(rows, offset, cols)
+    )
+    assert_same_bits(
+        device.call(plica.triu_indices, rows, cols, offset), np.triu_indices(rows, offset, cols)
+    )
 
 
 def test_few_indices_of_a_huge_matrix(device):

@@ -19,7 +19,9 @@ from arrays import (
     sometimes_broadcast,
 )
 
-planes = st.lists(st.sampled_from([1, 1, 2, 3, 9]), min_size=1, max_size=2) | st.sampled_from([[0, 2], [2, 0], [40]])
+planes = st.lists(st.sampled_from([1, 1, 2, 3, 9]), min_size=1, max_size=2) | st.sampled_from(
+    [[0, 2], [2, 0], [40]]
+)
 
 
 @st.composite
@@ -30,7 +32,13 @@ def axes(draw, longest):
     padding = draw(st.sampled_from([0, 0, 1, 2, 7]))
     stride = draw(st.integers(1, 4) | st.integers(1, longest))
     least = max(dilation * (kernel - 1) + 1 - 2 * padding, 0)
-    return least + draw(st.integers(0, 12) | st.integers(0, 5 * longest)), kernel, dilation, padding, stride
+    return (
+        least + draw(st.integers(0, 12) | st.integers(0, 5 * longest)),
+        kernel,
+        dilation,
+        padding,
+        stride,
+    )
 
 
 geometries = st.tuples(axes(7), axes(40)).map(lambda both: list(zip(*both, strict=True)))
@@ -92,7 +100,14 @@ def check_unfold_backward(device, rng, sizes, dim, size, step, dtype):
     shape[dim % len(sizes)] = (sizes[dim] - size) // step + 1
     grad = sometimes_broadcast(rng, rearranged(rng, random_numbers(rng, shape, dtype)))
     arguments = (sizes, dim, size, step)
-    check(device, rng, plica.unfold_backward, grad, arguments, reference.unfold_backward(grad, *arguments))
+    check(
+        device,
+        rng,
+        plica.unfold_backward,
+        grad,
+        arguments,
+        reference.unfold_backward(grad, *arguments),
+    )
 
 
 @given(st.data(), st.sampled_from(NUMBERS), seeds)

@@ -31,7 +31,8 @@ struct type_caster<plica::Dims> {
     return true;
   }
 
-  static handle from_cpp(const plica::Dims& dims, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
+  static handle from_cpp(const plica::Dims& dims, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
     return make_caster<std::vector<std::int64_t>>::from_cpp(
         std::vector<std::int64_t>(dims.begin(), dims.end()), rv_policy::move, nullptr);
   }
@@ -59,28 +60,33 @@ void add_types(nb::module_& module) {
   for (int code = 0; code <= static_cast<int>(DType::bytes16); ++code) {
     dtypes.value(std::string(name_of(static_cast<DType>(code))).c_str(), static_cast<DType>(code));
   }
-  nb::enum_<DeviceKind>(module, "DeviceKind").value("cpu", DeviceKind::cpu).value("cuda", DeviceKind::cuda);
+  nb::enum_<DeviceKind>(module, "DeviceKind")
+      .value("cpu", DeviceKind::cpu)
+      .value("cuda", DeviceKind::cuda);
   nb::class_<View>(module, "View")
       .def("__init__",
-           [](View* self, std::uintptr_t address, DType dtype, const Dims& shape, const Dims& strides,
-              DeviceKind kind, int index) {
-             new (self) View(reinterpret_cast<void*>(address), dtype, shape, strides, {kind, index});
+           [](View* self, std::uintptr_t address, DType dtype, const Dims& shape,
+              const Dims& strides, DeviceKind kind, int index) {
+             new (self)
+                 View(reinterpret_cast<void*>(address), dtype, shape, strides, {kind, index});
            })
       .def_static("of_ndarray", view_of_ndarray);
-  nb::class_<Context>(module, "Context").def("__init__", [](Context* self, std::uintptr_t stream, bool torch_threads) {
-    new (self) Context{reinterpret_cast<void*>(stream), torch_threads ? torch::parallel_for : nullptr};
-  });
+  nb::class_<Context>(module, "Context")
+      .def("__init__", [](Context* self, std::uintptr_t stream, bool torch_threads) {
+        new (self)
+            Context{reinterpret_cast<void*>(stream), torch_threads ? torch::parallel_for : nullptr};
+      });
 }
 
 // Adds `shape_of_<name>(x, *arguments)` and `run_<name>(x, *arguments, out, context)`.
 template <class... Arguments, class Shape, class Run>
 void add_operator(nb::module_& module, const std::string& name, Shape shape, Run run) {
-  module.def(("shape_of_" + name).c_str(),
-             [shape](const View& x, const Arguments&... arguments) { return shape(x, arguments...); });
+  module.def(("shape_of_" + name).c_str(), [shape](const View& x, const Arguments&... arguments) {
+    return shape(x, arguments...);
+  });
   module.def(("run_" + name).c_str(),
-             [run](const View& x, const Arguments&... arguments, const View& out, const Context& context) {
-               run(x, arguments..., out, context);
-             },
+             [run](const View& x, const Arguments&... arguments, const View& out,
+                   const Context& context) { run(x, arguments..., out, context); },
              nb::call_guard<nb::gil_scoped_release>());
 }
 
@@ -91,7 +97,9 @@ void add_operators(nb::module_& module) {
   add_operator<>(module, "trigamma", gamma_shape, trigamma);
   add_operator<int64_t>(
       module, "polygamma", [](const View& x, int64_t n) { return polygamma_shape(n, x); },
-      [](const View& x, int64_t n, const View& out, const Context& context) { polygamma(n, x, out, context); });
+      [](const View& x, int64_t n, const View& out, const Context& context) {
+        polygamma(n, x, out, context);
+      });
 
   const auto triangle = [](const View& x, int64_t /*diagonal*/) { return triangle_shape(x); };
   add_operator<int64_t>(module, "triu", triangle, triu);
@@ -109,10 +117,15 @@ void add_operators(nb::module_& module) {
          const Context& context) { unfold(x, {kernel, dilation, padding, stride}, out, context); });
   add_operator<Dims, Dims, Dims, Dims, Dims>(
       module, "fold",
-      [](const View& cols, Pair size, const auto&... window) { return fold_shape(cols, size, {window...}); },
-      [](const View& cols, Pair size, Pair kernel, Pair dilation, Pair padding, Pair stride, const View& out,
-         const Context& context) { fold(cols, size, {kernel, dilation, padding, stride}, out, context); });
-  add_operator<Dims, int64_t, int64_t, int64_t>(module, "unfold_backward", unfold_backward_shape, unfold_backward);
+      [](const View& cols, Pair size, const auto&... window) {
+        return fold_shape(cols, size, {window...});
+      },
+      [](const View& cols, Pair size, Pair kernel, Pair dilation, Pair padding, Pair stride,
+         const View& out, const Context& context) {
+        fold(cols, size, {kernel, dilation, padding, stride}, out, context);
+      });
+  add_operator<Dims, int64_t, int64_t, int64_t>(module, "unfold_backward", unfold_backward_shape,
+                                                unfold_backward);
 }
 
 }  // namespace

@@ -63,13 +63,16 @@ template <void (*Function)(const ConstView&, const View&, const Context&)>
 void unary_loop(char** data, const npy_intp* count, const npy_intp* steps, void* which) {
   const Loop& loop = *static_cast<const Loop*>(which);
   reporting_errors([&] {
-    Function(strided(data[0], loop.in, *count, steps[0]), strided(data[1], loop.out, *count, steps[1]), {});
+    Function(strided(data[0], loop.in, *count, steps[0]),
+             strided(data[1], loop.out, *count, steps[1]), {});
   });
 }
 
 void polygamma_loop(char** data, const npy_intp* count, const npy_intp* steps, void* which) {
   const Loop& loop = *static_cast<const Loop*>(which);
-  const auto order = [&](npy_intp i) { return *reinterpret_cast<const std::int64_t*>(data[0] + i * steps[0]); };
+  const auto order = [&](npy_intp i) {
+    return *reinterpret_cast<const std::int64_t*>(data[0] + i * steps[0]);
+  };
   reporting_errors([&] {
     for (npy_intp first = 0, end = 0; first < *count; first = end) {
       end = steps[0] == 0 ? *count : first + 1;
@@ -93,8 +96,9 @@ void add_ufunc(nb::module_& module, const char* name) {
     types[(i + 1) * (Inputs + 1) - 2] = kLoops[i].in_code;
     types[(i + 1) * (Inputs + 1) - 1] = kLoops[i].out_code;
   }
-  PyObject* ufunc = PyUFunc_FromFuncAndData(functions.data(), loops.data(), types.data(), kLoops.size(),
-                                            Inputs, 1, PyUFunc_None, name, nullptr, 0);
+  PyObject* ufunc =
+      PyUFunc_FromFuncAndData(functions.data(), loops.data(), types.data(), kLoops.size(), Inputs,
+                              1, PyUFunc_None, name, nullptr, 0);
   if (ufunc == nullptr) throw nb::python_error();
   module.attr(name) = nb::steal(ufunc);
 }

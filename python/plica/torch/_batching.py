@@ -9,14 +9,18 @@ from plica import _library
 from plica.torch import _shapes
 
 
-def batched(name: str, info: Any, axes: tuple[Any, ...], x: Tensor, *arguments: Any) -> tuple[Tensor, int]:
+def batched(
+    name: str, info: Any, axes: tuple[Any, ...], x: Tensor, *arguments: Any
+) -> tuple[Tensor, int]:
     operator = getattr(torch.ops.plica, name)
     if name in _library.GAMMA:
         return operator(x, *arguments), axes[0]
 
     x = x.movedim(axes[0], 0)
     # With the mapped axis, a sample that has too few would pass.
-    sample = _shapes.result(name, torch.empty(x.shape[1:], dtype=x.dtype, device="meta"), *arguments)
+    sample = _shapes.result(
+        name, torch.empty(x.shape[1:], dtype=x.dtype, device="meta"), *arguments
+    )
     if name == "unfold_backward":
         sizes, dim, size, step = arguments
         if not sizes:

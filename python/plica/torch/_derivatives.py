@@ -68,7 +68,9 @@ class PlicaFunction(_SingleLevelFunction):
 
 
 def is_differentiated(x: Tensor) -> bool:
-    return (torch.is_grad_enabled() and x.requires_grad) or forward_ad.unpack_dual(x).tangent is not None
+    return (torch.is_grad_enabled() and x.requires_grad) or forward_ad.unpack_dual(
+        x
+    ).tangent is not None
 
 
 def differentiate(name: str, x: Tensor, *arguments: Any) -> Any:
@@ -81,7 +83,9 @@ def differentiate(name: str, x: Tensor, *arguments: Any) -> Any:
 def write(operator: Any, *arguments: Any) -> None:
     """The autograd kernel of the operators that write to their last argument."""
     if any(isinstance(each, Tensor) and is_differentiated(each) for each in arguments):
-        raise RuntimeError("out= does not support automatic differentiation, but an argument needs it")
+        raise RuntimeError(
+            "out= does not support automatic differentiation, but an argument needs it"
+        )
     out = arguments[-1]
     if out.is_inference() and not torch.is_inference_mode_enabled():
         raise ValueError("out is an inference tensor; expected inference mode, or a normal tensor")

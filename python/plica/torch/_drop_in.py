@@ -31,7 +31,9 @@ def _overriding_quietly() -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             first = torch.library.Library("aten", "IMPL")
-            first.impl("lgamma", partial(_fallback.call_stock, "lgamma"), "CPU", allow_override=True)
+            first.impl(
+                "lgamma", partial(_fallback.call_stock, "lgamma"), "CPU", allow_override=True
+            )
             first._destroy()
             yield
     finally:
@@ -62,7 +64,12 @@ def enable() -> None:
             if hasattr(torch.Tensor, "names"):
                 for overload in _fallback.OVERLOADS:
                     if "gamma" in overload:
-                        library.impl(overload, partial(_fallback.call_stock, overload), "Named", allow_override=True)
+                        library.impl(
+                            overload,
+                            partial(_fallback.call_stock, overload),
+                            "Named",
+                            allow_override=True,
+                        )
 
 
 def disable() -> None:

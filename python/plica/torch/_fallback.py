@@ -88,12 +88,16 @@ def _serve(overload: str, *arguments: Any, **keywords: Any) -> Any:
         return _write(name, arguments[0], arguments[1:], keywords.get("out", arguments[0]), stock)
     # Here PyTorch would read out of bounds, or wrap around, where plica refuses.
     try:
-        if name == "unfold_backward" and not _library.is_opaque(_kernels.element_type("grad", arguments[0].dtype)):
+        if name == "unfold_backward" and not _library.is_opaque(
+            _kernels.element_type("grad", arguments[0].dtype)
+        ):
             if arguments[-1] > 0:  # PyTorch refuses other steps itself
                 _kernels.result_shape(name, arguments[0], arguments[1:])
         elif name.endswith("indices") and min(arguments[:2]) >= 0:
             narrow = keywords.get("dtype") == torch.int32
-            _library.shape_of(name, *(*arguments, 0)[:3], _core.DType.int32 if narrow else _core.DType.int64)
+            _library.shape_of(
+                name, *(*arguments, 0)[:3], _core.DType.int32 if narrow else _core.DType.int64
+            )
     except ValueError as refusal:
         raise RuntimeError(str(refusal)) from None
     return stock()
@@ -109,7 +113,9 @@ class _Raiser(Tensor):
     error: BaseException
 
     @classmethod
-    def __torch_dispatch__(cls, operator: Any, types: Any, arguments: Any = (), keywords: Any = None) -> Any:  # type: ignore[override]
+    def __torch_dispatch__(
+        cls, operator: Any, types: Any, arguments: Any = (), keywords: Any = None
+    ) -> Any:  # type: ignore[override]
         raise arguments[0].__dict__.pop("error")
 
 

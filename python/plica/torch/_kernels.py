@@ -74,7 +74,9 @@ def run(name: str, x: Tensor, *arguments: Any) -> Tensor:
     return out
 
 
-def new_indices(name: str, rows: int, cols: int, offset: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+def new_indices(
+    name: str, rows: int, cols: int, offset: int, dtype: torch.dtype, device: torch.device
+) -> Tensor:
     shape = _library.shape_of(name, rows, cols, offset, element_type("dtype", dtype))
     return torch.empty(shape, dtype=dtype, device=device)
 
@@ -83,7 +85,9 @@ def indices_into(name: str, rows: int, cols: int, offset: int, out: Tensor) -> N
     _library.run(name, rows, cols, offset, _view("out", out), _context(out.device))
 
 
-def indices(name: str, rows: int, cols: int, offset: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+def indices(
+    name: str, rows: int, cols: int, offset: int, dtype: torch.dtype, device: torch.device
+) -> Tensor:
     out = new_indices(name, rows, cols, offset, dtype, device)
     indices_into(name, rows, cols, offset, out)
     return out

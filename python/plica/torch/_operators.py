@@ -27,13 +27,17 @@ _library = torch.library.Library("plica", "DEF")
 
 def _define(name: str, signature: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> Any:
     # The strides of a gamma result follow the input's, so the compiler must not change those.
-    _library.define(name + signature, tags=(torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides))
+    _library.define(
+        name + signature, tags=(torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides)
+    )
     _library.impl(name, kernel, "CompositeExplicitAutograd")
     torch.library.register_fake(f"plica::{name}", fake, lib=_library)
     return getattr(torch.ops.plica, name).default
 
 
-def _define_into(name: str, parameters: str, kernel: Callable[..., None], fake: Callable[..., Any]) -> None:
+def _define_into(
+    name: str, parameters: str, kernel: Callable[..., None], fake: Callable[..., Any]
+) -> None:
     def write(*arguments: Any) -> None:
         kernel(*arguments)
         torch.autograd.graph.increment_version(arguments[-1])
@@ -48,13 +52,22 @@ def _run_into(name: str, x: torch.Tensor, *arguments_and_out: Any) -> None:
 
 def _register() -> None:
     for name, parameters in _PARAMETERS.items():
-        _define(name, f"({parameters}) -> Tensor", partial(_kernels.run, name), partial(_shapes.result, name))
+        _define(
+            name,
+            f"({parameters}) -> Tensor",
+            partial(_kernels.run, name),
+            partial(_shapes.result, name),
+        )
         _library.impl(name, partial(_derivatives.differentiate, name), "Autograd")
-        torch.library.register_vmap(f"plica::{name}", partial(_batching.batched, name), lib=_library)
+        torch.library.register_vmap(
+            f"plica::{name}", partial(_batching.batched, name), lib=_library
+        )
         _define_into(name, parameters, partial(_run_into, name), partial(_shapes.check_out, name))
     for name in ("triu_indices", "tril_indices"):
         signature = f"({_INDICES}, ScalarType dtype, Device device) -> Tensor"
-        _define(name, signature, partial(_kernels.indices, name), partial(_kernels.new_indices, name))
+        _define(
+            name, signature, partial(_kernels.indices, name), partial(_kernels.new_indices, name)
+        )
         _define_into(name, _INDICES, partial(_kernels.indices_into, name), lambda *_: None)
 
 

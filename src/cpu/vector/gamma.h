@@ -26,12 +26,14 @@ __attribute__((noinline)) void reflect_all(const Function& function, T* x, int c
 
 template <class T, class Function>
 struct Evaluator {
-  static constexpr bool kWidens = std::is_same_v<T, float> && std::is_same_v<Function, portable::Polygamma<double>>;
+  static constexpr bool kWidens =
+      std::is_same_v<T, float> && std::is_same_v<Function, portable::Polygamma<double>>;
   using Working = std::conditional_t<kWidens, double, T>;
   static constexpr int kWidth = kLaneCount<Working>;
 
   // `count` is a multiple of the width, and at most a chunk.
-  __attribute__((noinline)) static void run_whole(const Function& function, const T* in, T* out, int count) {
+  __attribute__((noinline)) static void run_whole(const Function& function, const T* in, T* out,
+                                                  int count) {
     constexpr portable::U64 kAllLanes = ~portable::U64{0} >> (64 - kWidth);
     T aside[kChunk + kLaneCount<float>];
     portable::U64 unusual[kChunk / kWidth];
@@ -42,7 +44,8 @@ struct Evaluator {
         prefetch(out + i + lane, kPage);
       }
       const Lanes<Working> x = load<Working>(in + i);
-      const portable::U64 lanes = unusual[i / kWidth] = lanes_set(portable::is_usual(x)) ^ kAllLanes;
+      const portable::U64 lanes = unusual[i / kWidth] =
+          lanes_set(portable::is_usual(x)) ^ kAllLanes;
       if (lanes != 0) end = intrinsics::compress<kWidth>(in + i, lanes, end);
       if constexpr (kWidens) {
         store(out + i, portable::polygamma_of_float(function.order, x));
@@ -53,17 +56,20 @@ struct Evaluator {
     if (end == aside) return;
     reflect_all(function, aside, static_cast<int>(end - aside));
     const T* next = aside;
-    for (int i = 0; i < count; i += kWidth) next = intrinsics::expand<kWidth>(next, unusual[i / kWidth], out + i);
+    for (int i = 0; i < count; i += kWidth)
+      next = intrinsics::expand<kWidth>(next, unusual[i / kWidth], out + i);
   }
 
   static void run(const Function& function, const T* in, T* out, int64_t count) {
     const int64_t whole = count / kWidth * kWidth;
     for (int64_t i = 0; i < whole; i += kChunk) {
-      run_whole(function, in + i, out + i, static_cast<int>(portable::lesser<int64_t>(whole - i, kChunk)));
+      run_whole(function, in + i, out + i,
+                static_cast<int>(portable::lesser<int64_t>(whole - i, kChunk)));
     }
     if (whole == count) return;
     T tail[kWidth];
-    for (int lane = 0; lane < kWidth; ++lane) tail[lane] = lane < count - whole ? in[whole + lane] : 1;
+    for (int lane = 0; lane < kWidth; ++lane)
+      tail[lane] = lane < count - whole ? in[whole + lane] : 1;
     run_whole(function, tail, tail, kWidth);
     std::memcpy(out + whole, tail, (count - whole) * sizeof(T));
   }
@@ -77,10 +83,14 @@ void evaluate(const Function& function, const T* in, T* out, int64_t count) {
 template <class T>
 void gamma(GammaFunction function, const T* in, T* out, int64_t count) {
   switch (function.order) {
-    case plan::kLgammaOrder: return evaluate(portable::Lgamma{}, in, out, count);
-    case 0: return evaluate(portable::Digamma{}, in, out, count);
-    case 1: return evaluate(portable::Trigamma{}, in, out, count);
-    default: return evaluate(portable::Polygamma<double>{*function.constants}, in, out, count);
+    case plan::kLgammaOrder:
+      return evaluate(portable::Lgamma{}, in, out, count);
+    case 0:
+      return evaluate(portable::Digamma{}, in, out, count);
+    case 1:
+      return evaluate(portable::Trigamma{}, in, out, count);
+    default:
+      return evaluate(portable::Polygamma<double>{*function.constants}, in, out, count);
   }
 }
 

@@ -49,8 +49,10 @@ PLICA_FN F32 look_up(const float* column, U32 rows) {
 
 PLICA_FN F64 look_up(const double* column, U64 rows) {
   const auto indices = reinterpret_cast<__m512i>(rows);
-  const F64 low = _mm512_permutex2var_pd(_mm512_load_pd(column), indices, _mm512_load_pd(column + 8));
-  const F64 high = _mm512_permutex2var_pd(_mm512_load_pd(column + 16), indices, _mm512_load_pd(column + 24));
+  const F64 low =
+      _mm512_permutex2var_pd(_mm512_load_pd(column), indices, _mm512_load_pd(column + 8));
+  const F64 high =
+      _mm512_permutex2var_pd(_mm512_load_pd(column + 16), indices, _mm512_load_pd(column + 24));
   return rows < 16 ? low : high;
 }
 
@@ -66,7 +68,8 @@ PLICA_FN unsigned sign_bits(U64 x) { return _mm256_movemask_pd(reinterpret_cast<
 
 PLICA_FN void look_up_four(const float* table, U32 offsets, F32 (&columns)[4]) {
   __m256 rows[4];
-  for (int i = 0; i < 4; ++i) rows[i] = _mm256_loadu2_m128(table + offsets[i + 4], table + offsets[i]);
+  for (int i = 0; i < 4; ++i)
+    rows[i] = _mm256_loadu2_m128(table + offsets[i + 4], table + offsets[i]);
   const __m256 low01 = _mm256_unpacklo_ps(rows[0], rows[1]);
   const __m256 low23 = _mm256_unpacklo_ps(rows[2], rows[3]);
   const __m256 high01 = _mm256_unpackhi_ps(rows[0], rows[1]);
@@ -172,8 +175,12 @@ PLICA_FN const T* expand(const T* packed, portable::U64 bits, T* to) {
 // Four float16 values to floats, and back.
 #if defined(__F16C__)
 inline constexpr bool kConvertsFloat16 = true;
-PLICA_FN Vector<float, 16> widen_four(const void* from) { return _mm_cvtph_ps(_mm_loadu_si64(from)); }
-PLICA_FN void narrow_four(const float* from, void* to) { _mm_storeu_si64(to, _mm_cvtps_ph(_mm_loadu_ps(from), 0)); }
+PLICA_FN Vector<float, 16> widen_four(const void* from) {
+  return _mm_cvtph_ps(_mm_loadu_si64(from));
+}
+PLICA_FN void narrow_four(const float* from, void* to) {
+  _mm_storeu_si64(to, _mm_cvtps_ph(_mm_loadu_ps(from), 0));
+}
 #else
 inline constexpr bool kConvertsFloat16 = false;
 Vector<float, 16> widen_four(const void* from);

@@ -36,9 +36,9 @@ PLICA_FN unsigned lanes_set(bool mask) { return mask ? 1 : 0; }
 // Several registers at a time, so that their chains of dependent operations overlap.
 constexpr int kParts = PLICA_PARTS;
 
-#define PLICA_EACH_PART(Result, expression)                 \
-  Result result;                                            \
-  PLICA_UNROLL                                              \
+#define PLICA_EACH_PART(Result, expression)                     \
+  Result result;                                                \
+  PLICA_UNROLL                                                  \
   for (int i = 0; i < kParts; ++i) result.part[i] = expression; \
   return result
 
@@ -65,18 +65,34 @@ struct Lanes {
   }
 
   friend PLICA_FN Lanes operator-(Lanes a) { PLICA_EACH_PART(Lanes, -a.part[i]); }
-  friend PLICA_FN Lanes operator+(Lanes a, Lanes b) { PLICA_EACH_PART(Lanes, a.part[i] + b.part[i]); }
-  friend PLICA_FN Lanes operator-(Lanes a, Lanes b) { PLICA_EACH_PART(Lanes, a.part[i] - b.part[i]); }
-  friend PLICA_FN Lanes operator*(Lanes a, Lanes b) { PLICA_EACH_PART(Lanes, a.part[i] * b.part[i]); }
-  friend PLICA_FN Lanes operator/(Lanes a, Lanes b) { PLICA_EACH_PART(Lanes, a.part[i] / b.part[i]); }
-  friend PLICA_FN Lanes operator&(Lanes a, Lanes b) { PLICA_EACH_PART(Lanes, a.part[i] & b.part[i]); }
-  friend PLICA_FN Lanes operator|(Lanes a, Lanes b) { PLICA_EACH_PART(Lanes, a.part[i] | b.part[i]); }
+  friend PLICA_FN Lanes operator+(Lanes a, Lanes b) {
+    PLICA_EACH_PART(Lanes, a.part[i] + b.part[i]);
+  }
+  friend PLICA_FN Lanes operator-(Lanes a, Lanes b) {
+    PLICA_EACH_PART(Lanes, a.part[i] - b.part[i]);
+  }
+  friend PLICA_FN Lanes operator*(Lanes a, Lanes b) {
+    PLICA_EACH_PART(Lanes, a.part[i] * b.part[i]);
+  }
+  friend PLICA_FN Lanes operator/(Lanes a, Lanes b) {
+    PLICA_EACH_PART(Lanes, a.part[i] / b.part[i]);
+  }
+  friend PLICA_FN Lanes operator&(Lanes a, Lanes b) {
+    PLICA_EACH_PART(Lanes, a.part[i] & b.part[i]);
+  }
+  friend PLICA_FN Lanes operator|(Lanes a, Lanes b) {
+    PLICA_EACH_PART(Lanes, a.part[i] | b.part[i]);
+  }
   friend PLICA_FN Lanes operator<<(Lanes a, int by) { PLICA_EACH_PART(Lanes, a.part[i] << by); }
   friend PLICA_FN Lanes operator>>(Lanes a, int by) { PLICA_EACH_PART(Lanes, a.part[i] >> by); }
   friend PLICA_FN Test operator<(Lanes a, Lanes b) { PLICA_EACH_PART(Test, a.part[i] < b.part[i]); }
   friend PLICA_FN Test operator>(Lanes a, Lanes b) { return b < a; }
-  friend PLICA_FN Test operator>=(Lanes a, Lanes b) { PLICA_EACH_PART(Test, a.part[i] >= b.part[i]); }
-  friend PLICA_FN Test operator==(Lanes a, Lanes b) { PLICA_EACH_PART(Test, a.part[i] == b.part[i]); }
+  friend PLICA_FN Test operator>=(Lanes a, Lanes b) {
+    PLICA_EACH_PART(Test, a.part[i] >= b.part[i]);
+  }
+  friend PLICA_FN Test operator==(Lanes a, Lanes b) {
+    PLICA_EACH_PART(Test, a.part[i] == b.part[i]);
+  }
 
   friend PLICA_FN Lanes choose(Test test, Lanes a, Lanes b) {
     PLICA_EACH_PART(Lanes, test.part[i] ? a.part[i] : b.part[i]);
@@ -84,7 +100,9 @@ struct Lanes {
   friend PLICA_FN Lanes mul_add(Lanes a, Lanes b, Lanes c) {
     PLICA_EACH_PART(Lanes, intrinsics::mul_add(a.part[i], b.part[i], c.part[i]));
   }
-  friend PLICA_FN Lanes round_even(Lanes x) { PLICA_EACH_PART(Lanes, intrinsics::round_even(x.part[i])); }
+  friend PLICA_FN Lanes round_even(Lanes x) {
+    PLICA_EACH_PART(Lanes, intrinsics::round_even(x.part[i]));
+  }
 };
 
 template <class T>
@@ -172,7 +190,8 @@ struct Lane<cpu::Lanes<T>> {
 template <class T>
 struct PieceReader<cpu::Lanes<T>> {
   template <class Table>
-  static PLICA_FN FourColumns<cpu::Lanes<T>> read(cpu::Lanes<cpu::WordOf<T>> piece, int first_column) {
+  static PLICA_FN FourColumns<cpu::Lanes<T>> read(cpu::Lanes<cpu::WordOf<T>> piece,
+                                                  int first_column) {
     FourColumns<cpu::Lanes<T>> result;
     PLICA_UNROLL
     for (int i = 0; i < cpu::kParts; ++i) {

@@ -46,7 +46,8 @@ struct Totals {
 // A contiguous run of at least Width terms. The last vector overlaps the one before, so it is
 // summed first and stored last.
 template <class T, int Width>
-PLICA_FN void add_run(TotalOf<T>* __restrict totals, const T* __restrict terms, const Addition& addition) {
+PLICA_FN void add_run(TotalOf<T>* __restrict totals, const T* __restrict terms,
+                      const Addition& addition) {
   const int64_t last = addition.length - Width;
   prefetch(terms + addition.length - 1, addition.ahead);
   const auto end = Totals<T, Width>::of(totals + last, terms + last);
@@ -80,7 +81,8 @@ void add_runs(const Addition addition) {
 
 template <class T>
 void add(const Addition& addition) {
-  if (addition.terms_step.element != 1 || addition.totals_step.element != 1 || addition.length < 4) {
+  if (addition.terms_step.element != 1 || addition.totals_step.element != 1 ||
+      addition.length < 4) {
     add_runs<T, 1>(addition);
   } else if (addition.length < 8) {
     add_runs<T, 4>(addition);
@@ -95,10 +97,12 @@ template <class T>
 void finish(const void* __restrict totals, void* __restrict results, int64_t count) {
   int64_t i = 0;
   if constexpr (kConverted<T>) {
-    for (; i + 4 <= count; i += 4) intrinsics::narrow_four(static_cast<const float*>(totals) + i, static_cast<T*>(results) + i);
+    for (; i + 4 <= count; i += 4)
+      intrinsics::narrow_four(static_cast<const float*>(totals) + i, static_cast<T*>(results) + i);
   }
   for (; i < count; ++i) {
-    static_cast<T*>(results)[i] = portable::Sum<T>::finish(static_cast<const TotalOf<T>*>(totals)[i]);
+    static_cast<T*>(results)[i] =
+        portable::Sum<T>::finish(static_cast<const TotalOf<T>*>(totals)[i]);
   }
 }
 

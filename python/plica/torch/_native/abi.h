@@ -39,12 +39,15 @@ struct Abi {
   Status (*list_get_item)(Handle, std::size_t, Slot*);
   Status (*delete_list)(Handle);
 
-  Status (*library_init_impl)(const char* space, const char* key, const char* file, std::uint32_t line, Handle*);
+  Status (*library_init_impl)(const char* space, const char* key, const char* file,
+                              std::uint32_t line, Handle*);
   Status (*library_impl)(Handle, const char* name, BoxedKernel, std::uint64_t version);
   Status (*delete_library_object)(Handle);
-  Status (*call_dispatcher)(const char* name, const char* overload, Slot* stack, std::uint64_t version);
+  Status (*call_dispatcher)(const char* name, const char* overload, Slot* stack,
+                            std::uint64_t version);
 
-  Status (*record_function_start)(const char* name, Handle keywords, const Handle* inputs, std::uint64_t count, Handle*);
+  Status (*record_function_start)(const char* name, Handle keywords, const Handle* inputs,
+                                  std::uint64_t count, Handle*);
   Status (*record_function_end)(Handle);
   Status (*parallel_for)(int64_t begin, int64_t end, int64_t grain, RangeTask, void* state);
 

@@ -18,10 +18,22 @@ namespace plica::torch {
 inline constexpr int32_t kCpu = 0;
 inline constexpr int32_t kCuda = 1;
 inline constexpr std::array<std::pair<int32_t, DType>, 16> kDTypeCodes = {{
-    {6, DType::float32},  {7, DType::float64},   {15, DType::bfloat16}, {5, DType::float16},
-    {4, DType::int64},    {3, DType::int32},     {11, DType::boolean},  {0, DType::uint8},
-    {1, DType::int8},     {2, DType::int16},     {8, DType::complex32}, {9, DType::complex64},
-    {10, DType::complex128}, {27, DType::uint16}, {28, DType::uint32},  {29, DType::uint64},
+    {6, DType::float32},
+    {7, DType::float64},
+    {15, DType::bfloat16},
+    {5, DType::float16},
+    {4, DType::int64},
+    {3, DType::int32},
+    {11, DType::boolean},
+    {0, DType::uint8},
+    {1, DType::int8},
+    {2, DType::int16},
+    {8, DType::complex32},
+    {9, DType::complex64},
+    {10, DType::complex128},
+    {27, DType::uint16},
+    {28, DType::uint32},
+    {29, DType::uint64},
 }};
 
 // Ends the attempt at a call, which the fallback then gets.
@@ -83,7 +95,8 @@ BasicView<Void> view_of(Handle tensor) {
   } else {
     check(abi().get_mutable_data_ptr(tensor, &data));
   }
-  return {data, dtype_of_tensor(tensor), Dims(sizes, sizes + rank), Dims(strides, strides + rank), device_of(tensor)};
+  return {data, dtype_of_tensor(tensor), Dims(sizes, sizes + rank), Dims(strides, strides + rank),
+          device_of(tensor)};
 }
 
 // The arguments stay on the stack, untouched, until the call has succeeded.

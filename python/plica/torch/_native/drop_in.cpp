@@ -52,7 +52,8 @@ void run_polygamma(Call& call) {
 template <auto Function>
 void triangle(Call& call) {
   const ConstView x = call.input(0);
-  Function(x, call.integer(1), call.output(triangle_shape(x), x.dtype, x.device), context_for(x.device));
+  Function(x, call.integer(1), call.output(triangle_shape(x), x.dtype, x.device),
+           context_for(x.device));
 }
 
 template <auto Function, auto Shape>
@@ -63,7 +64,8 @@ void indices(Call& call) {
   require(static_cast<std::uint8_t>(call.optional(6).value_or(0)) == 0);  // not pinned
   // A device is its type in the high half and its index, or -1 for the current one, in the low.
   const Slot packed = call.optional(5).value_or(0);
-  const Device device = packed >> 32 == kCuda ? Device{DeviceKind::cuda, static_cast<int32_t>(packed)} : Device{};
+  const Device device =
+      packed >> 32 == kCuda ? Device{DeviceKind::cuda, static_cast<int32_t>(packed)} : Device{};
   const auto [rows, cols, offset] = std::array{call.integer(0), call.integer(1), call.integer(2)};
   const View out = call.output(Shape(rows, cols, offset, dtype), dtype, device);
   Function(rows, cols, offset, out, context_for(out.device));
@@ -100,7 +102,8 @@ void run_unfold_backward(Call& call) {
   const Dims sizes = call.list(1);
   const auto [dim, size, step] = std::array{call.integer(2), call.integer(3), call.integer(4)};
   const Dims shape = unfold_backward_shape(grad, sizes, dim, size, step);
-  unfold_backward(grad, sizes, dim, size, step, call.output(shape, grad.dtype, grad.device), context_for(grad.device));
+  unfold_backward(grad, sizes, dim, size, step, call.output(shape, grad.dtype, grad.device),
+                  context_for(grad.device));
 }
 
 struct Overload {
@@ -126,8 +129,16 @@ constexpr std::array<Overload, 21> kOverloads = {{
     {"tril", "plica::tril", triangle<tril>, "Ti", {}},
     {"tril_", "plica::tril", triangle<tril>, "Ti", 0},
     {"tril.out", "plica::tril", triangle<tril>, "TiT", 2},
-    {"triu_indices", "plica::triu_indices", indices<triu_indices, triu_indices_shape>, "iiiOOOO", {}},
-    {"tril_indices", "plica::tril_indices", indices<tril_indices, tril_indices_shape>, "iiiOOOO", {}},
+    {"triu_indices",
+     "plica::triu_indices",
+     indices<triu_indices, triu_indices_shape>,
+     "iiiOOOO",
+     {}},
+    {"tril_indices",
+     "plica::tril_indices",
+     indices<tril_indices, tril_indices_shape>,
+     "iiiOOOO",
+     {}},
     {"im2col", "plica::unfold", run_unfold, "TLLLL", {}},
     {"im2col.out", "plica::unfold", run_unfold, "TLLLLT", 5},
     {"col2im", "plica::fold", run_fold, "TLLLLL", {}},
@@ -140,7 +151,8 @@ thread_local bool raiser_expected = false;
 void fall_back(const Overload& overload, Slot* stack) {
   std::string twin = overload.name;
   std::ranges::replace(twin, '.', '_');
-  const Status status = abi().call_dispatcher(("plica_fallback::" + twin + "_twin").c_str(), "", stack, kAbiVersion);
+  const Status status =
+      abi().call_dispatcher(("plica_fallback::" + twin + "_twin").c_str(), "", stack, kAbiVersion);
   if (status == 0 && !std::exchange(raiser_expected, false)) return;
   if (status == 0) {
     const OwnedTensor raiser(std::bit_cast<Handle>(stack[0]));
@@ -181,7 +193,8 @@ void override_kernels(const char* key) {
   registering(abi().library_init_impl("aten", key, "plica", 0, &library));
   libraries.push_back(library);
   [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-    (registering(abi().library_impl(library, kOverloads[Index].name, kernel<Index>, kAbiVersion)), ...);
+    (registering(abi().library_impl(library, kOverloads[Index].name, kernel<Index>, kAbiVersion)),
+     ...);
   }(std::make_index_sequence<kOverloads.size()>());
 }
 

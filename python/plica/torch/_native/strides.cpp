@@ -39,7 +39,8 @@ void sort_as_iterator(const Dims& shape, const Dims& strides, Dims& order) {
       const int64_t b = order[moving];
       if (strides[a] == 0 || strides[b] == 0) continue;
       if (strides[a] < strides[b]) break;
-      if (strides[a] > strides[b] || shape[a] > shape[b]) std::swap(order[other], order[std::exchange(moving, other)]);
+      if (strides[a] > strides[b] || shape[a] > shape[b])
+        std::swap(order[other], order[std::exchange(moving, other)]);
     }
   }
 }
@@ -48,12 +49,14 @@ void sort_as_iterator(const Dims& shape, const Dims& strides, Dims& order) {
 
 Dims elementwise_strides(const Dims& shape, const Dims& strides) {
   Dims order = shape;
-  for (std::size_t i = 0; i < order.size(); ++i) order[i] = static_cast<int64_t>(order.size() - 1 - i);
+  for (std::size_t i = 0; i < order.size(); ++i)
+    order[i] = static_cast<int64_t>(order.size() - 1 - i);
   if (std::ranges::find(shape, 0) != shape.end() || is_packed(shape, strides, order)) {
     return contiguous_strides(shape);
   }
   const Dims channels_last = {1, 3, 2, 0};
-  if (shape.size() == 4 && is_packed(shape, strides, channels_last)) return packed(shape, channels_last);
+  if (shape.size() == 4 && is_packed(shape, strides, channels_last))
+    return packed(shape, channels_last);
 
   Dims by_stride = order;
   std::ranges::sort(by_stride, {}, [&](int64_t axis) { return strides[axis]; });
