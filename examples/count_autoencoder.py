@@ -1,4 +1,4 @@
-"""An autoencoder with a negative binomial likelihood, in plain PyTorch, on the digits' ink counts."""
+"""An autoencoder with a negative binomial likelihood, in plain PyTorch, on counts of ink."""
 
 import torch
 from sklearn.datasets import load_digits

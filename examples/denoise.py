@@ -1,4 +1,4 @@
-"""Denoise a photograph: unfold it into patches, shrink their cosine transforms, and fold them back."""
+"""Denoise a photograph: unfold it into patches, shrink their cosine transforms, and fold."""
 
 import argparse
 from collections.abc import Callable
@@ -72,9 +72,8 @@ def main() -> None:
     both = np.concatenate([noisy, ours], axis=2).clip(0, 1).transpose(1, 2, 0)
     Image.fromarray((255 * both).round().astype(np.uint8)).save(picture)
 
-    print(
-        f"Denoising: PSNR {psnr(noisy, clean):.1f} dB before, {psnr(ours, clean):.1f} dB after; see {picture}"
-    )
+    before, after = psnr(noisy, clean), psnr(ours, clean)
+    print(f"Denoising: PSNR {before:.1f} dB before, {after:.1f} dB after; see {picture}")
     print(f"  pixels differ from NumPy's by at most {abs(ours - theirs).max():.1e}")
     print(f"  unfold and fold: plica {our_time:.1f} ms, NumPy {their_time:.1f} ms")
     np.testing.assert_allclose(ours, theirs, atol=1e-5)

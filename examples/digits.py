@@ -65,9 +65,8 @@ def main() -> None:
 
     ours, our_time = timed(lambda: classify(PLICA))
     theirs, their_time = timed(lambda: classify(SCIPY))
-    print(
-        f"Digits: {np.mean(ours.argmax(1) == test_labels):.1%} of {len(test)} held-out images are right"
-    )
+    accuracy = np.mean(ours.argmax(1) == test_labels)
+    print(f"Digits: {accuracy:.1%} of {len(test)} held-out images are right")
     print(f"  log-likelihoods differ from SciPy's by at most {abs(ours - theirs).max():.1e}")
     print(f"  plica {our_time:.1f} ms, SciPy {their_time:.1f} ms")
     np.testing.assert_allclose(ours, theirs, rtol=1e-9)

@@ -1,4 +1,4 @@
-"""The distances between all pairs of handwritten digits, from the upper triangle of a Gram matrix."""
+"""The distances between all pairs of handwritten digits, from a triangle of their Gram matrix."""
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -21,9 +21,8 @@ def main() -> None:
     theirs, their_time = timed(lambda: pdist(points))
     first, second = plica.triu_indices(len(labels), len(labels), 1)
     alike = labels[first] == labels[second]
-    print(
-        f"Distances: {len(ours):,} pairs; mean {ours[alike].mean():.1f} within a class, {ours[~alike].mean():.1f} between"
-    )
+    within, between = ours[alike].mean(), ours[~alike].mean()
+    print(f"Distances: {len(ours):,} pairs; {within:.1f} within a class, {between:.1f} between")
     print(f"  they differ from pdist's by at most {abs(ours - theirs).max():.1e}")
     print(f"  plica and NumPy {our_time:.1f} ms, SciPy {their_time:.1f} ms")
     np.testing.assert_allclose(ours, theirs, rtol=1e-12)

@@ -67,7 +67,8 @@ def compare(make_model: Callable[[], nn.Module], batch: Tensor, steps: int) -> N
             runs[name] = run = _train(make_model, batch, steps)
         curve = " ".join(f"{loss:.5g}" for loss in run.losses[:: max(1, steps // 6)])
         print(
-            f"drop-in {name:3}: {run.step_time:6.2f} ms a step, {run.share:.0%} in plica's operators; loss {curve}"
+            f"drop-in {name:3}: {run.step_time:6.2f} ms a step, "
+            f"{run.share:.0%} in plica's operators; loss {curve}"
         )
     off, on = (torch.tensor(run.losses) for run in runs.values())
     print(f"the loss curves differ by at most {((on - off) / off).abs().max():.1e} of the loss")

@@ -46,7 +46,7 @@ CASES = (
 
 def _compute(case: Case, dtype: type, cuda_index: int | None) -> NDArray[Any]:
     """Run a case. The extension copies it to a GPU and back, so no array library is needed."""
-    arrays = [] if case.x is None else [np.array(case.x, dtype)]
+    arrays: list[NDArray[Any]] = [] if case.x is None else [np.array(case.x, dtype)]
     arrays.append(np.full(np.shape(case.expected), -1, dtype if arrays else np.int64))
     views = [_core.View.of_ndarray(each, _numpy.element_type("x", each.dtype)) for each in arrays]
 
@@ -74,9 +74,8 @@ def _mismatches(cuda_index: int | None) -> list[str]:
 
 def main() -> int:
     print(f"plica {plica.__version__}")
-    print(
-        f"instruction set: {_core.instruction_set()} (this processor has {', '.join(_core.instruction_sets())})"
-    )
+    sets = ", ".join(_core.instruction_sets())
+    print(f"instruction set: {_core.instruction_set()} (this processor has {sets})")
     print(f"threads: {plica.get_num_threads()}")
     gpus = _core.cuda_devices()
     if not gpus:

@@ -60,7 +60,7 @@ def _as_input(argument: str, x: Any) -> NDArray[Any]:
 def _write(
     name: str, arguments: tuple[Any, ...], out: Any, dtype: np.dtype[Any] | None = None
 ) -> None:
-    """Run into the caller's array: by way of a new one if kernels cannot, or `dtype` asks for it."""
+    """Run into the caller's array: through a new one if kernels cannot, or for a `dtype`."""
     if dtype is None and _suits_kernels(out):
         _library.run(name, *arguments, _view("out", out), _CONTEXT)
         return
@@ -137,7 +137,7 @@ def _empty_in_order(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 def index_dtype(dtype: Any, out: Any) -> np.dtype[Any]:
     if dtype is None:
-        return np.dtype(np.int64) if out is None else out.dtype.newbyteorder("=")  # type: ignore[no-any-return]
+        return np.dtype(np.int64) if out is None else out.dtype.newbyteorder("=")
     chosen: np.dtype[Any] = np.dtype(dtype)
     if out is not None and out.dtype.newbyteorder("=") != chosen:
         raise TypeError(f"out has dtype {out.dtype}; expected {chosen}")

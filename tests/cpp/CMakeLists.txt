@@ -17,3 +17,6 @@ foreach(set IN ITEMS avx2 avx512)
     set_tests_properties(${set}_shares_no_code PROPERTIES FAIL_REGULAR_EXPRESSION " [TW] ")
   endif()
 endforeach()
+
+# sweep.py compiles this for the machine that it runs on. The target is for clang-tidy.
+add_library(sweep_reference OBJECT EXCLUDE_FROM_ALL ../python/sweep_reference.cpp)

@@ -33,7 +33,7 @@ def random_numbers(rng, shape, dtype):
 
 
 def scattered(rng, shape, dtype):
-    """An unset array in a buffer of FILLER: permuted, sliced, reversed or shifted, or none of these."""
+    """An unset array in a buffer of FILLER: permuted, sliced, reversed, shifted or plain."""
     rank = len(shape)
     order = rng.permutation(rank) if rng.random() < 0.5 else np.arange(rank)
     gaps = rng.random() < 0.5

@@ -202,6 +202,7 @@ FAILING = [
     lambda x: x[0].triu(),
     lambda x: torch.tril(x, out=x.double()),
     lambda x: torch.tril_indices(-1, 2, device=x.device),
+    lambda x: torch.tril_indices(3, 3, dtype=torch.int16, device=x.device),
     lambda x: torch.tril_indices(2, 2, device=x.device, layout=torch.sparse_coo),
     lambda x: torch.tril_indices(2**24, 2**24, device=x.device),
     lambda x: x[:1, :1].expand(2**24, 2**24).lgamma(),
@@ -245,7 +246,6 @@ def test_what_plica_lacks_goes_to_pytorch(torch_device):
         lambda: torch.polygamma(300, x),
         lambda: x.view((1,) * 70 + (2, 2)).cpu().lgamma().flatten(),
         lambda: functional.unfold(x.expand(0, 1, 2, 2), 1),
-        lambda: torch.tril_indices(3, 3, dtype=torch.int16),
     ):
         assert_close(*off_and_on(call), equal_nan=True)
 
@@ -292,7 +292,8 @@ def test_reading_does_not_copy_a_lazy_clone():
 
 def test_it_uses_pytorchs_threads_alone():
     program = (
-        "import os, plica, torch; torch.set_num_threads(1); plica.torch.enable(); x = torch.ones(10**6)\n"
+        "import os, plica, torch; torch.set_num_threads(1); plica.torch.enable()\n"
+        "x = torch.ones(10**6)\n"
         "count = lambda: len(os.listdir('/proc/self/task'))\n"
         "before = count(); x.lgamma(); plica.lgamma(x); print(count() - before)\n"
         "torch.set_num_threads(3); before = count(); x.lgamma(); print(count() - before)"

@@ -1,4 +1,4 @@
-"""PyTorch's own samples and error inputs, from the installed PyTorch: the drop-in on against off."""
+"""PyTorch's own samples and error inputs, as installed: the drop-in on against off."""
 
 import pytest
 import torch
@@ -63,7 +63,7 @@ def test_samples(info, torch_device):
             assert tree_map(torch.Tensor.stride, ours) == tree_map(torch.Tensor.stride, stock)
             assert [each.dtype for each in ours] == [each.dtype for each in stock]
             if "gamma" in info.name:
-                # PyTorch's values are the less exact ones, most of all in narrow types and at poles.
+                # PyTorch's values are less exact, most of all in narrow types and at poles.
                 exact = results(
                     info, sample.transform(lambda t: t.double() if torch.is_tensor(t) else t)
                 )[0]

@@ -9,6 +9,6 @@ if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 10):
 
 _core.torch_load(torch._C.__file__)
 
-from plica.torch._drop_in import disable, enable, enabled, is_enabled
+from plica.torch._drop_in import disable, enable, enabled, is_enabled  # noqa: E402
 
 __all__ = ["disable", "enable", "enabled", "is_enabled"]

@@ -1,4 +1,4 @@
-"""Rules for torch.vmap. Each runs the operator once, with the mapped axis as a further batch axis."""
+"""Rules for torch.vmap. Each runs the operator once, with the mapped axis as a batch axis."""
 
 from typing import Any
 

@@ -113,9 +113,9 @@ class _Raiser(Tensor):
     error: BaseException
 
     @classmethod
-    def __torch_dispatch__(
+    def __torch_dispatch__(  # type: ignore[override]
         cls, operator: Any, types: Any, arguments: Any = (), keywords: Any = None
-    ) -> Any:  # type: ignore[override]
+    ) -> Any:
         raise arguments[0].__dict__.pop("error")
 
 

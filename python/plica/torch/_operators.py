@@ -1,4 +1,4 @@
-"""Registers torch.ops.plica. Each operator has a twin, `<name>_into`, that writes to a last `out`."""
+"""Registers torch.ops.plica. Each operator has a twin, `<name>_into`, that writes to `out`."""
 
 from collections.abc import Callable
 from functools import partial
