@@ -50,6 +50,7 @@ find_package(Threads REQUIRED)
 target_link_libraries(plica PRIVATE Threads::Threads)
 
 include(cmake/instruction_sets.cmake)
+include(cmake/metal.cmake)
 if(PLICA_CUDA)
   include(cmake/cuda.cmake)
 endif()

@@ -21,7 +21,7 @@ def hardware(device: str) -> dict[str, str]:
     info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     return {
-        "device": torch.cuda.get_device_name() if device == "cuda" else "CPU",
+        "device": torch.cuda.get_device_name() if device == "cuda" else device.upper(),
         "processor": f"{model[1] if model else platform.processor()}, {os.cpu_count()} processors",
         "instruction set": _core.instruction_set(),
         "plica": plica.__version__,
@@ -69,7 +69,7 @@ def run(
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    parser.add_argument("device", choices=["cpu", "cuda"])
+    parser.add_argument("device", choices=["cpu", "cuda", "mps"])
     parser.add_argument("--suite", choices=SUITES, default="rows")
     parser.add_argument(
         "--filter", type=re.compile, default="", help="a pattern for families and names"
@@ -83,7 +83,11 @@ def main() -> None:
 
     if options.device == "cuda" and not (_core.cuda_devices() and torch.cuda.is_available()):
         parser.error("plica and PyTorch need a CUDA device for this")
+    if options.device == "mps" and not torch.backends.mps.is_available():
+        parser.error("PyTorch needs an Apple GPU for this")
     cases = SUITES[options.suite](options.device == "cuda")
+    if options.device == "mps":
+        cases = [case for case in cases if "f64" not in case.name]
     cases = [case for case in cases if options.filter.search(f"{case.family} {case.name}")]
     if not cases:
         parser.error(f"no case matches {options.filter.pattern!r}")

@@ -45,7 +45,8 @@ def unchanged(x: Tensor) -> Tensor:
 
 
 def _uniform(shape: Sequence[int], low: float, high: float, device: str) -> Tensor:
-    return torch.empty(*shape, dtype=torch.float64, device=device).uniform_(low, high)
+    dtype = torch.float32 if device == "mps" else torch.float64
+    return torch.empty(*shape, dtype=dtype, device=device).uniform_(low, high)
 
 
 DISTRIBUTIONS: dict[str, Callable[[Sequence[int], str], Tensor]] = {

@@ -44,7 +44,9 @@ def _on_host(call: Call, repeats: int) -> float:
 
 
 def _on_gpu(call: Call, repeats: int) -> float:
-    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
+    start, end = (
+        torch.Event(torch.accelerator.current_accelerator(), enable_timing=True) for _ in range(2)
+    )
     call()  # keeps the GPU busy while the first timed call is issued
     start.record()
     for _ in range(repeats):
@@ -94,7 +96,7 @@ def median_seconds(contenders: Mapping[str, Contender]) -> dict[str, float]:
 def _check_gamma(order: int, x: Tensor, got: Tensor) -> None:
     """Against SciPy in float64, on a sample: PyTorch's own values are too far off."""
     step = max(1, x.numel() // 4096) | 1
-    at, values = (each.flatten()[::step].double().cpu().numpy() for each in (x, got))
+    at, values = (each.flatten()[::step].cpu().double().numpy() for each in (x, got))
     with np.errstate(all="ignore"):
         expected = special.gammaln(at) if order == LGAMMA else special.polygamma(order, at)
     info = torch.finfo(got.dtype)

@@ -86,7 +86,11 @@ def jax(case: Case, x: Tensor) -> Call | None:
 
 
 def installed(device: str) -> dict[str, Callable[[Case, Tensor], Call | None]]:
-    peers = {"scipy": scipy} if device == "cpu" else {"compile": compiled, "cupy": cupy, "jax": jax}
+    peers = {
+        "cpu": {"scipy": scipy},
+        "cuda": {"compile": compiled, "cupy": cupy, "jax": jax},
+        "mps": {},
+    }[device]
     return {
         name: peer
         for name, peer in peers.items()

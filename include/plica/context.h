@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "plica/export.h"
+#include "plica/metal.h"
 
 namespace plica {
 
@@ -22,6 +23,8 @@ struct Context {
   void* stream = nullptr;
   /// For CPU arrays, the caller's threads. By default plica uses its own, which survive fork().
   ParallelFor parallel_for = nullptr;
+  /// For Metal arrays, where the work is listed.
+  std::vector<metal::Launch>* launches = nullptr;
 };
 
 /// The size of plica's own thread pool, the calling thread included. It starts as the number of

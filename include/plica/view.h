@@ -71,7 +71,7 @@ consteval DType dtype_of() {
   }
 }
 
-enum class DeviceKind : std::uint8_t { cpu, cuda };
+enum class DeviceKind : std::uint8_t { cpu, cuda, metal };
 
 struct Device {
   DeviceKind kind = DeviceKind::cpu;

@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from plica import _core
+from plica import _core, metal
 from plica._gamma import digamma, lgamma, polygamma, trigamma
 from plica._threads import get_num_threads, set_num_threads
 from plica._triangle import tril, tril_indices, triu, triu_indices
@@ -14,6 +14,7 @@ __all__ = [
     "fold",
     "get_num_threads",
     "lgamma",
+    "metal",
     "polygamma",
     "set_num_threads",
     "trigamma",

@@ -1,75 +1,32 @@
 """`python -m plica check`: describes this build, and checks known values on each device."""
 
-import math
-from typing import Any, NamedTuple
+import importlib.util
+import sys
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 import plica
-from plica import _core, _library, _numpy
-
-
-class Case(NamedTuple):
-    name: str
-    x: Any  # None for an index function
-    arguments: tuple[Any, ...]
-    expected: Any
-
-
-_EULER = 0.5772156649015329
-_ZETA_3 = 1.2020569031595942
-_TWO_BY_TWO = ([2, 2], [1, 1], [0, 0], [1, 1])
-_ROOT_PI = math.sqrt(math.pi)
-
-CASES = (
-    Case(
-        "lgamma",
-        [0.5, 1, 21, -0.5],
-        (),
-        np.log([_ROOT_PI, 1, float(math.factorial(20)), 2 * _ROOT_PI]),
-    ),
-    Case("digamma", [1, 2, 0.5], (), [-_EULER, 1 - _EULER, -_EULER - math.log(4)]),
-    Case("trigamma", [1, -0.5, -4], (), [math.pi**2 / 6, math.pi**2 / 2 + 4, math.inf]),
-    Case("polygamma", [1, 0.5], (2,), [-2 * _ZETA_3, -14 * _ZETA_3]),
-    Case("triu", [[1, 2], [math.nan, 4]], (0,), [[1, 2], [0, 4]]),
-    Case("tril", [[1, math.inf], [3, 4]], (0,), [[1, 0], [3, 4]]),
-    Case("triu_indices", None, (3, 3, 1), [[0, 0, 1], [1, 2, 2]]),
-    Case("tril_indices", None, (2, 3, 0), [[0, 1, 1], [0, 0, 1]]),
-    Case("unfold", [[[1, 2, 3], [4, 5, 6]]], _TWO_BY_TWO, [[1, 2], [2, 3], [4, 5], [5, 6]]),
-    Case(
-        "fold", [[1, 2], [2, 3], [4, 5], [5, 6]], ([2, 3], *_TWO_BY_TWO), [[[1, 4, 3], [4, 10, 6]]]
-    ),
-    Case("unfold_backward", [[1, 2, 3], [4, 5, 6]], ([5], 0, 3, 2), [1, 2, 7, 5, 6]),
-)
-
-
-def _compute(case: Case, dtype: type, cuda_index: int | None) -> NDArray[Any]:
-    """Run a case. The extension copies it to a GPU and back, so no array library is needed."""
-    arrays: list[NDArray[Any]] = [] if case.x is None else [np.array(case.x, dtype)]
-    arrays.append(np.full(np.shape(case.expected), -1, dtype if arrays else np.int64))
-    views = [_core.View.of_ndarray(each, _numpy.element_type("x", each.dtype)) for each in arrays]
-
-    def run(*placed: _core.View) -> None:
-        _library.run(case.name, *placed[:-1], *case.arguments, placed[-1], _core.Context(0, False))
-
-    if cuda_index is None:
-        run(*views)
-    else:
-        _core.with_cuda_copies(cuda_index, views, lambda copies: run(*copies))
-    return arrays[-1]
+from plica import _core, _known
 
 
 def _mismatches(cuda_index: int | None) -> list[str]:
-    found = []
-    for case in CASES:
-        for dtype in (np.float16, np.float32, np.float64):
-            got = _compute(case, dtype, cuda_index)
-            if not np.allclose(got, case.expected, rtol=4 * np.finfo(dtype).eps, atol=0):
-                found.append(
-                    f"{case.name} in {dtype.__name__} gave {got.tolist()}; expected {case.expected}"
-                )
-    return found
+    return [
+        problem
+        for case in _known.CASES
+        for dtype in (np.float16, np.float32, np.float64)
+        for problem in _known.mismatch(case, _known.compute(case, dtype, cuda_index), case.expected)
+    ]
+
+
+def _metal_checks() -> dict[str, Callable[[], list[str]]]:
+    """plica reaches Metal through PyTorch."""
+    if sys.platform != "darwin" or not importlib.util.find_spec("torch"):
+        return {}
+    from plica.torch import _metal
+
+    return {"mps": _metal.problems} if _metal.is_available() else {}
 
 
 def main() -> int:
@@ -82,12 +39,12 @@ def main() -> int:
         print(
             "cuda: " + ("no device or driver" if _core.built_with_cuda() else "not in this build")
         )
-    devices: dict[str, int | None] = {"cpu": None}
-    devices |= {f"cuda:{index} ({name})": index for index, name in enumerate(gpus)}
+    checks: dict[str, Callable[[], list[str]]] = {"cpu": partial(_mismatches, None)}
+    checks |= {f"cuda:{i} ({name})": partial(_mismatches, i) for i, name in enumerate(gpus)}
     failed = False
-    for device, index in devices.items():
+    for device, check in (checks | _metal_checks()).items():
         try:
-            problems = _mismatches(index)
+            problems = check()
         except _core.DeviceError as error:
             problems = [str(error)]
         print(f"{device}: {'FAILED' if problems else 'ok'}", *problems, sep="\n  ")

@@ -15,6 +15,7 @@ class DType(enum.Enum):
 class DeviceKind(enum.Enum):
     cpu = 0
     cuda = 1
+    metal = 2
 
 class View:
     def __init__(
@@ -33,6 +34,19 @@ class View:
 class Context:
     def __init__(self, stream: int, torch_threads: bool, /) -> None: ...
 
+class Location:
+    buffer: int
+    offset: int
+
+class Launch:
+    kernel: str
+    arguments: bytes
+    source: Location
+    target: Location
+    threads: int
+    table: bytes
+    table_id: int  # 0 without a table
+
 lgamma: np.ufunc
 digamma: np.ufunc
 trigamma: np.ufunc
@@ -50,6 +64,9 @@ def cuda_devices() -> list[str]: ...
 def with_cuda_copies(
     index: int, views: list[View], body: Callable[[list[View]], None], /
 ) -> None: ...
+def metal_source() -> str: ...
+def metal_address(buffer: int, offset: int, /) -> int: ...
+def metal_launches(run: Callable[[Context], None], /) -> list[Launch]: ...
 def torch_load(library: str, /) -> None: ...
 def torch_override(key: str, /) -> None: ...
 def torch_restore() -> None: ...

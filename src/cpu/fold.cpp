@@ -10,10 +10,10 @@
 
 #include "cpu/backend.h"
 #include "cpu/box.h"
-#include "cpu/float_mode.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
 #include "plan/dtype.h"
+#include "plan/float_mode.h"
 
 namespace plica::cpu {
 namespace {
@@ -283,7 +283,7 @@ void run(const plan::Fold& fold, ParallelFor parallel_for) {
     return tile;
   };
   in_parallel(parallel_for, tiles, work, [&](Range range) {
-    const DefaultFloatMode mode;
+    const plan::DefaultFloatMode mode;
     TileSummer summer(fold, summation, tiling);
     for_each_tile(range, make_tile,
                   [&](const Tile& tile, Ahead ahead) { summer.run(tile, ahead); });

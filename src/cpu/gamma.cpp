@@ -5,9 +5,9 @@
 
 #include "cpu/backend.h"
 #include "cpu/convert.h"
-#include "cpu/float_mode.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
+#include "plan/float_mode.h"
 #include "plan/once.h"
 #include "portable/convert_f64.h"
 
@@ -50,7 +50,7 @@ class Cursor {
 template <class T>
 void transform(const plan::Gamma& gamma, GammaFunction function, GammaKernel<T> kernel,
                Range range) {
-  const DefaultFloatMode mode;
+  const plan::DefaultFloatMode mode;
   plan::Axes outer = gamma.axes;
   const Axis row = plan::take_innermost(outer);
   Cursor reader(outer, row, range.begin);

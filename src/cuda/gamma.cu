@@ -2,7 +2,7 @@
 #include <cstdint>
 
 #include "cuda/gamma_kernels.cuh"
-#include "plan/grid.h"
+#include "plan/gamma_function.h"
 
 namespace plica::cuda {
 namespace {
@@ -32,28 +32,9 @@ constexpr int64_t kLeastForTable = 1 << 19;
 // Two blocks fit on a processor. Twice as many even out their ends: 4% faster on an H100.
 constexpr int64_t kLookUpBlocksPerProcessor = 4;
 
-template <class Visit>
-void with_function(int order, const Visit& visit) {
-  switch (order) {
-    case plan::kLgammaOrder:
-      return visit(portable::Lgamma{});
-    case 0:
-      return visit(portable::Digamma{});
-    case 1:
-      return visit(portable::Trigamma{});
-    default:
-      return visit(portable::Polygamma<double>{plan::order_constants(order)});
-  }
-}
-
 template <class T>
 portable::Grid<int64_t> grid_of(const plan::Gamma& gamma) {
-  plan::Axes axes = gamma.axes;
-  const plan::Axis row = plan::take_innermost(axes);
-  plan::Layout layout(gamma.in, gamma.out, sizeof(T), Piece<T>::kSize, row);
-  layout.add(axes);
-  layout.interleave(row.in_stride);
-  return layout.grid<int64_t>();
+  return plan::layout_of(gamma, sizeof(T)).template grid<int64_t>();
 }
 
 // Calls `dense` on the whole pieces of an aligned, contiguous job and `strided` on what is left.
@@ -85,7 +66,7 @@ void split(plan::Gamma gamma, const Dense& dense, const Strided& strided) {
 
 template <class T>
 void compute(const plan::Gamma& gamma, Queue queue) {
-  with_function(gamma.order, [&]<class Function>(const Function& function) {
+  plan::with_gamma_function(gamma.order, [&]<class Function>(const Function& function) {
     split<T>(
         gamma,
         [&](const T* in, T* out, int64_t pieces) {

@@ -11,7 +11,8 @@ namespace plica {
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << name_of(dtype); }
 
 std::ostream& operator<<(std::ostream& stream, Device device) {
-  return device.kind == DeviceKind::cpu ? stream << "cpu" : stream << "cuda:" << device.index;
+  if (device.kind == DeviceKind::cpu) return stream << "cpu";
+  return stream << (device.kind == DeviceKind::cuda ? "cuda:" : "metal:") << device.index;
 }
 
 std::ostream& detail::operator<<(std::ostream& stream, const Dims& dims) {
@@ -48,6 +49,11 @@ int64_t alignment(DType dtype, Device device) {
 template <class Void>
 void check_memory(std::string_view name, const BasicView<Void>& view) {
   check_shape(name, view.shape, view.dtype);
+  if (view.device.kind == DeviceKind::metal &&
+      (view.dtype == DType::float64 || view.dtype == DType::complex128)) {
+    refuse<DTypeError>(name, " has dtype ", view.dtype,
+                       "; expected another, because Metal has no float64");
+  }
   if (view.strides.size() != view.shape.size()) {
     refuse(name, " has strides ", view.strides, "; expected one for each axis of ", view.shape);
   }

@@ -3,6 +3,7 @@
 
 #include "cpu/backend.h"
 #include "cuda/backend.h"
+#include "metal/backend.h"
 #include "plica/context.h"
 #include "plica/error.h"
 #include "plica/view.h"
@@ -26,6 +27,15 @@ template <class Plan>
 void run(const Plan& plan, Device device, const Context& context) {
   if (device.kind == DeviceKind::cpu) {
     cpu::run(plan, context.parallel_for);
+  } else if (device.kind == DeviceKind::metal) {
+    if constexpr (!requires { metal::run(plan, *context.launches); }) {
+      throw ArgumentError(
+          "the arrays are on a Metal device (mps); expected the CPU or CUDA for this operator");
+    } else if (context.launches == nullptr) {
+      throw ArgumentError("context.launches is null; expected a list for the work on Metal arrays");
+    } else {
+      metal::run(plan, *context.launches);
+    }
   } else if constexpr (cuda::kBuilt) {
     cuda::run(plan, cuda::Queue{device.index, context.stream});
   } else {

@@ -19,7 +19,7 @@ struct Gamma {
   Axes axes;  // merged
 };
 
-// The constants of an order from 2 up, worked out at first use.
+// The constants of an order from 1 up, worked out at first use.
 const portable::Order<double>& order_constants(int order);
 
 }  // namespace plica::plan

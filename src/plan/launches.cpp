@@ -9,24 +9,56 @@ namespace {
 // A row whose reads step by less already shares its sectors among neighbouring threads.
 constexpr int64_t kLeastScatteredStep = 4;
 
+// Shorter rows spend too many threads on their ragged ends.
+constexpr int64_t kShortestRowBytes = 256;
+
 int64_t piece_size(int64_t element_size) { return portable::kPieceBytes / element_size; }
 
 int64_t padded_size(const WindowAxis& axis) { return reach({{axis.size, 1}, {axis.padding, 2}}); }
 
 }  // namespace
 
-Layout layout_of(const Band& band) {
+Layout layout_of(const Gamma& gamma, int64_t element_size) {
+  Axes axes = gamma.axes;
+  const Axis row = take_innermost(axes);
+  Layout layout(gamma.in, gamma.out, element_size, piece_size(element_size), row);
+  layout.add(axes);
+  layout.interleave(row.in_stride);
+  return layout;
+}
+
+BandLayout layout_of(const Band& band) {
+  using enum BandLayout::Kind;
   const int64_t size = band.element_size;
+  const int64_t per_matrix = band.rows.size * band.cols.size;
   if (band.is_dense()) {
-    const int64_t count = element_count(band.batch) * band.rows.size * band.cols.size;
-    return {band.in, band.out, size, piece_size(size), {count, 1, 1}};
+    return {
+        {band.in, band.out, size, piece_size(size), {element_count(band.batch) * per_matrix, 1, 1}},
+        dense,
+        0};
   }
-  Layout layout(band.in, band.out, size, piece_size(size), band.cols);
+  if (band.cols.size * size < kShortestRowBytes && band.cols.out_stride == 1 &&
+      band.rows.out_stride == band.cols.size && !band.in_place()) {
+    Axes outer = band.batch;
+    const Axis matrices =
+        !outer.empty() && outer.back().out_stride == per_matrix ? outer.pop_back() : kUnitAxis;
+    Layout layout(band.in, band.out, size, piece_size(size),
+                  {matrices.size * per_matrix, band.cols.in_stride, 1});
+    layout.add(outer);
+    return {layout, gathered, matrices.in_stride};
+  }
+  const bool has_gaps = std::abs(band.cols.out_stride) > 1;
+  Layout layout(band.in, band.out, size, has_gaps ? 1 : piece_size(size), band.cols);
   layout.add(
       {band.rows.size, {band.rows.in_stride, band.rows.out_stride, 1, 0}, band.rows.in_stride});
   layout.add(band.batch);
   layout.interleave(band.cols.in_stride);
-  return layout;
+  return {layout, has_gaps ? sparse : rows, 0};
+}
+
+int64_t gather_reach(const Band& band) {
+  const Axis matrices = band.batch.empty() ? kUnitAxis : band.batch.back();
+  return reach({{band.rows.size, band.rows.in_stride}, {matrices.size, matrices.in_stride}});
 }
 
 Layout layout_of(const Unfold& unfold) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "plan/dispatch.h"
+#include "plan/gamma.h"
 #include "plan/grid.h"
 #include "plan/triangle.h"
 #include "plan/window.h"
@@ -13,7 +14,16 @@
 
 namespace plica::plan {
 
-Layout layout_of(const Band& band);
+// For threads that take a piece of elements of that size.
+Layout layout_of(const Gamma& gamma, int64_t element_size);
+
+struct BandLayout {
+  enum class Kind : std::uint8_t { rows, dense, gathered, sparse };
+  Layout layout;
+  Kind kind;
+  int64_t in_matrix_stride;
+};
+BandLayout layout_of(const Band& band);
 Layout layout_of(const Unfold& unfold);
 
 struct FoldLayout {
@@ -24,7 +34,8 @@ struct FoldLayout {
 
 FoldLayout layout_of(const Fold& fold);
 
-// How far the coordinates and offsets of a window plan reach beyond those of its grid.
+// How far the coordinates and offsets of a plan reach beyond those of its grid.
+int64_t gather_reach(const Band& band);
 int64_t window_reach(const Unfold& unfold);
 int64_t window_reach(const Fold& fold);
 
@@ -44,18 +55,29 @@ void launch_as(const Plan& plan, const Arguments& arguments, const Launch& launc
 
 template <class Launch>
 void launch_on_grid(const Band& band, const Launch& launch) {
-  const Layout layout = layout_of(band);
-  with_index(layout.is_narrow(band.rows.size + band.cols.size), [&](auto index) {
+  using enum BandLayout::Kind;
+  const BandLayout chosen = layout_of(band);
+  const int64_t extra =
+      band.rows.size + band.cols.size + (chosen.kind == gathered ? gather_reach(band) : 0);
+  with_index(chosen.layout.is_narrow(extra), [&](auto index) {
     using Index = decltype(index);
-    const portable::BandArguments<Index> arguments = {static_cast<Index>(band.kept.begin),
-                                                      static_cast<Index>(band.kept.end),
-                                                      band.in_place(),
-                                                      band.is_dense(),
-                                                      divider<Index>(band.rows.size),
-                                                      divider<Index>(band.cols.size),
-                                                      layout.grid<Index>()};
+    const portable::BandArguments<Index> arguments = {
+        band.fill,
+        static_cast<Index>(band.kept.begin),
+        static_cast<Index>(band.kept.end),
+        band.in_place(),
+        chosen.kind == dense || chosen.kind == gathered,
+        chosen.kind == gathered,
+        static_cast<Index>(band.rows.in_stride),
+        static_cast<Index>(chosen.in_matrix_stride),
+        divider<Index>(band.rows.size),
+        divider<Index>(band.cols.size),
+        chosen.layout.grid<Index>()};
     with_element_size(band.element_size, [&](auto element) {
-      launch_as<decltype(element), portable::BandThread>(band, arguments, launch);
+      using T = decltype(element);
+      if (chosen.kind == sparse)
+        return launch_as<T, portable::SparseBandThread>(band, arguments, launch);
+      launch_as<T, portable::BandThread>(band, arguments, launch);
     });
   });
 }

@@ -2,19 +2,21 @@
 #pragma once
 
 #include "plan/axes.h"
+#include "portable/piece.h"
 #include "portable/staircase.h"
 
 namespace plica::plan {
 
-// Copies element (i, j) where j - i lies in `kept`, and writes zero elsewhere.
+// Copies element (i, j) where j - i lies in `kept`, and writes `fill` elsewhere.
 struct Band {
   const void* in;
   void* out;
   int64_t element_size;
   Axes batch;  // merged
   Axis rows;
-  Axis cols;   // the output moves no further along these than along the rows
-  Range kept;  // within -rows to cols
+  Axis cols;              // the output moves no further along these than along the rows
+  Range kept;             // within -rows to cols
+  portable::U128 fill{};  // an element, repeated over 16 bytes
 
   [[nodiscard]] bool in_place() const { return in == out; }
 

@@ -33,10 +33,6 @@ struct Format<float> {
 
 PLICA_FN U32 to_bits(float x) { return reinterpret<U32>(x); }
 PLICA_FN float from_bits(U32 bits) { return reinterpret<float>(bits); }
-PLICA_FN float mul_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
-PLICA_FN float round_even(float x) { return __builtin_rintf(x); }
-PLICA_FN float magnitude(float x) { return __builtin_fabsf(x); }
-PLICA_FN float square_root(float x) { return __builtin_sqrtf(x); }
 
 template <class T>
 PLICA_FN T choose(bool condition, T if_true, T if_false) {

@@ -29,6 +29,14 @@ struct Run {
   bool whole;
 };
 
+// data[i], or zero without touching memory.
+template <class T, class Index>
+PLICA_FN T read_if(bool wanted, PLICA_DEVICE const T* data, Index i) {
+  T value = {};
+  if (wanted) value = data[i];
+  return value;
+}
+
 // Elements past the run's count are zero.
 template <class T, class Index>
 PLICA_FN Piece<T> load(PLICA_DEVICE const T* data, Run<Index> run) {
@@ -36,7 +44,8 @@ PLICA_FN Piece<T> load(PLICA_DEVICE const T* data, Run<Index> run) {
   if (run.whole) return load_sixteen<Piece<T>>(first);
   Piece<T> piece;
   PLICA_UNROLL
-  for (int i = 0; i < Piece<T>::kSize; ++i) piece.at[i] = i < run.count ? first[i * run.step] : T{};
+  for (int i = 0; i < Piece<T>::kSize; ++i)
+    piece.at[i] = read_if(i < run.count, first, i * run.step);
   return piece;
 }
 

@@ -17,18 +17,19 @@ struct Sum {
   static PLICA_FN T finish(Total total) { return total; }
 };
 
-template <class T>
-struct SumInFloat {
+template <>
+struct Sum<Float16> {
   using Total = float;
-  static PLICA_FN Total add(Total total, T term) { return total + term.widened(); }
-  static PLICA_FN T finish(Total total) { return T::nearest(total); }
+  static PLICA_FN Total add(Total total, Float16 term) { return total + term.widened(); }
+  static PLICA_FN Float16 finish(Total total) { return Float16::nearest(total); }
 };
 
 template <>
-struct Sum<Float16> : SumInFloat<Float16> {};
-
-template <>
-struct Sum<BFloat16> : SumInFloat<BFloat16> {};
+struct Sum<BFloat16> {
+  using Total = float;
+  static PLICA_FN Total add(Total total, BFloat16 term) { return total + term.widened(); }
+  static PLICA_FN BFloat16 finish(Total total) { return BFloat16::nearest(total); }
+};
 
 template <>
 struct Sum<Boolean> {

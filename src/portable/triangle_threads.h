@@ -7,14 +7,18 @@
 namespace plica {
 namespace portable {
 
-// A grid row is a row of a matrix, and `y` its number. If `flat`, the grid has one row that runs
-// through all matrices, so that short rows waste no threads.
+// A grid row is a row of a matrix, and `y` its number. If `flat`, a grid row runs through many
+// matrices, so that short rows waste no threads.
 template <class Index>
 struct BandArguments {
+  U128 fill;  // repeated over a piece
   Index kept_begin;
   Index kept_end;
   bool in_place;
   bool flat;
+  bool gathers;  // flat, from matrices that are not contiguous
+  Index in_row_step;
+  Index in_matrix_step;
   Divider<Index> rows;
   Divider<Index> cols;
   Grid<Index> grid;
@@ -45,13 +49,33 @@ PLICA_FN U32 flat_kept_bits(PLICA_CONSTANT const BandArguments<Index>& band, Spa
   return bits;
 }
 
+template <class T, class Index>
+PLICA_FN Piece<T> gather_kept(PLICA_CONSTANT const BandArguments<Index>& band,
+                              PLICA_DEVICE const T* matrices, Index first, U32 kept) {
+  Index which = first;
+  Index col = take_digit(which, band.cols);
+  Index row = take_digit(which, band.rows);
+  Piece<T> piece = {};
+  PLICA_UNROLL
+  for (int i = 0; i < Piece<T>::kSize; ++i) {
+    if ((kept >> i & 1U) != 0) {
+      piece.at[i] =
+          matrices[which * band.in_matrix_step + row * band.in_row_step + col * band.grid.in_step];
+    }
+    col = col + 1 == band.cols.value ? 0 : col + 1;
+    if (col == 0) row = row + 1 == band.rows.value ? 0 : row + 1;
+    if (col == 0 && row == 0) ++which;
+  }
+  return piece;
+}
+
 struct BandThread {
   template <class T, class Index>
   static PLICA_FN void run(PLICA_CONSTANT const BandArguments<Index>& band,
                            PLICA_DEVICE const T* in, PLICA_DEVICE T* out, Index thread_number) {
     constexpr int kSize = Piece<T>::kSize;
-    const Place<Index> place =
-        band.flat ? Place<Index>{{}, thread_number, true} : locate(band.grid, thread_number);
+    Place<Index> place = {{}, thread_number, true};
+    if (band.grid.rank != 0) place = locate(band.grid, thread_number);
     const Span<Index> span = span_of<kSize>(band.grid, place);
     if (span.count == 0) return;
     const U32 kept = band.flat ? flat_kept_bits(band, span)
@@ -59,15 +83,35 @@ struct BandThread {
     const bool keeps_all = kept == (1U << span.count) - 1;
     if (keeps_all && band.in_place) return;
 
-    Piece<T> piece = {};
-    if (kept != 0) piece = load(in, in_run<kSize>(band.grid, place, span));
+    const auto fill = reinterpret<Piece<T>>(U128{band.fill.low, band.fill.high});
+    Piece<T> piece = fill;
+    if (kept != 0) {
+      piece = band.gathers ? gather_kept(band, in + place.row.in, span.first, kept)
+                           : load(in, in_run<kSize>(band.grid, place, span));
+    }
     if (kept != 0 && !keeps_all) {
       PLICA_UNROLL
       for (int i = 0; i < kSize; ++i) {
-        if ((kept >> i & 1U) == 0) piece.at[i] = T{};
+        if ((kept >> i & 1U) == 0) piece.at[i] = fill.at[0];
       }
     }
     store(out, out_run<kSize>(band.grid, place, span), piece);
+  }
+};
+
+// For an output with gaps between its elements. A thread owns one, so that a warp's stores lie as
+// close together as they can.
+struct SparseBandThread {
+  template <class T, class Index>
+  static PLICA_FN void run(PLICA_CONSTANT const BandArguments<Index>& band,
+                           PLICA_DEVICE const T* in, PLICA_DEVICE T* out, Index thread_number) {
+    const Place<Index> place = locate(band.grid, thread_number);
+    const Index col = place.piece;
+    const bool kept = col - place.row.y >= band.kept_begin && col - place.row.y < band.kept_end;
+    if (!place.exists || (kept && band.in_place)) return;
+    T value = reinterpret<Piece<T>>(U128{band.fill.low, band.fill.high}).at[0];
+    if (kept) value = in[place.row.in + col * band.grid.in_step];
+    out[place.row.out + col * band.grid.out_step] = value;
   }
 };
 
@@ -91,7 +135,8 @@ struct IndicesThread {
     Piece<T> rows;
     Piece<T> cols;
     PLICA_UNROLL
-    for (int i = 0; i < kSize; ++i, ++cell.col) {
+    for (int i = 0; i < kSize; ++i) {
+      if (i > 0 && i < span.count) ++cell.col;
       if (cell.col == end && i < span.count) {
         cell = {cell.row + 1, stairs.first_col(cell.row + 1)};
         end = stairs.end_col(cell.row);

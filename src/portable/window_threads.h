@@ -53,7 +53,7 @@ struct UnfoldThread {
       const Word offset = static_cast<Word>(place.row.in) +
                           y * static_cast<Word>(rows.image_stride) +
                           x * static_cast<Word>(cols.image_stride);
-      piece.at[i] = inside ? image[static_cast<Index>(offset)] : T{};
+      piece.at[i] = read_if(inside, image, static_cast<Index>(offset));
       if (x == right) y += static_cast<Word>(rows.stride);
       x = x == right ? left : x + static_cast<Word>(cols.stride);
     }
@@ -84,28 +84,30 @@ struct FoldThread {
     const Span<Index> span = span_of<kSize>(fold.grid, place);
     if (span.count == 0) return;
 
-    const Terms<Index> down = fold.rows.template terms<MayDilate>(place.row.y);
+    const TapFinder<Index> rows = fold.rows;
+    const TapFinder<Index> cols = fold.cols;
+    const Terms<Index> down = rows.template terms<MayDilate>(place.row.y);
     Terms<Index> across[kSize];
     typename Sum<T>::Total totals[kSize];
     PLICA_UNROLL
     for (int i = 0; i < kSize; ++i) {
-      across[i] = fold.cols.template terms<MayDilate>(span.first + lesser(i, span.count - 1));
+      across[i] = cols.template terms<MayDilate>(span.first + lesser(i, span.count - 1));
       totals[i] = 0;
     }
 
     PLICA_NO_UNROLL
     for (Index j = 0; j < down.count; ++j) {
-      const Index row = place.row.in + down.offset + j * fold.rows.step;
+      const Index row = place.row.in + down.offset + j * rows.step;
       PLICA_NO_UNROLL
-      for (Index k = 0; k < fold.cols.most; k += Batch) {
+      for (Index k = 0; k < cols.most; k += Batch) {
         T terms[Batch][kSize];
         PLICA_UNROLL
         for (int b = 0; b < Batch; ++b) {
           PLICA_UNROLL
           for (int i = 0; i < kSize; ++i) {
-            terms[b][i] = k + b < across[i].count
-                              ? columns[row + (k + b) * fold.cols.step + across[i].offset]
-                              : T{};
+            terms[b][i] = T{};
+            if (k + b < across[i].count)
+              terms[b][i] = columns[row + (k + b) * cols.step + across[i].offset];
           }
         }
         PLICA_UNROLL
@@ -137,25 +139,26 @@ struct SlideThread {
     const Index x = place.piece;
     if (!place.exists || x >= fold.grid.length) return;
 
-    const Terms<Index> down = fold.rows.terms(place.row.y);
-    const Terms<Index> across = fold.cols.template terms<false>(x);
-    const Cover<Index> own = fold.cols.template cover<false>(x);
-    const Cover<Index> leader = fold.cols.template cover<false>(x & ~Index{kWarp - 1});
+    const TapFinder<Index> rows = fold.rows;
+    const TapFinder<Index> cols = fold.cols;
+    const Terms<Index> down = rows.terms(place.row.y);
+    const Terms<Index> across = cols.template terms<false>(x);
+    const Cover<Index> own = cols.template cover<false>(x);
+    const Cover<Index> leader = cols.template cover<false>(x & ~Index{kWarp - 1});
     const Index wait = lesser<Index>(
         greater<Index>((own.window - own.count) - (leader.window - leader.count), 0), kWarp);
 
     typename Sum<T>::Total total = 0;
     PLICA_NO_UNROLL
     for (Index j = 0; j < down.count; ++j) {
-      const Index first = place.row.in + down.offset + j * fold.rows.step + across.offset;
+      const Index first = place.row.in + down.offset + j * rows.step + across.offset;
       PLICA_NO_UNROLL
       for (Index k = -wait; k < across.count; k += kBatch) {
         T terms[kBatch];
         PLICA_UNROLL
         for (int b = 0; b < kBatch; ++b) {
-          terms[b] = is_below<Index>(k + b, across.count)
-                         ? columns[first + (k + b) * fold.cols.step]
-                         : T{};
+          terms[b] = T{};
+          if (is_below<Index>(k + b, across.count)) terms[b] = columns[first + (k + b) * cols.step];
         }
         PLICA_UNROLL
         for (int b = 0; b < kBatch; ++b) total = Sum<T>::add(total, terms[b]);

@@ -18,5 +18,5 @@ foreach(set IN ITEMS avx2 avx512)
   endif()
 endforeach()
 
-# sweep.py compiles this for the machine that it runs on. The target is for clang-tidy.
-add_library(sweep_reference OBJECT EXCLUDE_FROM_ALL ../python/sweep_reference.cpp)
+# The Python tests compile these for the machine that they run on. The target is for clang-tidy.
+add_library(test_helpers OBJECT EXCLUDE_FROM_ALL ../python/sweep_reference.cpp ../metal/dispatch.cpp)

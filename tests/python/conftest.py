@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import plica
-from devices import CPU, Cuda
+from devices import DEVICES
 from plica import _core
 
 settings.register_profile(
@@ -28,13 +28,12 @@ def need_gpu():
         pytest.skip("needs a CUDA device")
 
 
-@pytest.fixture(scope="session", params=["cpu", "cuda"])
+@pytest.fixture(scope="session", params=DEVICES)
 def device(request):
     """Runs plica on NumPy arrays, or on GPU arrays of the same layout."""
-    if request.param == "cpu":
-        return CPU
-    need_gpu()
-    return Cuda()
+    if request.param == "cuda":
+        need_gpu()
+    return DEVICES[request.param]()
 
 
 @pytest.fixture(scope="session", params=["cpu", "cuda"])

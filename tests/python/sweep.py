@@ -45,7 +45,7 @@ def at_poles(order, x):
 def worst_in_run(device, order, first, count=CHUNK):
     """(error, x) over consecutive floats of one binade, given the bits of the first."""
     x = np.arange(first, first + count, dtype=np.uint32).view(np.float32)
-    got = device.call(gamma_function(order), x)
+    got = device.gamma(order, x)
     if not np.isfinite(x[0]):  # test_gamma_arrays.py has the infinities
         return (0.0 if np.isnan(got[np.isnan(x)]).all() else np.inf), float(x[-1])
     truths, errors = np.empty(count), np.empty(count)

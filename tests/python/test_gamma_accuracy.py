@@ -60,12 +60,12 @@ def sample(order, dtype):
 
 
 @functools.cache
-def truths(order, dtype):
+def truths(order, dtype, has_float64):
     x = sample(order, dtype)
     exact = [exact_gamma(order, each) for each in x]
     scales = [
         max(abs(value), abs(exact_gamma(order, 1 - each)))
-        if dtype == np.float64 and each < 0
+        if (dtype == np.float64 or not has_float64) and each < 0
         else value
         for each, value in zip(x, exact, strict=True)
     ]
@@ -75,13 +75,14 @@ def truths(order, dtype):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("order", ORDERS)
 def test_error_stays_within_its_bound(device, order, dtype):
-    x, exact, scales = truths(order, dtype)
+    device.call(gamma_function(order), np.ones(1, dtype))  # skips before the slow part, if it must
+    x, exact, scales = truths(order, dtype, device.has_float64)
     got = device.call(gamma_function(order), x)
     errors = [ulp_error(*each[:2], dtype, each[2]) for each in zip(got, exact, scales, strict=True)]
     failures = [
         (float(at), error)
         for at, error in zip(x, errors, strict=True)
-        if error > bound(order, dtype, at)
+        if error > bound(order, dtype, at, device.has_float64)
     ]
     assert not failures
 
@@ -128,7 +129,7 @@ def test_every_16_bit_result_is_correctly_rounded(device, order, dtype):
 )
 def test_values_that_other_libraries_miss(device, order, x, dtype, right):
     got = device.call(gamma_function(order), np.array([x], dtype))[0]
-    assert ulp_error(got, right, dtype) <= bound(order, dtype, x)
+    assert ulp_error(got, right, dtype) <= bound(order, dtype, x, device.has_float64)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -147,4 +148,6 @@ def test_overflow_and_underflow_come_where_the_true_value_has_them(device, order
             low, high = (middle, high) if same else (low, middle)
         x = np.array([low, high], word).view(dtype)
         for at, got in zip(x, device.call(function, x), strict=True):
-            assert ulp_error(got, exact_gamma(order, at), dtype) <= bound(order, dtype, at)
+            assert ulp_error(got, exact_gamma(order, at), dtype) <= bound(
+                order, dtype, at, device.has_float64
+            )

@@ -104,7 +104,8 @@ def test_large_arrays_agree_with_small_ones_and_with_the_cpu(device, rng, order,
     function = gamma_function(order)
     block = arguments(rng, 211, dtype)
     x = np.tile(block, 20001)
-    expected = np.tile(without_payloads(function(block)), 20001)
+    small = function(block) if device.has_float64 else device.call(function, block)
+    expected = np.tile(without_payloads(small), 20001)
     for part in (slice(None), slice(1, None), slice(None, None, 3), slice(2**20)):
         assert_same_bits(without_payloads(device.call(function, x[part])), expected[part])
 

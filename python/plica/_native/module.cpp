@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "_native/cuda_copies.h"
+#include "_native/metal.h"
 #include "_native/numpy.h"
 #include "plica/plica.h"
 #include "torch/_native/abi.h"
@@ -62,7 +63,8 @@ void add_types(nb::module_& module) {
   }
   nb::enum_<DeviceKind>(module, "DeviceKind")
       .value("cpu", DeviceKind::cpu)
-      .value("cuda", DeviceKind::cuda);
+      .value("cuda", DeviceKind::cuda)
+      .value("metal", DeviceKind::metal);
   nb::class_<View>(module, "View")
       .def("__init__",
            [](View* self, std::uintptr_t address, DType dtype, const Dims& shape,
@@ -139,6 +141,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::add_ufuncs(module);
   python::add_types(module);
   python::add_operators(module);
+  python::add_metal(module);
 
   module.def("version", version);
   module.def("get_num_threads", get_num_threads);

@@ -9,7 +9,7 @@ from functools import partial
 import torch
 
 from plica import _core
-from plica.torch import _fallback
+from plica.torch import _fallback, _metal, _metal_drop_in
 
 _lock = threading.Lock()
 _overrides: list[torch.library.Library] = []
@@ -60,6 +60,8 @@ def enable() -> None:
             _overrides.append(library)
             for key in _dispatch_keys():
                 _core.torch_override(key)
+            if _metal.is_available():
+                _metal_drop_in.override(library)
             # The C interface does not show the names of axes, so tensors with names stay PyTorch's.
             if hasattr(torch.Tensor, "names"):
                 for overload in _fallback.OVERLOADS:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from plica import _core, _library
 from plica.torch import _kernels
+from plica.torch._dtypes import element_type
 
 _IN_PLACE = ("lgamma", "digamma", "triu", "tril")
 _WITH_OUT = (*_IN_PLACE, "polygamma", "im2col", "col2im")
@@ -41,8 +42,8 @@ def call_stock(overload: str, *arguments: Any, **keywords: Any) -> Any:
     """Run the kernel that plica replaced."""
     values = (*arguments, *keywords.values())
     devices = [each.device if isinstance(each, Tensor) else each for each in values]
-    on_cuda = any(isinstance(each, torch.device) and each.type == "cuda" for each in devices)
-    key = "CUDA" if on_cuda else "CPU"
+    kinds = {each.type for each in devices if isinstance(each, torch.device)}
+    key = next(iter(kinds & {"cuda", "mps"}), "cpu").upper()
     keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
     return _stock[overload, key].call_boxed(keys, *arguments, **keywords)
 
@@ -76,28 +77,36 @@ def _write(name: str, x: Tensor, arguments: tuple[Any, ...], out: Tensor, stock:
     return out
 
 
-def _serve(overload: str, *arguments: Any, **keywords: Any) -> Any:
-    stock = partial(call_stock, overload, *arguments, **keywords)
+def in_our_terms(overload: str, arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
+    """plica's name for an overload, and its arguments. The dispatcher leaves out defaults."""
     base = overload.partition(".")[0].rstrip("_")
     name = {"im2col": "unfold", "col2im": "fold"}.get(base, base)
     if name == "polygamma":
-        arguments = arguments[::-1]
-    elif name in ("triu", "tril"):
-        arguments = (*arguments, 0)[:2]
-    if overload != base:
+        return name, arguments[::-1]
+    if name.startswith(("triu", "tril")):
+        return name, (*arguments, 0)[: 3 if name.endswith("indices") else 2]
+    return name, arguments
+
+
+def writes(overload: str) -> bool:
+    return overload.endswith(("_", ".out"))
+
+
+def serve(overload: str, *arguments: Any, **keywords: Any) -> Any:
+    stock = partial(call_stock, overload, *arguments, **keywords)
+    name, arguments = in_our_terms(overload, arguments)
+    if writes(overload):
         return _write(name, arguments[0], arguments[1:], keywords.get("out", arguments[0]), stock)
     # Here PyTorch would read out of bounds, or wrap around, where plica refuses.
     try:
         if name == "unfold_backward" and not _library.is_opaque(
-            _kernels.element_type("grad", arguments[0].dtype)
+            element_type("grad", arguments[0].dtype)
         ):
             if arguments[-1] > 0:  # PyTorch refuses other steps itself
                 _kernels.result_shape(name, arguments[0], arguments[1:])
         elif name.endswith("indices") and min(arguments[:2]) >= 0:
             narrow = keywords.get("dtype") == torch.int32
-            _library.shape_of(
-                name, *(*arguments, 0)[:3], _core.DType.int32 if narrow else _core.DType.int64
-            )
+            _library.shape_of(name, *arguments, _core.DType.int32 if narrow else _core.DType.int64)
     except ValueError as refusal:
         raise RuntimeError(str(refusal)) from None
     return stock()
@@ -121,7 +130,7 @@ class _Raiser(Tensor):
 
 def _twin(overload: str, *arguments: Any, **keywords: Any) -> Any:
     try:
-        return _serve(overload, *arguments, **keywords)
+        return serve(overload, *arguments, **keywords)
     except BaseException as error:
         raiser = Tensor._make_wrapper_subclass(_Raiser, (), device=torch.device("cpu"))
         raiser.error = error

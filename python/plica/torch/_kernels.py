@@ -1,6 +1,5 @@
 """Runs the library on tensors that have memory, below autograd and every transform."""
 
-import functools
 from typing import Any
 
 import torch
@@ -8,19 +7,18 @@ from torch import Tensor
 
 from plica import _core, _library
 from plica._arguments import check_rank
+from plica.torch import _metal
+from plica.torch._dtypes import element_type
 
 _CPU_CONTEXT = _core.Context(0, True)
 _SOME_ADDRESS = 16
 
 
-@functools.cache
-def element_type(argument: str, dtype: torch.dtype) -> _core.DType:
-    return _library.element_type(argument, dtype, str(dtype).removeprefix("torch."), dtype.itemsize)
-
-
 def device_kind(argument: str, device: torch.device) -> _core.DeviceKind:
     if device.type not in ("cpu", "cuda") or (device.type == "cuda" and torch.version.hip):
-        raise ValueError(f"{argument} is on {device}; expected the CPU or an NVIDIA GPU")
+        raise ValueError(
+            f"{argument} is on {device}; expected the CPU, an NVIDIA GPU or an Apple GPU"
+        )
     return _core.DeviceKind[device.type]
 
 
@@ -35,6 +33,20 @@ def _context(device: torch.device) -> _core.Context:
     if device.type == "cpu":
         return _CPU_CONTEXT
     return _core.Context(torch.cuda.current_stream(device).cuda_stream, False)
+
+
+def _launch(name: str, arguments: tuple[Any, ...], out: Tensor) -> None:
+    tensors = [each for each in arguments if isinstance(each, Tensor)]
+    if any(each.device != out.device for each in tensors):
+        raise ValueError(
+            f"out is on {out.device}; expected the device of the input, {tensors[0].device}"
+        )
+    if out.device.type == _metal.DEVICE:
+        _metal.run(name, *arguments, out)
+        return
+    argument = _library.input_name(name)
+    views = (_view(argument, each) if isinstance(each, Tensor) else each for each in arguments)
+    _library.run(name, *views, _view("out", out), _context(out.device))
 
 
 def result_shape(name: str, x: Tensor, arguments: tuple[Any, ...]) -> list[int]:
@@ -65,7 +77,7 @@ def run_into(name: str, x: Tensor, arguments: tuple[Any, ...], out: Tensor) -> N
     argument = _library.input_name(name)
     if _library.is_opaque(element_type(argument, x.dtype)):
         _library.check_opaque(name, x.dtype, out.dtype)
-    _library.run(name, _view(argument, x), *arguments, _view("out", out), _context(x.device))
+    _launch(name, (x, *arguments), out)
 
 
 def run(name: str, x: Tensor, *arguments: Any) -> Tensor:
@@ -82,7 +94,7 @@ def new_indices(
 
 
 def indices_into(name: str, rows: int, cols: int, offset: int, out: Tensor) -> None:
-    _library.run(name, rows, cols, offset, _view("out", out), _context(out.device))
+    _launch(name, (rows, cols, offset), out)
 
 
 def indices(

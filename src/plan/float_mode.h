@@ -6,7 +6,7 @@
 #include <xmmintrin.h>
 #endif
 
-namespace plica::cpu {
+namespace plica::plan {
 
 // For its lifetime, this thread rounds to nearest and keeps subnormals, whatever the host program
 // has set. Flags raised meanwhile, such as by branches whose values are dropped, are forgotten.
@@ -36,4 +36,4 @@ class DefaultFloatMode {
 #endif
 };
 
-}  // namespace plica::cpu
+}  // namespace plica::plan

@@ -1,0 +1,25 @@
+# cmake -DSOURCES=<src> -DOUTPUT=<file> -P assemble_shader.cmake
+# Writes metal::source(): kernels.metal, with each of plica's headers in place of its first #include.
+
+cmake_minimum_required(VERSION 3.25)
+
+function(expand path result)
+  file(READ ${SOURCES}/${path} text)
+  string(REPLACE "#pragma once\n" "" text "${text}")
+  while(text MATCHES "#include \"([^\"]+)\"\n")
+    set(line "${CMAKE_MATCH_0}")
+    set(header ${CMAKE_MATCH_1})
+    set(inlined "")
+    get_property(seen GLOBAL PROPERTY seen_${header})
+    if(NOT seen AND NOT header MATCHES "_(f64|cpp)\\.h$")
+      set_property(GLOBAL PROPERTY seen_${header} ON)
+      expand(${header} inlined)
+    endif()
+    string(REPLACE "${line}" "${inlined}" text "${text}")
+  endwhile()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+expand(metal/kernels.metal shader)
+file(WRITE ${OUTPUT} "#include \"plica/metal.h\"\n"
+  "std::string_view plica::metal::source() { return R\"shader(${shader})shader\"; }\n")

@@ -1,0 +1,8 @@
+# The Metal back end only lists work for its caller to submit, so it is built everywhere.
+file(GLOB shader_parts CONFIGURE_DEPENDS src/portable/*.h src/metal/*.h src/metal/*.metal)
+add_custom_command(OUTPUT metal_source.cpp
+  COMMAND ${CMAKE_COMMAND} -DSOURCES=${PROJECT_SOURCE_DIR}/src -DOUTPUT=metal_source.cpp
+          -P ${CMAKE_CURRENT_LIST_DIR}/assemble_shader.cmake
+  DEPENDS ${shader_parts} ${CMAKE_CURRENT_LIST_DIR}/assemble_shader.cmake)
+target_sources(plica PRIVATE metal_source.cpp
+  src/metal/location.cpp src/metal/gamma.cpp src/metal/triangle.cpp src/metal/window.cpp)

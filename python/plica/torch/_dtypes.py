@@ -1,0 +1,12 @@
+"""PyTorch's dtypes as the library's."""
+
+import functools
+
+import torch
+
+from plica import _core, _library
+
+
+@functools.cache
+def element_type(argument: str, dtype: torch.dtype) -> _core.DType:
+    return _library.element_type(argument, dtype, str(dtype).removeprefix("torch."), dtype.itemsize)

@@ -1,0 +1,30 @@
+// Buffer 0 of every kernel. Part of the shader, and read by the host.
+#pragma once
+
+#include "metal/gamma_threads.h"
+#include "portable/triangle_threads.h"
+#include "portable/window_threads.h"
+
+namespace plica {
+namespace portable {
+
+// A grid holds fewer than 2^32 threads, so a large job takes several launches.
+template <class Arguments>
+struct Submitted {
+  I64 first_thread;
+  Arguments arguments;
+};
+
+// Both compilers see these, so a Metal compiler that packs a struct otherwise refuses the source.
+static_assert(sizeof(Submitted<GammaArguments<I32>>) == 552, "as on the host");
+static_assert(sizeof(Submitted<GammaArguments<I64>>) == 1040, "as on the host");
+static_assert(sizeof(Submitted<BandArguments<I32>>) == 576, "as on the host");
+static_assert(sizeof(Submitted<BandArguments<I64>>) == 1104, "as on the host");
+static_assert(sizeof(Submitted<IndicesArguments>) == 1064, "as on the host");
+static_assert(sizeof(Submitted<UnfoldArguments<I32>>) == 552, "as on the host");
+static_assert(sizeof(Submitted<UnfoldArguments<I64>>) == 1080, "as on the host");
+static_assert(sizeof(Submitted<FoldArguments<I32>>) == 664, "as on the host");
+static_assert(sizeof(Submitted<FoldArguments<I64>>) == 1304, "as on the host");
+
+}  // namespace portable
+}  // namespace plica

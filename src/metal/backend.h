@@ -1,0 +1,21 @@
+// The Metal back end. It lists launches, which the caller submits.
+#pragma once
+
+#include <vector>
+
+#include "plan/gamma.h"
+#include "plan/triangle.h"
+#include "plan/window.h"
+#include "plica/metal.h"
+
+namespace plica::metal {
+
+using Launches = std::vector<Launch>;
+
+void run(const plan::Gamma& gamma, Launches& launches);
+void run(const plan::Band& band, Launches& launches);
+void run(const plan::Indices& indices, Launches& launches);
+void run(const plan::Unfold& unfold, Launches& launches);
+void run(const plan::Fold& fold, Launches& launches);
+
+}  // namespace plica::metal
