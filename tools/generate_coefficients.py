@@ -34,6 +34,7 @@ class Format:
     log_terms: int
     sin_terms: int
     cot_terms: int
+    likelihood_terms: tuple[int, int, int, int]  # in the order of likelihood_source
 
     def round(self, value: Real) -> Real:
         with mp.workprec(self.bits):
@@ -45,8 +46,19 @@ class Format:
 
 
 FORMATS = (
-    Format("f32", "float", 24, piece_terms=7, log_terms=8, sin_terms=4, cot_terms=6),
-    Format("f64", "double", 53, piece_terms=15, log_terms=7, sin_terms=8, cot_terms=14),
+    Format(
+        "f32", "float", 24, 7, log_terms=8, sin_terms=4, cot_terms=6, likelihood_terms=(4, 6, 6, 9)
+    ),
+    Format(
+        "f64",
+        "double",
+        53,
+        15,
+        log_terms=7,
+        sin_terms=8,
+        cot_terms=14,
+        likelihood_terms=(11, 12, 23, 29),
+    ),
 )
 
 
@@ -264,6 +276,34 @@ def stirling_source(to: Format) -> str:
     return source + "};\n"
 
 
+def likelihood_source(to: Format) -> str:
+    # Centred, these two have coefficients that do not cancel.
+    def stirling(t: Real) -> Real:
+        z = 1 / (t + 0.5)
+        return (mp.loggamma(z) - (z - 0.5) * mp.log(z) + z - mp.log(2 * mp.pi) / 2) * z
+
+    def gap(t: Real) -> Real:
+        z = 1 / (t + 0.5)
+        return (mp.log(z) - mp.digamma(z)) * z
+
+    one = mp.mpf(1)
+    series = {
+        "atanh": ("(2 atanh(s) / s - 2) / t, where t = s^2", atanh_rest, (0 * one, one / 9)),
+        "expm1": ("(exp(t) - 1) / t", lambda t: mp.expm1(t) / t, (-mp.ln2 / 2, mp.ln2 / 2)),
+        "stirling": (
+            "Stirling's remainder times z, where t = 1 / z - 1/2",
+            stirling,
+            (-one / 2, one / 2),
+        ),
+        "gap": ("(log z - psi(z)) z, where t = 1 / z - 1/2", gap, (-one / 2, one / 2)),
+    }
+    source = f"template <> struct LikelihoodSeries<{to.c_type}> {{\n"
+    source += constants_source({"half_log_two_pi": mp.log(2 * mp.pi) / 2, "log2_e": 1 / mp.ln2}, to)
+    for (name, (meaning, f, span)), terms in zip(series.items(), to.likelihood_terms, strict=True):
+        source += polynomial_source(name, meaning, fit(f, lambda _: one, span, terms, to), to)
+    return source + "};\n"
+
+
 def bernoulli_source(to: Format) -> str:
     values = [mp.bernoulli(2 * j) / mp.factorial(2 * j) for j in range(1, BERNOULLI_TERMS + 1)]
     return (
@@ -278,6 +318,7 @@ def header(to: Format) -> str:
         '#include "portable/polynomial.h"\n',
         "// clang-format off\nnamespace plica { namespace portable {\n",
         elementary_source(to),
+        likelihood_source(to),
         *(table_source(function, to) for function in piecewise_functions()),
         *([stirling_source(to), bernoulli_source(to)] if to.c_type == "double" else []),
         "}}  // namespace plica::portable\n// clang-format on\n",

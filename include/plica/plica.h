@@ -4,6 +4,7 @@
 #include "plica/context.h"
 #include "plica/error.h"
 #include "plica/gamma.h"
+#include "plica/likelihood.h"
 #include "plica/metal.h"
 #include "plica/triangle.h"
 #include "plica/view.h"

@@ -5,16 +5,30 @@ from types import ModuleType
 
 from plica import _core, metal
 from plica._gamma import digamma, lgamma, polygamma, trigamma
+from plica._likelihood import (
+    dirichlet_expectation,
+    dirichlet_kl,
+    lbeta,
+    log_binomial,
+    log_rising,
+    nb_log_prob,
+)
 from plica._threads import get_num_threads, set_num_threads
 from plica._triangle import tril, tril_indices, triu, triu_indices
 from plica._window import fold, unfold, unfold_backward
 
 __all__ = [
     "digamma",
+    "dirichlet_expectation",
+    "dirichlet_kl",
     "fold",
     "get_num_threads",
+    "lbeta",
     "lgamma",
+    "log_binomial",
+    "log_rising",
     "metal",
+    "nb_log_prob",
     "polygamma",
     "set_num_threads",
     "trigamma",

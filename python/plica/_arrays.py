@@ -20,6 +20,17 @@ class Adapter(Protocol):
     ) -> Array:
         """Run an index function."""
 
+    def likelihood(self, name: str, inputs: tuple[Array, ...], axis: int, out: Array) -> Array:
+        """Run a fused likelihood. Some of the inputs may be numbers."""
+
+
+def adapter_among(inputs: tuple[Array, ...]) -> Adapter:
+    """That of the first array that is not NumPy's."""
+    for each in inputs:
+        if (adapter := adapter_for(each)) is not _numpy:
+            return adapter
+    return _numpy
+
 
 def adapter_for(x: Array) -> Adapter:
     if type(x) is np.ndarray:

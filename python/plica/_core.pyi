@@ -17,6 +17,9 @@ class DeviceKind(enum.Enum):
     cuda = 1
     metal = 2
 
+class Formula(enum.Enum):
+    lbeta = 0
+
 class View:
     def __init__(
         self,

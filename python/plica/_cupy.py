@@ -1,5 +1,6 @@
 """The adapter for CuPy arrays. Work goes on the current stream of the array's device."""
 
+import numbers
 from typing import Any
 
 import cupy
@@ -61,4 +62,26 @@ def indices(name: str, arguments: tuple[int, ...], dtype: Any, like: Any, out: A
         if out is None:
             out = cupy.empty(shape, dtype)
         _write(name, arguments, out)
+    return out
+
+
+def likelihood(name: str, inputs: tuple[Any, ...], axis: int, out: Any) -> Any:
+    names = _library.LIKELIHOODS[name]
+    for argument, each in zip(names, inputs, strict=True):
+        if not isinstance(each, cupy.ndarray | numbers.Number):
+            raise TypeError(
+                f"{argument} is a {type(each).__name__}; expected a CuPy array or a number"
+            )
+    with next(each.device for each in inputs if isinstance(each, cupy.ndarray)) as device:
+        arrays = [each if isinstance(each, cupy.ndarray) else cupy.asarray(each) for each in inputs]
+        arrays = [each if _suits_kernels(each) else each.copy() for each in arrays]
+        dtype = _numpy.likelihood_dtype(inputs, arrays)
+        if out is not None:
+            _check_out(out, device)
+        arrays = _numpy.in_working_precision(inputs, arrays, dtype if out is None else out.dtype)
+        arguments = (_core.Formula[name], list(map(_view, names, arrays)), axis)
+        shape = _library.shape_of("likelihood", *arguments)
+        if out is None:
+            out = cupy.empty(shape, dtype)
+        _write("likelihood", arguments, out)
     return out

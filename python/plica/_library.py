@@ -6,6 +6,17 @@ from plica import _core
 
 GAMMA = ("lgamma", "digamma", "trigamma", "polygamma")
 
+# The fused likelihoods, and the names of their inputs.
+LIKELIHOODS = {
+    "lbeta": ("a", "b"),
+    "log_rising": ("x", "k"),
+    "log_binomial": ("n", "k"),
+    "nb_log_prob": ("x", "mu", "theta"),
+    "zinb_log_prob": ("x", "mu", "theta", "zi_logits"),
+    "dirichlet_expectation": ("alpha",),
+    "dirichlet_kl": ("a", "b"),
+}
+
 
 def shape_of(name: str, *arguments: Any) -> list[int]:
     """Check all arguments but `out`, and give the shape of the result."""

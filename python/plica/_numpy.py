@@ -135,6 +135,43 @@ def _empty_in_order(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.nditer([array, None], ["zerosize_ok"], flags, [None, dtype]).operands[1]
 
 
+def likelihood_dtype(inputs: tuple[Any, ...], arrays: list[Any]) -> np.dtype[Any]:
+    """Python's numbers and integer arrays have no say, so counts do not widen a float32 model."""
+    floating = {
+        array.dtype
+        for given, array in zip(inputs, arrays, strict=True)
+        if type(given) is not float and array.dtype.kind not in "biu"
+    }
+    if len(floating) == 1:
+        return floating.pop()  # type: ignore[no-any-return]
+    narrow = floating and all(each.itemsize < 8 for each in floating)
+    return np.dtype(np.float32 if narrow else np.float64)
+
+
+def in_working_precision(
+    inputs: tuple[Any, ...], arrays: list[Any], dtype: np.dtype[Any]
+) -> list[Any]:
+    """A Python float would otherwise make the library work in float64."""
+    return [
+        array.astype(np.float32) if type(given) is float and dtype.itemsize < 8 else array
+        for given, array in zip(inputs, arrays, strict=True)
+    ]
+
+
+def likelihood(name: str, inputs: tuple[Any, ...], axis: int, out: Any) -> Any:
+    names = _library.LIKELIHOODS[name]
+    arrays = list(map(_as_input, names, inputs))
+    dtype = likelihood_dtype(inputs, arrays)
+    if out is not None:
+        _check_out(out)
+    arrays = in_working_precision(inputs, arrays, dtype if out is None else out.dtype)
+    arguments = (_core.Formula[name], list(map(_view, names, arrays)), axis)
+    shape = _library.shape_of("likelihood", *arguments)
+    result = np.empty(shape, dtype) if out is None else out
+    _write("likelihood", arguments, result)
+    return result if shape or out is not None else result[()]
+
+
 def index_dtype(dtype: Any, out: Any) -> np.dtype[Any]:
     if dtype is None:
         return np.dtype(np.int64) if out is None else out.dtype.newbyteorder("=")

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/gamma.h"
+#include "plan/likelihood.h"
 #include "plan/triangle.h"
 #include "plan/window.h"
 #include "plica/context.h"
@@ -9,6 +10,7 @@
 namespace plica::cpu {
 
 void run(const plan::Gamma& gamma, ParallelFor parallel_for);
+void run(const plan::Likelihood& likelihood, ParallelFor parallel_for);
 void run(const plan::Band& band, ParallelFor parallel_for);
 void run(const plan::Indices& indices, ParallelFor parallel_for);
 void run(const plan::Unfold& unfold, ParallelFor parallel_for);

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "plan/integer.h"
+#include "plan/likelihood.h"
 #include "plica/view.h"
 #include "portable/order.h"
 
@@ -46,11 +46,33 @@ struct Summation {
   void (*finish)(const void* totals, void* results, int64_t count);
 };
 
+// A likelihood's operands, for a run of elements. Kernels work on whole vectors, past the count.
+template <class T>
+struct alignas(64) Sheet {
+  static constexpr int64_t kLength = 256;
+  static constexpr int kRowFacts = 6;  // the members of portable::Row
+
+  T operands[plan::kOperands][kLength];
+  T rows[kRowFacts][kLength];  // for a Dirichlet formula, of each element's row
+};
+
+template <class T>
+struct SheetKernels {
+  void (*per_row)(Sheet<T>& sheet, int64_t count);
+  void (*at)(Sheet<T>& sheet, int64_t count, unsigned wanted);
+};
+
+struct LikelihoodKernels {
+  SheetKernels<float> (*f32)(plan::Formula formula, bool backward);
+  SheetKernels<double> (*f64)(plan::Formula formula, bool backward);
+};
+
 struct Kernels {
   const char* name;
   GammaKernel<float> gamma_f32;
   GammaKernel<double> gamma_f64;
   Summation (*summation)(DType dtype);
+  const LikelihoodKernels* likelihoods;
 };
 
 // Best first.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "plan/gamma.h"
+#include "plan/likelihood.h"
 #include "plan/triangle.h"
 #include "plan/window.h"
 
@@ -18,6 +19,7 @@ struct Queue {
 };
 
 void run(const plan::Gamma& gamma, Queue queue);
+void run(const plan::Likelihood& likelihood, Queue queue);
 void run(const plan::Band& band, Queue queue);
 void run(const plan::Indices& indices, Queue queue);
 void run(const plan::Unfold& unfold, Queue queue);

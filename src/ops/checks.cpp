@@ -92,6 +92,29 @@ void check_shape(std::string_view name, const Dims& shape, DType dtype) {
 
 void check_view(std::string_view name, const ConstView& view) { check_memory(name, view); }
 
+void check_real(std::string_view name, const ConstView& view) {
+  check_view(name, view);
+  const plan::Kind kind = plan::facts(view.dtype).kind;
+  if (kind == plan::Kind::complex || kind == plan::Kind::opaque) {
+    refuse<DTypeError>(name, " has dtype ", view.dtype, "; expected floating, integer or bool");
+  }
+}
+
+void check_floating(const View& out) {
+  if (plan::facts(out.dtype).kind != plan::Kind::floating) {
+    refuse<DTypeError>("out has dtype ", out.dtype, "; expected a floating one");
+  }
+}
+
+std::size_t checked_axis(std::string_view name, int64_t axis, int64_t rank) {
+  if (rank == 0)
+    refuse<AxisError>(name, " is ", axis, "; expected an array with at least one axis");
+  if (axis < -rank || axis >= rank) {
+    refuse<AxisError>(name, " is ", axis, "; expected an axis from ", -rank, " to ", rank - 1);
+  }
+  return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
+}
+
 void check_out(const View& out, const Dims& shape) {
   if (out.shape != shape) refuse("out has shape ", out.shape, "; expected ", shape);
   check_memory("out", out);

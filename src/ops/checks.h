@@ -34,6 +34,14 @@ void check_shape(std::string_view name, const Dims& shape, DType dtype);
 // The view describes memory that a program could have.
 void check_view(std::string_view name, const ConstView& view);
 
+// Likewise, and it is floating, integer or boolean.
+void check_real(std::string_view name, const ConstView& view);
+
+void check_floating(const View& out);
+
+// The axis of an array of that rank. A negative one counts from the end.
+std::size_t checked_axis(std::string_view name, int64_t axis, int64_t rank);
+
 // `out` is a valid view of that shape, and has each element to itself.
 void check_out(const View& out, const Dims& shape);
 

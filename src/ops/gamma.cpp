@@ -22,13 +22,6 @@ void check_order(int64_t n) {
   }
 }
 
-void check_input(const ConstView& x) {
-  ops::check_view("x", x);
-  if (facts(x.dtype).kind == Kind::complex || facts(x.dtype).kind == Kind::opaque) {
-    ops::refuse<DTypeError>("x has dtype ", x.dtype, "; expected floating, integer or bool");
-  }
-}
-
 // Evaluates each distinct element once, then copies the results along the broadcast axes.
 void run_broadcast(plan::Gamma job, Device device, const Context& context) {
   plan::Axes distinct;
@@ -55,11 +48,9 @@ void run_broadcast(plan::Gamma job, Device device, const Context& context) {
 }
 
 void gamma(int order, const ConstView& x, const View& out, const Context& context) {
-  check_input(x);
+  ops::check_real("x", x);
   ops::check_out(out, x.shape);
-  if (facts(out.dtype).kind != Kind::floating) {
-    ops::refuse<DTypeError>("out has dtype ", out.dtype, "; expected a floating one");
-  }
+  ops::check_floating(out);
   ops::check_placement("x", x, out, ops::InPlace::allowed);
   if (ops::is_empty(x.shape)) return;
 
@@ -105,7 +96,7 @@ void polygamma(int64_t n, const ConstView& x, const View& out, const Context& co
 
 Dims polygamma_shape(int64_t n, const ConstView& x) {
   check_order(n);
-  check_input(x);
+  ops::check_real("x", x);
   return x.shape;
 }
 

@@ -37,6 +37,14 @@ int64_t reach(std::initializer_list<std::pair<int64_t, int64_t>> counts_and_step
   return sum;
 }
 
+void check_grid_rank(int64_t outer_axes) {
+  if (outer_axes > portable::kMaxGridAxes) {
+    throw ArgumentError("the arrays have " + std::to_string(outer_axes + 1) +
+                        " axes that cannot be merged; expected at most " +
+                        std::to_string(portable::kMaxGridAxes) + " on a GPU");
+  }
+}
+
 Layout::Layout(const void* in, const void* out, int64_t element_size, int64_t piece_size,
                const Axis& row)
     : piece_size_(piece_size),
@@ -104,11 +112,7 @@ bool Layout::is_narrow(int64_t extra) const {
 
 template <class Index>
 portable::Grid<Index> Layout::grid() const {
-  if (std::ssize(axes_) > portable::kMaxGridAxes) {
-    throw ArgumentError("the arrays have " + std::to_string(axes_.size() + 1) +
-                        " axes that cannot be merged; expected at most " +
-                        std::to_string(portable::kMaxGridAxes) + " on a GPU");
-  }
+  check_grid_rank(std::ssize(axes_));
   const auto index = [](int64_t value) { return static_cast<Index>(value); };
   portable::Grid<Index> grid{};
   grid.threads = index(threads());

@@ -60,6 +60,9 @@ class Layout {
   detail::InlineVector<RowAxis, kMaxAxes> axes_;  // innermost first
 };
 
+// Refuses more axes outside a row than a grid holds.
+void check_grid_rank(int64_t outer_axes);
+
 // The sum of the magnitudes of products, saturating far above what 32 bits hold.
 int64_t reach(std::initializer_list<std::pair<int64_t, int64_t>> counts_and_steps);
 

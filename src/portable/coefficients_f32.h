@@ -29,6 +29,34 @@ template <> struct Elementary<float> {
   }
 };
 
+template <> struct LikelihoodSeries<float> {
+  static PLICA_FN float half_log_two_pi() { return 9.18938518e-01F; }
+  static PLICA_FN float log2_e() { return 1.44269502e+00F; }
+  // (2 atanh(s) / s - 2) / t, where t = s^2
+  template <class F> static PLICA_FN F atanh(F t) {
+    return horner(t,
+      6.66666389e-01F, 4.00077283e-01F, 2.82329291e-01F, 2.68728107e-01F);
+  }
+  // (exp(t) - 1) / t
+  template <class F> static PLICA_FN F expm1(F t) {
+    return horner(t,
+      1.00000000e+00F, 5.00000000e-01F, 1.66665405e-01F, 4.16664779e-02F, 8.36681947e-03F,
+      1.39336439e-03F);
+  }
+  // Stirling's remainder times z, where t = 1 / z - 1/2
+  template <class F> static PLICA_FN F stirling(F t) {
+    return horner(t,
+      8.26814622e-02F, -2.46005366e-03F, -1.94552192e-03F, 8.07438046e-04F, 3.60478334e-05F,
+      -2.18722431e-04F);
+  }
+  // (log z - psi(z)) z, where t = 1 / z - 1/2
+  template <class F> static PLICA_FN F gap(F t) {
+    return horner(t,
+      5.40725708e-01F, 7.80211538e-02F, -9.16747004e-03F, -3.01988749e-03F, 2.89380481e-03F,
+      -9.86656174e-04F, -3.70863185e-04F, 7.13594549e-04F, -2.75180006e-04F);
+  }
+};
+
 PLICA_TABLE float kLgammaPiecesF32[8][kPieceCount] = {
   {
     0.00000000e+00F, 7.81245455e-02F, 9.37487558e-02F, 1.09374762e-01F, 1.24999844e-01F,

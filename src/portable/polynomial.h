@@ -1,4 +1,4 @@
-// Polynomials, whole and in pieces. The coefficients_*.h files specialise the two templates here.
+// Polynomials, whole and in pieces. The coefficients_*.h files specialise the templates here.
 #pragma once
 
 #include "portable/lane.h"
@@ -19,6 +19,9 @@ PLICA_FN F horner(F t, T first, T second, Rest... rest) {
 
 template <class T>
 struct Elementary;
+
+template <class T>
+struct LikelihoodSeries;
 
 // Piece 0 serves x < 1/16, pieces 1 to 30 a quarter of a binade each, and piece 31 x >= 12.
 // Column 0 holds the centres; the coefficients follow, highest first. With 32 pieces a column is

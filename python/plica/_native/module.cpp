@@ -1,6 +1,7 @@
 // plica._core: the C++ library as Python's array adapters see it.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/function.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -12,6 +13,7 @@
 #include "_native/cuda_copies.h"
 #include "_native/metal.h"
 #include "_native/numpy.h"
+#include "ops/likelihood.h"
 #include "plica/plica.h"
 #include "torch/_native/abi.h"
 #include "torch/_native/drop_in.h"
@@ -92,6 +94,40 @@ void add_operator(nb::module_& module, const std::string& name, Shape shape, Run
              nb::call_guard<nb::gil_scoped_release>());
 }
 
+void add_likelihoods(nb::module_& module) {
+  using enum plan::Formula;
+  nb::enum_<plan::Formula>(module, "Formula")
+      .value("lbeta", lbeta)
+      .value("log_rising", log_rising)
+      .value("log_binomial", log_binomial)
+      .value("nb_log_prob", nb_log_prob)
+      .value("zinb_log_prob", zinb_log_prob)
+      .value("dirichlet_expectation", dirichlet_expectation)
+      .value("dirichlet_kl", dirichlet_kl);
+
+  using Views = const std::vector<View>&;
+  const auto inputs = [](Views views) {
+    return std::vector<ConstView>(views.begin(), views.end());
+  };
+  module.def("shape_of_likelihood", [inputs](plan::Formula formula, Views views, int64_t axis) {
+    return ops::likelihood_shape(formula, inputs(views), axis);
+  });
+  module.def(
+      "run_likelihood",
+      [inputs](plan::Formula formula, Views views, int64_t axis, const View& out,
+               const Context& context) {
+        ops::likelihood(formula, inputs(views), axis, out, context);
+      },
+      nb::call_guard<nb::gil_scoped_release>());
+  module.def(
+      "run_likelihood_backward",
+      [inputs](plan::Formula formula, Views views, int64_t axis, const View& grad,
+               const std::vector<std::optional<View>>& outputs, const Context& context) {
+        ops::likelihood_backward(formula, inputs(views), axis, grad, outputs, context);
+      },
+      nb::call_guard<nb::gil_scoped_release>());
+}
+
 void add_operators(nb::module_& module) {
   const auto gamma_shape = [](const View& x) { return polygamma_shape(0, x); };
   add_operator<>(module, "lgamma", gamma_shape, plica::lgamma);
@@ -141,6 +177,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::add_ufuncs(module);
   python::add_types(module);
   python::add_operators(module);
+  python::add_likelihoods(module);
   python::add_metal(module);
 
   module.def("version", version);

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from plica import _library
-from plica.torch import _shapes
+from plica.torch import _likelihood_kernels, _shapes
 
 
 def batched(
@@ -29,3 +29,30 @@ def batched(
     if x.ndim == {"unfold": 5, "fold": 4}.get(name):
         return operator(x.flatten(0, 1), *arguments).view(info.batch_size, *sample.shape), 0
     return operator(x, *arguments), 0
+
+
+def batched_likelihood(
+    name: str, count: int, info: Any, axes: tuple[Any, ...], *arguments: Any
+) -> tuple[Any, Any]:
+    """`count` inputs come first. For the slopes, the result's gradient follows them."""
+    tensors = [
+        x.expand(info.batch_size, *x.shape) if axis is None else x.movedim(axis, 0)
+        for x, axis in zip(arguments, axes, strict=False)
+        if isinstance(x, Tensor)
+    ]
+    axis, *rest = arguments[len(tensors) :]
+    if len(tensors) == count:
+        # With the mapped axis, a sample that has too few would pass.
+        samples = (torch.empty(x.shape[1:], dtype=x.dtype, device="meta") for x in tensors)
+        _likelihood_kernels.new_result(name, *samples, axis)
+    rank = max(x.ndim for x in tensors[:count])
+    for i, x in enumerate(tensors[:count]):
+        # A sample's 0-d input has no say in the dtype, and must not gain one here.
+        if x.ndim == 1 and x.is_floating_point():
+            dtypes = [
+                each.dtype for each in tensors[:count] if each.ndim > 1 and each.is_floating_point()
+            ]
+            x = x.to(dtypes[0]) if dtypes else x
+        tensors[i] = x[(slice(None), *(None,) * (rank - x.ndim))]
+    result = getattr(torch.ops.plica, name)(*tensors, axis if axis < 0 else axis + 1, *rest)
+    return result, (0,) * len(result) if isinstance(result, tuple) else 0

@@ -35,9 +35,9 @@ def _adjoint(name: str, grad: Tensor, shape: torch.Size, arguments: tuple[Any, .
     return getattr(_ops, name)(grad, *arguments)
 
 
-def _below_autograd(name: str, x: Tensor, arguments: tuple[Any, ...]) -> Any:
+def below_autograd(name: str, *arguments: Any) -> Any:
     with torch._C._AutoDispatchBelowAutograd():
-        return getattr(_ops, name)(x, *arguments)
+        return getattr(_ops, name)(*arguments)
 
 
 class PlicaFunction(_SingleLevelFunction):
@@ -49,7 +49,7 @@ class PlicaFunction(_SingleLevelFunction):
             ctx.save_for_forward(x)
         # A Function turns both modes off, but the levels below this one still need them.
         with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
-            return _below_autograd(name, x, arguments)
+            return below_autograd(name, x, *arguments)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Any:
@@ -75,7 +75,7 @@ def is_differentiated(x: Tensor) -> bool:
 
 def differentiate(name: str, x: Tensor, *arguments: Any) -> Any:
     if not is_differentiated(x):
-        return _below_autograd(name, x, arguments)
+        return below_autograd(name, x, *arguments)
     with enable_single_level_autograd_function():
         return PlicaFunction.apply(x, name, arguments)  # type: ignore[attr-defined]
 

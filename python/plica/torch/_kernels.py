@@ -17,19 +17,19 @@ _SOME_ADDRESS = 16
 def device_kind(argument: str, device: torch.device) -> _core.DeviceKind:
     if device.type not in ("cpu", "cuda") or (device.type == "cuda" and torch.version.hip):
         raise ValueError(
-            f"{argument} is on {device}; expected the CPU, an NVIDIA GPU or an Apple GPU"
+            f"{argument} is on {device}; expected the CPU or an NVIDIA GPU for this operator"
         )
     return _core.DeviceKind[device.type]
 
 
-def _view(argument: str, x: Tensor) -> _core.View:
+def view(argument: str, x: Tensor) -> _core.View:
     check_rank(argument, x.ndim)
     kind = device_kind(argument, x.device)
     element = element_type(argument, x.dtype)
     return _core.View(x.data_ptr(), element, x.shape, x.stride(), kind, x.device.index or 0)
 
 
-def _context(device: torch.device) -> _core.Context:
+def context(device: torch.device) -> _core.Context:
     if device.type == "cpu":
         return _CPU_CONTEXT
     return _core.Context(torch.cuda.current_stream(device).cuda_stream, False)
@@ -45,19 +45,23 @@ def _launch(name: str, arguments: tuple[Any, ...], out: Tensor) -> None:
         _metal.run(name, *arguments, out)
         return
     argument = _library.input_name(name)
-    views = (_view(argument, each) if isinstance(each, Tensor) else each for each in arguments)
-    _library.run(name, *views, _view("out", out), _context(out.device))
+    views = (view(argument, each) if isinstance(each, Tensor) else each for each in arguments)
+    _library.run(name, *views, view("out", out), context(out.device))
+
+
+def outline(argument: str, x: Tensor) -> _core.View:
+    """A view that is good for its shape and dtype only."""
+    check_rank(argument, x.ndim)
+    dtype = element_type(argument, x.dtype)
+    return _core.View(_SOME_ADDRESS, dtype, x.shape, x.stride(), _core.DeviceKind.cpu, 0)
 
 
 def result_shape(name: str, x: Tensor, arguments: tuple[Any, ...]) -> list[int]:
     """Check the arguments. It looks at no memory, so it serves fake and meta tensors too."""
     argument = _library.input_name(name)
-    check_rank(argument, x.ndim)
-    dtype = element_type(argument, x.dtype)
-    if _library.is_opaque(dtype):
+    if _library.is_opaque(element_type(argument, x.dtype)):
         _library.check_opaque(name, x.dtype, x.dtype)
-    view = _core.View(_SOME_ADDRESS, dtype, x.shape, x.stride(), _core.DeviceKind.cpu, 0)
-    return _library.shape_of(name, view, *arguments)
+    return _library.shape_of(name, outline(argument, x), *arguments)
 
 
 def result_dtype(name: str, x: Tensor) -> torch.dtype:

@@ -9,9 +9,9 @@ from plica import _library
 from plica.torch import _kernels
 
 
-def _is_symbolic(value: Any) -> bool:
+def is_symbolic(value: Any) -> bool:
     if isinstance(value, list | tuple):
-        return any(map(_is_symbolic, value))
+        return any(map(is_symbolic, value))
     return isinstance(value, torch.SymInt)
 
 
@@ -31,7 +31,7 @@ def _symbolic_shape(name: str, x: Tensor, arguments: tuple[Any, ...]) -> list[An
 
 def result(name: str, x: Tensor, *arguments: Any) -> Tensor:
     """Symbolic sizes are checked when they are known, by the real kernel."""
-    if not _is_symbolic((x.shape, x.stride(), arguments)):
+    if not is_symbolic((x.shape, x.stride(), arguments)):
         return _kernels.new_result(name, x, arguments)
     if name in _library.GAMMA:
         return torch.sigmoid(x)  # any elementwise function has our dtype and strides

@@ -1,5 +1,6 @@
 """The adapter for tensors. It only calls torch.ops.plica, so torch.compile can trace it."""
 
+import numbers
 import sys
 from typing import Any
 
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor
 
 from plica import _library
-from plica.torch import _operators, _shapes  # noqa: F401 (registers the operators)
+from plica.torch import _likelihood_kernels, _operators, _shapes  # noqa: F401 (registers the operators)
 
 
 def _check_layout(argument: str, x: Tensor) -> None:
@@ -22,10 +23,14 @@ def _check_out(out: Any) -> None:
     _check_layout("out", out)
 
 
+def _know_dtensors() -> None:
+    if "torch.distributed.tensor" in sys.modules:
+        from plica.torch import _sharding  # noqa: F401 (registers the rules)
+
+
 def apply(name: str, x: Tensor, arguments: tuple[Any, ...], out: Any) -> Any:
     _check_layout(_library.input_name(name), x)
-    if "torch.distributed.tensor" in sys.modules:
-        from plica.torch import _sharding  # noqa: F401 (registers the rule)
+    _know_dtensors()
     if out is None:
         return getattr(torch.ops.plica, name)(x, *arguments)
     _check_out(out)
@@ -49,4 +54,39 @@ def indices(name: str, arguments: tuple[int, ...], dtype: Any, like: Tensor, out
     if out.device != like.device:
         raise ValueError(f"out is on {out.device}; expected the device of like, {like.device}")
     getattr(torch.ops.plica, name + "_into")(*arguments, out)
+    return out
+
+
+def _as_tensor(argument: str, x: Any, like: Tensor, dtype: torch.dtype) -> Tensor:
+    """As in PyTorch, a number or a 0-d CPU tensor goes with tensors on any device."""
+    if isinstance(x, Tensor):
+        _check_layout(argument, x)
+        return x.to(like.device) if x.ndim == 0 and x.device.type == "cpu" else x
+    if isinstance(x, numbers.Integral) and abs(int(x)) < 2**63:
+        return like.new_full((), int(x), dtype=torch.int64)
+    if isinstance(x, numbers.Real):
+        return like.new_full((), float(x), dtype=dtype)
+    raise TypeError(f"{argument} is a {type(x).__name__}; expected a tensor or a number")
+
+
+def likelihood(name: str, inputs: tuple[Any, ...], axis: int, out: Any) -> Any:
+    _know_dtensors()
+    given = [each for each in inputs if isinstance(each, Tensor)]
+    like = [*(each for each in given if each.device.type != "cpu"), *given][0]
+    dtype = _likelihood_kernels.result_dtype(given)
+    working = torch.promote_types(dtype, torch.float32)
+    tensors = [
+        _as_tensor(argument, each, like, working)
+        for argument, each in zip(_library.LIKELIHOODS[name], inputs, strict=True)
+    ]
+    if out is None:
+        result = getattr(torch.ops.plica, name)(*tensors, axis)
+        return result if result.dtype == dtype else result.to(dtype)
+    _check_out(out)
+    if not torch.compiler.is_compiling():
+        if out.is_neg():
+            _likelihood_kernels.check_out(name, *tensors, axis, out)
+            return out.copy_(getattr(torch.ops.plica, name)(*tensors, axis))
+        tensors = [each.resolve_neg() for each in tensors]
+    getattr(torch.ops.plica, name + "_into")(*tensors, axis, out)
     return out

@@ -1,4 +1,4 @@
-// Compiled once for each instruction set. The build defines the two macros.
+// Compiled once for each instruction set. The build defines the macros.
 #include "cpu/kernels.h"
 
 #include "cpu/vector/gamma.h"
@@ -6,6 +6,8 @@
 
 namespace plica::cpu {
 
-extern const Kernels PLICA_KERNELS = {PLICA_SET, gamma<float>, gamma<double>, summation};
+extern const LikelihoodKernels PLICA_LIKELIHOODS;
+extern const Kernels PLICA_KERNELS = {PLICA_SET, gamma<float>, gamma<double>, summation,
+                                      &PLICA_LIKELIHOODS};
 
 }  // namespace plica::cpu
