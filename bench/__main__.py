@@ -87,7 +87,7 @@ def main() -> None:
         parser.error("PyTorch needs an Apple GPU for this")
     cases = SUITES[options.suite](options.device == "cuda")
     if options.device == "mps":
-        cases = [case for case in cases if "f64" not in case.name]
+        cases = [case for case in cases if "f64" not in case.name and not case.direct]
     cases = [case for case in cases if options.filter.search(f"{case.family} {case.name}")]
     if not cases:
         parser.error(f"no case matches {options.filter.pattern!r}")

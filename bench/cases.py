@@ -28,12 +28,17 @@ class Case:
     family: str
     name: str
     operator: str
-    make_input: Callable[[str], Tensor]  # on a device
-    call: Callable[[Tensor], Tensor]
+    make_input: Callable[[str], Any]  # on a device
+    call: Callable[[Any], Any]
     arguments: tuple[Any, ...] = ()  # for the peers
     share_moved: float = 1  # of the input's and the output's bytes, what has to move
+    direct: Callable[[Any], Any] | None = None  # plica's call, where PyTorch has no such operator
 
-    def least_bytes(self, x: Tensor, result: Tensor) -> int:
+    def least_bytes(self, x: Any, result: Any) -> int:
+        """Several inputs, or results, come as a tuple."""
+        if isinstance(x, tuple):
+            results = result if isinstance(result, tuple) else (result,)
+            return round(self.share_moved * sum(each.nbytes for each in (*x, *results)))
         distinct = math.prod(
             size for size, stride in zip(x.shape, x.stride(), strict=True) if stride
         )

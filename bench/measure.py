@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from scipy import special
 from torch import Tensor
+from torch.utils._pytree import tree_leaves
 
 import plica.torch
 from bench.cases import LGAMMA, Case
@@ -107,7 +108,13 @@ def _check_gamma(order: int, x: Tensor, got: Tensor) -> None:
     assert (error <= max(4 * info.eps, 1e-9) * abs(expected[compared]) + slack).all()
 
 
-def check(case: Case, x: Tensor) -> Tensor:
+def check(case: Case, x: Any) -> Any:
+    if case.direct:
+        # The plain formulas cancel, so they are the reference only in float64.
+        wide = tuple(each.detach().double().requires_grad_(each.requires_grad) for each in x)
+        got = case.direct(x)
+        torch.testing.assert_close(got, case.call(wide), rtol=1e-4, atol=1e-3, check_dtype=False)
+        return got
     before = x.clone()
     with plica.torch.enabled():
         got = case.call(x)
@@ -127,7 +134,8 @@ def measure(
     torch.manual_seed(0)
     x = case.make_input(device)
     result = check(case, x)
-    moved, elements = case.least_bytes(x, result), max(x.numel(), result.numel())
+    moved = case.least_bytes(x, result)
+    elements = max(each.numel() for each in tree_leaves((x, result)))
     del result
     gpu = device != "cpu"
     source = torch.randint(2**31, (max(moved // 8, 1),), dtype=torch.int32, device=device)
@@ -136,6 +144,8 @@ def measure(
         "plica": Contender(lambda: case.call(x), gpu, plica.torch.enabled),
         "torch": Contender(lambda: case.call(x), gpu),
     }
+    if direct := case.direct:
+        contenders["plica"] = Contender(lambda: direct(x), gpu)
     for name, peer in peers.items():
         if call := peer(case, x):
             contenders[name] = Contender(call, gpu and name != "jax")

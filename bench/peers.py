@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from bench.cases import LGAMMA, Case
+from bench.formulas import WithGradients
 
 Call = Callable[[], Any]
 
@@ -29,6 +30,9 @@ def scipy(case: Case, x: Tensor) -> Call | None:
 
 def compiled(case: Case, x: Tensor) -> Call | None:
     torch.compiler.reset()
+    if isinstance(case.call, WithGradients):
+        differentiated = WithGradients(torch.compile(case.call.function, dynamic=False))
+        return lambda: differentiated(x)
     function = torch.compile(lambda x: case.call(x), dynamic=False)
     return lambda: function(x)
 
@@ -37,7 +41,7 @@ def cupy(case: Case, x: Tensor) -> Call | None:
     import cupy
     from cupyx.scipy import special
 
-    if x.dtype == torch.bfloat16:
+    if case.direct or x.dtype == torch.bfloat16:
         return None
     array = cupy.from_dlpack(x)
     if case.family == "gamma":

@@ -6,7 +6,7 @@ import random
 import torch
 from torch import Tensor
 
-from bench import cases
+from bench import cases, formulas
 from bench.cases import LGAMMA, Case, Layout, Pair
 
 F16, BF16, F32, F64 = torch.float16, torch.bfloat16, torch.float32, torch.float64
@@ -177,4 +177,10 @@ def sizes(gpu: bool) -> list[Case]:
     return found
 
 
-SUITES = {"rows": rows, "sweep": sweep, "sizes": sizes}
+SUITES = {
+    "rows": rows,
+    "sweep": sweep,
+    "sizes": sizes,
+    "likelihoods": formulas.likelihoods,
+    "extensions": formulas.extensions,
+}

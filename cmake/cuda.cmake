@@ -7,7 +7,8 @@ find_package(CUDAToolkit 12 REQUIRED)
 
 add_library(plica_cuda OBJECT
   src/cuda/device.cpp
-  src/cuda/gamma.cu src/cuda/likelihood.cu src/cuda/triangle.cu src/cuda/window.cu)
+  src/cuda/gamma.cu src/cuda/likelihood.cu src/cuda/triangle.cu src/cuda/packing.cu
+  src/cuda/window.cu src/cuda/general_window.cu)
 plica_internal(plica_cuda)
 set_target_properties(plica_cuda PROPERTIES
   CUDA_VISIBILITY_PRESET hidden CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")

@@ -1,9 +1,13 @@
-"""An autoencoder with a negative binomial likelihood, in plain PyTorch, on counts of ink."""
+"""An autoencoder with a negative binomial likelihood, on counts of ink.
+
+It trains in plain PyTorch with the drop-in off and on, and then with plica's fused likelihood.
+"""
 
 import torch
 from sklearn.datasets import load_digits
 from torch import Tensor, nn
 
+import plica
 import training
 
 
@@ -15,10 +19,18 @@ class Autoencoder(nn.Module):
 
     def forward(self, counts: Tensor) -> Tensor:
         log_mean, log_theta = self.decode(self.encode(counts.log1p())).chunk(2, dim=1)
+        return -self.log_prob(counts, log_mean, log_theta).mean()
+
+    def log_prob(self, counts: Tensor, log_mean: Tensor, log_theta: Tensor) -> Tensor:
         likelihood = torch.distributions.NegativeBinomial(
             log_theta.exp(), logits=log_mean - log_theta, validate_args=False
         )
-        return -likelihood.log_prob(counts).mean()
+        return likelihood.log_prob(counts)
+
+
+class FusedAutoencoder(Autoencoder):
+    def log_prob(self, counts: Tensor, log_mean: Tensor, log_theta: Tensor) -> Tensor:
+        return plica.nb_log_prob(counts, log_mean.exp(), log_theta.exp())
 
 
 def main() -> None:
@@ -27,7 +39,9 @@ def main() -> None:
     # Shifted copies add data, and many more of them fill a GPU.
     shifts = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1)]
     counts = torch.cat([images.roll(shift, (1, 2)) for shift in shifts]).flatten(1)
-    training.compare(Autoencoder, counts.repeat(32 if counts.is_cuda else 1, 1), options.steps)
+    training.compare(
+        Autoencoder, counts.repeat(32 if counts.is_cuda else 1, 1), options.steps, FusedAutoencoder
+    )
 
 
 if __name__ == "__main__":

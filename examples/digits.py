@@ -21,13 +21,17 @@ Function = Callable[[np.ndarray], np.ndarray]
 
 
 class Gamma(NamedTuple):
-    lgamma: Function
+    log_rising: Callable[[np.ndarray, np.ndarray], np.ndarray]
     digamma: Function
     trigamma: Function
 
 
-PLICA = Gamma(plica.lgamma, plica.digamma, plica.trigamma)
-SCIPY = Gamma(special.gammaln, special.digamma, lambda x: special.polygamma(1, x))
+PLICA = Gamma(plica.log_rising, plica.digamma, plica.trigamma)
+SCIPY = Gamma(
+    lambda x, k: special.gammaln(x + k) - special.gammaln(x),
+    special.digamma,
+    lambda x: special.polygamma(1, x),
+)
 
 
 def rise(function: Function, start: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -50,8 +54,8 @@ def fit(counts: np.ndarray, gamma: Gamma) -> np.ndarray:
 
 def log_likelihoods(counts: np.ndarray, alphas: np.ndarray, gamma: Gamma) -> np.ndarray:
     """Of each image under each class, up to a term that all classes share."""
-    pixels = rise(gamma.lgamma, alphas, counts[:, None]).sum(-1)
-    return pixels - rise(gamma.lgamma, alphas.sum(1), counts.sum(1, keepdims=True))
+    pixels = gamma.log_rising(alphas, counts[:, None]).sum(-1)
+    return pixels - gamma.log_rising(alphas.sum(1), counts.sum(1, keepdims=True))
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,8 @@ from torch import Tensor, nn
 import plica.torch
 
 OPERATORS = {f"aten::{name}" for name in ("lgamma", "digamma", "polygamma", "im2col", "col2im")}
+OPERATORS |= {"plica::nb_log_prob", "plica::_nb_log_prob_slopes"}
+Maker = Callable[[], nn.Module]
 
 
 @dataclass
@@ -29,17 +32,28 @@ def options(description: str | None) -> argparse.Namespace:
     return parser.parse_args()
 
 
+def _is_nested(event: Any) -> bool:
+    parent = event.cpu_parent
+    return parent is not None and (parent.name in OPERATORS or _is_nested(parent))
+
+
 def _share(step: Callable[[], float], device: str) -> float:
     with torch.profiler.profile(acc_events=True) as profile:
         for _ in range(3):
             step()
     on_host = [each for each in profile.key_averages() if each.device_type.name == "CPU"]
     clock = "cpu" if device == "cpu" else "device"
-    ours = sum(getattr(each, f"{clock}_time_total") for each in on_host if each.key in OPERATORS)
+    # One of plica's own operators is recorded twice, above and below autograd.
+    calls = (
+        each
+        for each in profile.events()
+        if each.name in OPERATORS and each.device_type.name == "CPU"
+    )
+    ours = sum(getattr(each, f"{clock}_time_total") for each in calls if not _is_nested(each))
     return float(ours / sum(getattr(each, f"self_{clock}_time_total") for each in on_host))
 
 
-def _train(make_model: Callable[[], nn.Module], batch: Tensor, steps: int) -> Run:
+def _train(make_model: Maker, batch: Tensor, steps: int) -> Run:
     torch.manual_seed(0)
     model = make_model().to(batch.device)
     optimizer = torch.optim.Adam(model.parameters(), 3e-3)
@@ -59,17 +73,23 @@ def _train(make_model: Callable[[], nn.Module], batch: Tensor, steps: int) -> Ru
     return Run(losses, 1e3 * statistics.median(times), _share(step, batch.device.type))
 
 
-def compare(make_model: Callable[[], nn.Module], batch: Tensor, steps: int) -> None:
-    """The model maps the batch to its loss."""
-    runs = {}
-    for name, mode in (("off", contextlib.nullcontext), ("on", plica.torch.enabled)):
+def compare(make_model: Maker, batch: Tensor, steps: int, fused: Maker | None = None) -> None:
+    """A model maps the batch to its loss. `fused` is the same model, calling plica by name."""
+    variants = {
+        "drop-in off": (make_model, contextlib.nullcontext),
+        "drop-in on": (make_model, plica.torch.enabled),
+    }
+    if fused:
+        variants["fused"] = fused, contextlib.nullcontext
+    curves = []
+    for name, (make, mode) in variants.items():
         with mode():
-            runs[name] = run = _train(make_model, batch, steps)
+            run = _train(make, batch, steps)
+        curves.append(torch.tensor(run.losses))
         curve = " ".join(f"{loss:.5g}" for loss in run.losses[:: max(1, steps // 6)])
         print(
-            f"drop-in {name:3}: {run.step_time:6.2f} ms a step, "
-            f"{run.share:.0%} in plica's operators; loss {curve}"
+            f"{name:11}: {run.step_time:6.2f} ms a step, {run.share:.0%} in plica's operators; loss {curve}"
         )
-    off, on = (torch.tensor(run.losses) for run in runs.values())
-    print(f"the loss curves differ by at most {((on - off) / off).abs().max():.1e} of the loss")
-    torch.testing.assert_close(on, off, rtol=1e-2, atol=0)
+    apart = (torch.stack(curves) / curves[0] - 1).abs().max()
+    print(f"the loss curves differ by at most {apart:.1e} of the loss")
+    assert apart < 1e-2

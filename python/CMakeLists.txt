@@ -5,6 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
   plica/_native/module.cpp plica/_native/metal.cpp plica/_native/numpy.cpp
+  plica/_native/operators.cpp
   plica/torch/_native/abi.cpp plica/torch/_native/drop_in.cpp plica/torch/_native/strides.cpp)
 target_include_directories(_core PRIVATE plica ../src)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${PLICA_WERROR}>:-Werror>)

@@ -181,7 +181,8 @@ def table_source(function: Piecewise, to: Format) -> str:
 def polynomial_source(name: str, meaning: str, coefficients: list[Real], to: Format) -> str:
     return (
         f"  // {meaning}\n  template <class F> static PLICA_FN F {name}(F t) {{\n"
-        f"    return horner(t,\n{wrapped(coefficients, to, 6)});\n  }}\n"
+        f"    return {'horner' if to.c_type == 'float' else 'PLICA_HORNER'}(t,\n"
+        f"{wrapped(coefficients, to, 6)});\n  }}\n"
     )
 
 

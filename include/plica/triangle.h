@@ -1,12 +1,32 @@
 /// Triangles of matrices. Diagonal 0 is the main one, and positive ones lie above it.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <optional>
 
 #include "plica/context.h"
 #include "plica/view.h"
 
 namespace plica {
+
+/// What goes where an element is not kept. It has the array's dtype.
+struct Fill {
+  std::optional<DType> dtype;
+  std::array<std::byte, 16> bytes{};
+
+  /// All bits zero, for any dtype.
+  Fill() = default;
+
+  Fill(const void* element, DType type) : dtype(type) {
+    std::memcpy(bytes.data(), element, size_of(type));
+  }
+
+  template <class T>
+  explicit Fill(T element) : Fill(&element, dtype_of<T>()) {}
+};
 
 /// Copies `x` to `out`, which may be `x`, with zeros below `diagonal` in the last two axes.
 PLICA_API void triu(const ConstView& x, std::int64_t diagonal, const View& out,
@@ -15,6 +35,34 @@ PLICA_API void triu(const ConstView& x, std::int64_t diagonal, const View& out,
 /// Copies `x` to `out`, which may be `x`, with zeros above `diagonal` in the last two axes.
 PLICA_API void tril(const ConstView& x, std::int64_t diagonal, const View& out,
                     const Context& context = {});
+
+/// The same two, with `fill` for the zeros.
+PLICA_API void triu(const ConstView& x, std::int64_t diagonal, const Fill& fill, const View& out,
+                    const Context& context = {});
+PLICA_API void tril(const ConstView& x, std::int64_t diagonal, const Fill& fill, const View& out,
+                    const Context& context = {});
+
+/// Keeps element (i, j) where i - j <= lower and j - i <= upper. `out` may be `x`.
+PLICA_API void band(const ConstView& x, std::int64_t lower, std::int64_t upper, const Fill& fill,
+                    const View& out, const Context& context = {});
+
+/// Lists the elements that triu or tril keeps in row-major order, on one axis in place of two.
+PLICA_API void triu_pack(const ConstView& x, std::int64_t diagonal, const View& out,
+                         const Context& context = {});
+PLICA_API void tril_pack(const ConstView& x, std::int64_t diagonal, const View& out,
+                         const Context& context = {});
+
+/// Puts such a list back into matrices of `rows` and `cols`.
+PLICA_API void triu_unpack(const ConstView& v, std::int64_t rows, std::int64_t cols,
+                           std::int64_t diagonal, const Fill& fill, const View& out,
+                           const Context& context = {});
+PLICA_API void tril_unpack(const ConstView& v, std::int64_t rows, std::int64_t cols,
+                           std::int64_t diagonal, const Fill& fill, const View& out,
+                           const Context& context = {});
+
+/// From floating (..., T) to (..., T, T): x[j + 1] + ... + x[i], added in that order, where i >= j,
+/// and -inf above. The 16-bit floats are summed in float32.
+PLICA_API void segsum(const ConstView& x, const View& out, const Context& context = {});
 
 /// Writes the rows, then the columns, of the positions on and above `offset`, in row-major order.
 /// `out` is int64 or int32.
@@ -27,6 +75,13 @@ PLICA_API void tril_indices(std::int64_t rows, std::int64_t cols, std::int64_t o
 
 /// The shapes of the results, after checking the arguments.
 PLICA_API Dims triangle_shape(const ConstView& x);
+PLICA_API Dims triu_pack_shape(const ConstView& x, std::int64_t diagonal);
+PLICA_API Dims tril_pack_shape(const ConstView& x, std::int64_t diagonal);
+PLICA_API Dims triu_unpack_shape(const ConstView& v, std::int64_t rows, std::int64_t cols,
+                                 std::int64_t diagonal);
+PLICA_API Dims tril_unpack_shape(const ConstView& v, std::int64_t rows, std::int64_t cols,
+                                 std::int64_t diagonal);
+PLICA_API Dims segsum_shape(const ConstView& x);
 PLICA_API Dims triu_indices_shape(std::int64_t rows, std::int64_t cols, std::int64_t offset,
                                   DType dtype = DType::int64);
 PLICA_API Dims tril_indices_shape(std::int64_t rows, std::int64_t cols, std::int64_t offset,

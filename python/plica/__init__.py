@@ -14,10 +14,22 @@ from plica._likelihood import (
     nb_log_prob,
 )
 from plica._threads import get_num_threads, set_num_threads
-from plica._triangle import tril, tril_indices, triu, triu_indices
-from plica._window import fold, unfold, unfold_backward
+from plica._triangle import (
+    band,
+    segsum,
+    tril,
+    tril_indices,
+    tril_pack,
+    tril_unpack,
+    triu,
+    triu_indices,
+    triu_pack,
+    triu_unpack,
+)
+from plica._window import fold, overlap_add, unfold, unfold_backward
 
 __all__ = [
+    "band",
     "digamma",
     "dirichlet_expectation",
     "dirichlet_kl",
@@ -29,13 +41,19 @@ __all__ = [
     "log_rising",
     "metal",
     "nb_log_prob",
+    "overlap_add",
     "polygamma",
+    "segsum",
     "set_num_threads",
     "trigamma",
     "tril",
     "tril_indices",
+    "tril_pack",
+    "tril_unpack",
     "triu",
     "triu_indices",
+    "triu_pack",
+    "triu_unpack",
     "unfold",
     "unfold_backward",
 ]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex
 
 Integers = SupportsIndex | Sequence[SupportsIndex]
+Padding = SupportsIndex | Sequence[Integers]
 
 MAX_AXES = 64
 
@@ -36,12 +37,42 @@ def integers(name: str, value: Any) -> list[int]:
     return values
 
 
-def pair(name: str, value: Any) -> list[int]:
-    """(height, width), or one integer for both."""
-    values = integers(name, value) if _is_sequence(value) else [integer(name, value)] * 2
-    if len(values) != 2:
-        raise ValueError(f"{name} is {value}; expected an integer or (height, width)")
+def per_axis(name: str, value: Any, rank: int) -> list[int]:
+    """One integer for each of the window's axes, or one for all."""
+    values = integers(name, value) if _is_sequence(value) else [integer(name, value)] * rank
+    if len(values) != rank:
+        raise ValueError(f"{name} is {value}; expected an integer, or {rank} as kernel_size has")
     return values
+
+
+def kernel(value: Any) -> list[int]:
+    values = (
+        integers("kernel_size", value) if _is_sequence(value) else per_axis("kernel_size", value, 2)
+    )
+    if not 1 <= len(values) <= 3:
+        raise ValueError(f"kernel_size is {value}; expected an integer, or one to three of them")
+    return values
+
+
+def padding_sides(value: Any, rank: int) -> tuple[list[int], list[int]]:
+    """The padding before each axis, and after it."""
+    axes = list(value) if _is_sequence(value) else [value] * rank
+    if rank == 1 and len(axes) == 2:
+        axes = [axes]
+    pairs = [integers("padding", each if _is_sequence(each) else [each, each]) for each in axes]
+    if len(pairs) != rank or any(len(pair) != 2 for pair in pairs):
+        raise ValueError(
+            f"padding is {value}; expected an integer, "
+            f"or an integer or (before, after) for each of {rank} axes"
+        )
+    return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+
+
+def choice(name: str, value: Any, choices: tuple[str, ...]) -> int:
+    if not isinstance(value, str) or value not in choices:
+        error = ValueError if isinstance(value, str) else TypeError
+        raise error(f"{name} is {value!r}; expected one of {', '.join(map(repr, choices))}")
+    return choices.index(value)
 
 
 def check_rank(name: str, rank: int) -> None:

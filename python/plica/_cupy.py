@@ -41,6 +41,10 @@ def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
     with x.device:
         if not _suits_kernels(x):
             x = x.copy()
+        x, held = _numpy.in_library_terms(name, x, arguments, lambda _, each: cupy.asarray(each))
+        arguments = tuple(
+            _view("weight", each) if isinstance(each, cupy.ndarray) else each for each in held
+        )
         view = _view(_library.input_name(name), x)
         shape = _library.shape_of(name, view, *arguments)
         if out is not None:

@@ -18,7 +18,7 @@ class Case(NamedTuple):
 
 _EULER = 0.5772156649015329
 _ZETA_3 = 1.2020569031595942
-_TWO_BY_TWO = ([2, 2], [1, 1], [0, 0], [1, 1])
+_TWO_BY_TWO = ([2, 2], [1, 1], [0, 0], [1, 1], *_library.PLAIN_UNFOLD)
 _ROOT_PI = math.sqrt(math.pi)
 
 CASES = (
@@ -39,7 +39,10 @@ CASES = (
     Case("tril_indices", None, (2, 3, 0), [[0, 1, 1], [0, 0, 1]]),
     Case("unfold", [[[1, 2, 3], [4, 5, 6]]], _TWO_BY_TWO, [[1, 2], [2, 3], [4, 5], [5, 6]]),
     Case(
-        "fold", [[1, 2], [2, 3], [4, 5], [5, 6]], ([2, 3], *_TWO_BY_TWO), [[[1, 4, 3], [4, 10, 6]]]
+        "fold",
+        [[1, 2], [2, 3], [4, 5], [5, 6]],
+        ([2, 3], *_TWO_BY_TWO, False, None),
+        [[[1, 4, 3], [4, 10, 6]]],
     ),
     Case("unfold_backward", [[1, 2, 3], [4, 5, 6]], ([5], 0, 3, 2), [1, 2, 7, 5, 6]),
 )

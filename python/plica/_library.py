@@ -1,10 +1,26 @@
 """The library's operators by name, and its element types."""
 
+import struct
 from typing import Any
 
 from plica import _core
 
 GAMMA = ("lgamma", "digamma", "trigamma", "polygamma")
+FILLING = ("band", "triu_unpack", "tril_unpack")  # their last argument is the fill
+MOVING = ("triu", "tril", "triu_pack", "tril_pack", "unfold", *FILLING)  # they take any dtype
+WEIGHING = ("fold", "overlap_add")  # their last argument is the weight, or None
+
+# The last arguments of unfold and fold, where they do what PyTorch's do.
+PLAIN_UNFOLD: tuple[Any, ...] = ([], 0, False)
+PLAIN_FOLD = (*PLAIN_UNFOLD, False, None)
+
+_INPUT_NAMES = {
+    "fold": "cols",
+    "unfold_backward": "grad",
+    "overlap_add": "frames",
+    "triu_unpack": "v",
+    "tril_unpack": "v",
+}
 
 # The fused likelihoods, and the names of their inputs.
 LIKELIHOODS = {
@@ -30,7 +46,15 @@ def run(name: str, *arguments: Any) -> None:
 
 
 def input_name(name: str) -> str:
-    return {"fold": "cols", "unfold_backward": "grad"}.get(name, "x")
+    return _INPUT_NAMES.get(name, "x")
+
+
+def fill_words(element: bytes) -> tuple[int, ...]:
+    return struct.unpack("qq", element.ljust(16, b"\0"))
+
+
+def refuse_fill(fill: Any, dtype: object) -> ValueError:
+    return ValueError(f"fill is {fill!r}; expected a value that {dtype} holds")
 
 
 def element_type(argument: str, dtype: object, name: str, size: int) -> _core.DType:
@@ -52,7 +76,7 @@ def is_opaque(dtype: _core.DType) -> bool:
 
 def check_opaque(name: str, dtype: object, out_dtype: object) -> None:
     """Refuse by its own name a dtype that the library knows only by its size."""
-    if name not in ("triu", "tril", "unfold"):
+    if name not in MOVING:
         raise TypeError(
             f"{input_name(name)} has dtype {dtype}; expected a numeric one that plica has"
         )

@@ -50,7 +50,7 @@ def nb_log_prob(
     `zi_logits`, the count is an extra zero with probability sigmoid(zi_logits).
 
     >>> plica.nb_log_prob([3], 2.5, [1.0, 1e7])
-    array([-2.26217968, -1.5428874 ])
+    array([-2.26217968, -1.54288741])
     """
     if zi_logits is None:
         return _evaluate("nb_log_prob", x, mu, theta, out=out)

@@ -91,6 +91,45 @@ def _wraps_results(x: Any) -> bool:
     return hasattr(x, "__array_ufunc__") and type(x) not in (np.ndarray, np.memmap)
 
 
+def _fill_words(fill: Any, dtype: np.dtype[Any]) -> tuple[int, ...]:
+    """A float is rounded to the dtype. Any other change of the value is refused."""
+    if type(fill) is int and fill == 0:
+        return (0, 0)
+    if np.ndim(fill) or (
+        dtype.kind in "biufc" and np.asarray(fill).dtype.kind in "OSU" and type(fill) is not int
+    ):
+        raise TypeError(f"fill is {fill!r}; expected one number")
+    try:
+        with np.errstate(over="raise", invalid="raise"):
+            element = np.array(
+                fill.item() if isinstance(fill, np.number) and dtype.itemsize < 16 else fill, dtype
+            )
+    except (ArithmeticError, TypeError, ValueError):
+        raise _library.refuse_fill(fill, dtype) from None
+    if dtype.kind in "biuSU" and element != fill:
+        raise _library.refuse_fill(fill, dtype)
+    return _library.fill_words(element.tobytes())
+
+
+def in_library_terms(
+    name: str, x: Any, arguments: tuple[Any, ...], as_array: Any
+) -> tuple[Any, tuple[Any, ...]]:
+    """Converts the input, the fill and the weight. It serves CuPy too."""
+    if name == "segsum" and x.dtype.kind in "biu":
+        return x.astype(np.float64), arguments
+    if name in _library.FILLING:
+        return x, (*arguments[:-1], _fill_words(arguments[-1], x.dtype))
+    if name in _library.WEIGHING and arguments[-1] is not None:
+        weight = as_array("weight", arguments[-1])
+        if not np.can_cast(weight.dtype, np.float64, "same_kind"):
+            raise TypeError(f"weight has dtype {weight.dtype}; expected a real one")
+        return x, (
+            *arguments[:-1],
+            weight.astype(np.float64 if x.dtype.char in "dD" else np.float32),
+        )
+    return x, arguments
+
+
 def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
     is_gamma = name in _UFUNCS
     if is_gamma and out is None:
@@ -106,7 +145,8 @@ def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
         return _call_ufunc(name, x, arguments, out=out)
 
     argument = _library.input_name(name)
-    array = _as_input(argument, x)
+    array, held = in_library_terms(name, _as_input(argument, x), arguments, _as_input)
+    arguments = tuple(_view("weight", each) if type(each) is np.ndarray else each for each in held)
     if out is not None:
         _check_out(out)
     if _library.is_opaque(element_type(argument, array.dtype)):

@@ -1,42 +1,69 @@
-"""Sliding windows. A size is one integer for both axes, or (height, width)."""
+"""Sliding windows over one, two or three axes."""
 
-from typing import SupportsIndex
+from typing import Any, Literal, SupportsIndex, get_args
 
-from plica._arguments import Integers, integer, integers, pair
+from plica import _arguments
+from plica._arguments import Integers, Padding, choice, integer, integers, per_axis
 from plica._arrays import Array, adapter_for
+
+PaddingMode = Literal["zeros", "reflect", "replicate", "circular"]
+Layout = Literal["columns", "patches"]
+Reduce = Literal["sum", "mean"]
+_MODES, _LAYOUTS, _REDUCTIONS = map(get_args, (PaddingMode, Layout, Reduce))
 
 
 def _window(
-    kernel_size: Integers, dilation: Integers, padding: Integers, stride: Integers
-) -> tuple[list[int], ...]:
+    kernel_size: Integers,
+    dilation: Integers,
+    padding: Padding,
+    stride: Integers,
+    padding_mode: str,
+    layout: str,
+) -> tuple[Any, ...]:
+    kernel = _arguments.kernel(kernel_size)
+    before, after = _arguments.padding_sides(padding, len(kernel))
     return (
-        pair("kernel_size", kernel_size),
-        pair("dilation", dilation),
-        pair("padding", padding),
-        pair("stride", stride),
+        kernel,
+        per_axis("dilation", dilation, len(kernel)),
+        before,
+        per_axis("stride", stride, len(kernel)),
+        after,
+        choice("padding_mode", padding_mode, _MODES),
+        choice("layout", layout, _LAYOUTS) == 1,
     )
+
+
+def _reduction(reduce: str, weight: Array) -> tuple[bool, Array]:
+    return choice("reduce", reduce, _REDUCTIONS) == 1, weight
 
 
 def unfold(
     x: Array,
     kernel_size: Integers,
     dilation: Integers = 1,
-    padding: Integers = 0,
+    padding: Padding = 0,
     stride: Integers = 1,
     *,
+    padding_mode: PaddingMode = "zeros",
+    layout: Layout = "columns",
     out: Array = None,
 ) -> Array:
-    """Copy each window of `x`, shaped (N, C, H, W), to a column: (N, C·kh·kw, L).
+    """Copy each of the L windows of `x`, shaped (N, C, *size), to a column or a patch.
 
-    N may be absent from both. The padding reads as zero.
+    The length of `kernel_size` says over how many axes the windows slide; an integer means two.
+    An axis's `padding` may be a pair, (before, after). The result is (N, C·kh·kw, L) for "columns"
+    and (N, L, C, *kernel_size) for "patches". N may be absent from both sides.
 
     >>> plica.unfold([[[1, 2, 3], [4, 5, 6]]], 2)
     array([[1, 2],
            [2, 3],
            [4, 5],
            [5, 6]])
+    >>> plica.unfold([[1, 2, 3]], (2,), padding=[(1, 0)], padding_mode="reflect")
+    array([[2, 1, 2],
+           [1, 2, 3]])
     """
-    window = _window(kernel_size, dilation, padding, stride)
+    window = _window(kernel_size, dilation, padding, stride, padding_mode, layout)
     return adapter_for(x).apply("unfold", x, window, out)
 
 
@@ -45,21 +72,49 @@ def fold(
     output_size: Integers,
     kernel_size: Integers,
     dilation: Integers = 1,
-    padding: Integers = 0,
+    padding: Padding = 0,
     stride: Integers = 1,
     *,
+    padding_mode: PaddingMode = "zeros",
+    layout: Layout = "columns",
+    reduce: Reduce = "sum",
+    weight: Array = None,
     out: Array = None,
 ) -> Array:
-    """The adjoint of `unfold`: add each column to its window of an image of `output_size`.
+    """The adjoint of `unfold`: add each window to its place in an image of `output_size`.
 
-    Integers wrap, bools are or-ed, and 16-bit floats are summed in float32 and rounded once.
+    `weight` has the kernel's shape and multiplies each window. The "mean" divides by the summed
+    weights, and is 0 where they are. Integers wrap, bools are or-ed, and 16-bit floats are summed
+    in float32 and rounded once.
 
     >>> plica.fold([[1, 1]] * 4, (2, 3), 2)
     array([[[1, 2, 1],
             [1, 2, 1]]])
+    >>> plica.fold([[1.0, 4.0], [2.0, 5.0]], 3, (2,), reduce="mean")
+    array([[1., 3., 5.]])
     """
-    window = _window(kernel_size, dilation, padding, stride)
-    return adapter_for(cols).apply("fold", cols, (pair("output_size", output_size), *window), out)
+    window = _window(kernel_size, dilation, padding, stride, padding_mode, layout)
+    size = per_axis("output_size", output_size, len(window[0]))
+    return adapter_for(cols).apply("fold", cols, (size, *window, *_reduction(reduce, weight)), out)
+
+
+def overlap_add(
+    frames: Array,
+    step: SupportsIndex,
+    *,
+    weight: Array = None,
+    reduce: Reduce = "sum",
+    out: Array = None,
+) -> Array:
+    """Add up frames that start `step` apart: (…, count, size) to (…, (count - 1)·step + size).
+
+    `weight` and `reduce` are as in `fold`.
+
+    >>> plica.overlap_add([[1, 1, 1], [1, 1, 1]], 2)
+    array([1, 1, 2, 1, 1])
+    """
+    arguments = (integer("step", step), *_reduction(reduce, weight))
+    return adapter_for(frames).apply("overlap_add", frames, arguments, out)
 
 
 def unfold_backward(

@@ -13,6 +13,8 @@ void run(const plan::Gamma& gamma, ParallelFor parallel_for);
 void run(const plan::Likelihood& likelihood, ParallelFor parallel_for);
 void run(const plan::Band& band, ParallelFor parallel_for);
 void run(const plan::Indices& indices, ParallelFor parallel_for);
+void run(const plan::Packing& packing, ParallelFor parallel_for);
+void run(const plan::Segsum& segsum, ParallelFor parallel_for);
 void run(const plan::Unfold& unfold, ParallelFor parallel_for);
 void run(const plan::Fold& fold, ParallelFor parallel_for);
 

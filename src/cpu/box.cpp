@@ -175,18 +175,17 @@ void copy_box(const std::byte* in, std::byte* out, int64_t element_size, Box box
                           [&](auto element) { copy<decltype(element)>(in, out, box, ahead); });
 }
 
-void clear_box(std::byte* out, int64_t element_size, Box box, Ahead ahead) {
-  static constexpr portable::U128 kZero{};
-  const auto* zero = reinterpret_cast<const std::byte*>(&kZero);
+void fill_box(std::byte* out, int64_t element_size, Box box, portable::U128 fill, Ahead ahead) {
+  const auto* source = reinterpret_cast<const std::byte*>(&fill);
   if (!arrange(box)) return;
   for (Axis& axis : box) axis.in_stride = 0;
   const int64_t bytes = box[2].size * element_size;
   plan::with_element_size(element_size, [&](auto element) {
     if (box[2].out_stride != 1 || box[2].size < kShortestRun)
-      return copy<decltype(element)>(zero, out, box, ahead);
+      return copy<decltype(element)>(source, out, box, ahead);
     for_each_row<decltype(element)>(
-        zero, out, box[0], box[1],
-        [=](const std::byte*, std::byte* to) { clear_bytes(to, bytes, ahead); });
+        source, out, box[0], box[1],
+        [=](const std::byte*, std::byte* to) { fill_bytes(to, bytes, fill, ahead); });
   });
 }
 

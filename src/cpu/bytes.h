@@ -1,4 +1,4 @@
-// Copies and clears runs of bytes while fetching those of the next tile.
+// Copies and fills runs of bytes while fetching those of the next tile.
 //
 // The hardware's own prefetcher stops at each page and follows few streams. With the next tile on
 // its way, rows of a large matrix move 25% faster than through memcpy and memset.
@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "portable/target.h"
+#include "portable/piece.h"
 
 namespace plica::cpu {
 
@@ -63,10 +63,13 @@ PLICA_FN void copy_bytes(const std::byte* in, std::byte* out, std::int64_t count
   });
 }
 
-PLICA_FN void clear_bytes(std::byte* out, std::int64_t count, Ahead ahead) {
+// `fill` is an element, repeated.
+PLICA_FN void fill_bytes(std::byte* out, std::int64_t count, portable::U128 fill, Ahead ahead) {
   for_each_piece(count, [=](std::int64_t at, std::size_t size) __attribute__((always_inline)) {
     prefetch(out + at, ahead.out);
-    std::memset(out + at, 0, size);
+    for (std::size_t done = 0; done < size; done += sizeof fill) {
+      std::memcpy(out + at + done, &fill, size < sizeof fill ? size : sizeof fill);
+    }
   });
 }
 

@@ -8,10 +8,10 @@
 #include <cstring>
 #include <utility>
 
-#include "cpu/backend.h"
 #include "cpu/box.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
+#include "cpu/window.h"
 #include "plan/dtype.h"
 #include "plan/float_mode.h"
 
@@ -23,6 +23,10 @@ using plan::WindowAxis;
 
 constexpr int64_t kBufferBytes = 65536;
 constexpr int64_t kPreferredBytes = 16384;  // half of a first-level cache
+
+// The weight of a mean that has none.
+constexpr float kFloatOne = 1;
+constexpr double kDoubleOne = 1;
 
 portable::PlainDivider plain_divider(int64_t value) { return {value}; }
 
@@ -53,7 +57,17 @@ Tiling choose_tiling(const plan::Fold& fold, const Axis& planes, int64_t total_s
   return tiling;
 }
 
+// An axis of the terms, the totals and the weights.
+struct Step {
+  int64_t size;
+  int64_t terms;
+  int64_t totals;
+  int64_t weights;
+};
+
+// A tile lies in one slice of the depth.
 struct Tile {
+  int64_t z;
   const std::byte* columns;
   std::byte* image;
   Axis planes;
@@ -75,29 +89,69 @@ void advance(Ahead& anchor, const WindowAxis& axis, int64_t position, int64_t si
 class TileSummer {
  public:
   TileSummer(const plan::Fold& fold, const Summation& summation, const Tiling& tiling)
-      : rows_(fold.rows),
+      : depth_(fold.depth),
+        rows_(fold.rows),
         cols_(fold.cols),
         size_(plan::facts(fold.dtype).size),
         summation_(summation),
         tiling_(tiling),
-        depth_(tiling.width / tiling.phases),
-        row_finder_(plan::tap_finder<int64_t>(fold.rows, plain_divider)) {}
+        per_phase_(tiling.width / tiling.phases),
+        depth_finder_(plan::tap_finder<int64_t>(fold.depth, plain_divider)),
+        row_finder_(plan::tap_finder<int64_t>(fold.rows, plain_divider)),
+        weights_(static_cast<const std::byte*>(fold.weight)),
+        mean_(fold.mean) {}
 
   void run(const Tile& tile, Ahead ahead) {
     if (tile.height <= 0) return;
     ahead_ = ahead;
     const int64_t count = tile.planes.size * tile.height * tiling_.width;
     std::memset(totals_, 0, count * summation_.total_size);
-    add_terms(tile);
+    add_slices(tile, tile.columns, tile.planes, totals_);
+    if (mean_) divide(tile);
     if (summation_.totals_are_results) return write(tile, totals_);
     summation_.finish(totals_, results_, count);
     write(tile, results_);
   }
 
  private:
+  // The rows of a tile that one row of taps reaches. Without terms, the weights are summed.
+  struct Rows {
+    const std::byte* terms;
+    int64_t terms_offset;
+    int64_t weights_offset;
+    std::byte* totals;
+    Step rows;
+    Step planes;
+  };
+
+  // All planes have the same weights.
+  void divide(const Tile& tile) {
+    const int64_t count = tile.height * tiling_.width;
+    std::memset(results_, 0, count * summation_.total_size);
+    add_slices(tile, nullptr, plan::kUnitAxis, results_);
+    for (int64_t plane = 0; plane < tile.planes.size; ++plane) {
+      summation_.divide(totals_ + plane * count * summation_.total_size, results_, count);
+    }
+  }
+
+  void add_slices(const Tile& tile, const std::byte* terms, const Axis& planes,
+                  std::byte* totals) const {
+    const auto last = depth_finder_.cover(tile.z);
+    for (int64_t back = last.count - 1; back >= 0; --back) {
+      const int64_t tap = last.tap + back * depth_finder_.tap_period.value;
+      const int64_t window = last.window - back * depth_finder_.window_period.value;
+      add_rows(tile, {terms,
+                      tap * depth_.tap_stride + window * depth_.window_stride,
+                      tap * depth_.weight_stride,
+                      totals,
+                      {tile.height, rows_.window_stride, tiling_.width, 0},
+                      {planes.size, planes.in_stride, tile.height * tiling_.width, 0}});
+    }
+  }
+
   // Row i of the tile takes a tap from the window that is i after the first row's. So the taps of
   // all rows are those of the last one, if there were that many more windows.
-  void add_terms(const Tile& tile) {
+  void add_rows(const Tile& tile, const Rows& all) const {
     const int64_t lead = tile.height - 1;
     auto finder = row_finder_;
     finder.last_window += lead;
@@ -108,11 +162,12 @@ class TileSummer {
       const Range rows =
           Range{-first_window, rows_.windows - first_window}.within({0, tile.height});
       if (rows.empty()) continue;
-      const Rows some = {tile.columns + size_ * (tap * rows_.tap_stride +
-                                                 (first_window + rows.begin) * rows_.window_stride),
-                         totals_ + summation_.total_size * rows.begin * tiling_.width,
-                         {rows.size(), rows_.window_stride, tiling_.width},
-                         {tile.planes.size, tile.planes.in_stride, tile.height * tiling_.width}};
+      Rows some = all;
+      some.terms_offset +=
+          tap * rows_.tap_stride + (first_window + rows.begin) * rows_.window_stride;
+      some.weights_offset += tap * rows_.weight_stride;
+      some.totals += summation_.total_size * rows.begin * tiling_.width;
+      some.rows.size = rows.size();
       if (tiling_.by_tap) {
         add_by_tap(some, tile.cols);
       } else {
@@ -121,37 +176,38 @@ class TileSummer {
     }
   }
 
-  // The rows of a tile that one row of taps reaches. Strides are of the terms, then of the totals.
-  struct Rows {
-    const std::byte* terms;
-    std::byte* totals;
-    Axis rows;
-    Axis planes;
-  };
-
   // `runs` must stay in order where they overlap; the other axes may go in any.
-  void add(const Rows& some, int64_t terms_offset, int64_t totals_offset, Axis runs,
-           Axis run) const {
-    Axis rows = some.rows;
-    Axis planes = some.planes;
+  void add(const Rows& some, int64_t tap, int64_t window, int64_t position, Step runs,
+           Step run) const {
+    const bool weighted = weights_ != nullptr || some.terms == nullptr;
+    Step rows = some.rows;
+    Step planes = some.planes;
     if (planes.size > rows.size) std::swap(planes, rows);
     if (run.size < 4 && rows.size > run.size) std::swap(run, rows);
-    for (Axis* outer : {&runs, &rows}) {
-      if (run.in_stride == 1 && run.out_stride == 1 && outer->in_stride == run.size &&
-          outer->out_stride == run.size) {
+    for (Step* outer : {&runs, &rows}) {
+      if (run.terms == 1 && run.totals == 1 && outer->terms == run.size &&
+          outer->totals == run.size && outer->weights == run.weights * run.size) {
         run.size *= std::exchange(outer->size, 1);
       }
     }
     if (runs.size == 1) std::swap(runs, planes);
+    const int64_t total_size = summation_.total_size;
+    const int64_t terms = some.terms_offset + tap * cols_.tap_stride + window * cols_.window_stride;
+    const int64_t weights = some.weights_offset + tap * cols_.weight_stride;
+    const void* one =
+        total_size == sizeof(double) ? static_cast<const void*>(&kDoubleOne) : &kFloatOne;
     for (int64_t i = 0; i < planes.size; ++i) {
-      summation_.add({some.terms + size_ * (terms_offset + i * planes.in_stride),
-                      some.totals + summation_.total_size * (totals_offset + i * planes.out_stride),
-                      runs.size,
-                      rows.size,
-                      run.size,
-                      {runs.in_stride, rows.in_stride, run.in_stride},
-                      {runs.out_stride, rows.out_stride, run.out_stride},
-                      ahead_.in});
+      (weighted ? summation_.add_weighted : summation_.add)(
+          {some.terms == nullptr ? nullptr : some.terms + size_ * (terms + i * planes.terms),
+           some.totals + total_size * (position + i * planes.totals),
+           runs.size,
+           rows.size,
+           run.size,
+           {runs.terms, rows.terms, run.terms},
+           {runs.totals, rows.totals, run.totals},
+           ahead_.in,
+           weights_ == nullptr ? one : weights_ + total_size * (weights + i * planes.weights),
+           {runs.weights, rows.weights, run.weights}});
     }
   }
 
@@ -166,16 +222,16 @@ class TileSummer {
           tap * cols_.dilation - start;  // of the first window's tap, in the tile
       const int64_t shift = floor_div(position, cols_.stride);
       const int64_t phase = position - shift * cols_.stride;
-      const Range windows = Range{-shift, depth_ - shift}.within({0, cols_.windows});
+      const Range windows = Range{-shift, per_phase_ - shift}.within({0, cols_.windows});
       // The taps below this one with the same shift reach the same windows.
       const int64_t alike = std::min(floor_div(phase, cols_.dilation), tap - taps.begin) + 1;
       tap -= alike;
       if (windows.empty()) continue;
       const int64_t first_phase = phase - (alike - 1) * cols_.dilation;
-      add(some, (tap + 1) * cols_.tap_stride + windows.begin * cols_.window_stride,
-          first_phase * depth_ + windows.begin + shift,
-          {alike, cols_.tap_stride, alike > 1 ? cols_.dilation * depth_ : 0},
-          {windows.size(), cols_.window_stride, 1});
+      add(some, tap + 1, windows.begin, first_phase * per_phase_ + windows.begin + shift,
+          {alike, cols_.tap_stride, alike > 1 ? cols_.dilation * per_phase_ : 0,
+           cols_.weight_stride},
+          {windows.size(), cols_.window_stride, 1, 0});
     }
   }
 
@@ -195,9 +251,9 @@ class TileSummer {
                              .within({0, cols_.kernel});
       const int64_t alike = window == whole.begin && !whole.empty() ? whole.size() : 1;
       if (!taps.empty()) {
-        add(some, window * cols_.window_stride + taps.begin * cols_.tap_stride,
-            position + taps.begin * cols_.dilation, {alike, cols_.window_stride, cols_.stride},
-            {taps.size(), cols_.tap_stride, cols_.dilation});
+        add(some, taps.begin, window, position + taps.begin * cols_.dilation,
+            {alike, cols_.window_stride, cols_.stride, 0},
+            {taps.size(), cols_.tap_stride, cols_.dilation, cols_.weight_stride});
       }
       window += alike;
     }
@@ -219,31 +275,35 @@ class TileSummer {
     const int64_t left = tile.cols.size() - whole * phases;
     if (left > 0) {
       copy_box(results + size_ * whole, image + size_ * whole * phases * step, size_,
-               {planes, rows, {left, depth_, step}}, ahead);
+               {planes, rows, {left, per_phase_, step}}, ahead);
     }
     const auto [fewer, more] =
         std::minmax(planes, rows, [](const Axis& a, const Axis& b) { return a.size < b.size; });
     for (int64_t i = 0; i < fewer.size; ++i) {
       copy_box(results + size_ * i * fewer.in_stride, image + size_ * i * fewer.out_stride, size_,
-               {more, {whole, 1, phases * step}, {phases, depth_, step}}, ahead);
+               {more, {whole, 1, phases * step}, {phases, per_phase_, step}}, ahead);
     }
   }
 
+  const WindowAxis& depth_;
   const WindowAxis& rows_;
   const WindowAxis& cols_;
   int64_t size_;
   Summation summation_;
   Tiling tiling_;
   Ahead ahead_;
-  int64_t depth_;  // the positions of one phase in a row of the buffer
+  int64_t per_phase_;  // the positions of one phase in a row of the buffer
+  portable::TapFinder<int64_t, portable::PlainDivider> depth_finder_;
   portable::TapFinder<int64_t, portable::PlainDivider> row_finder_;
+  const std::byte* weights_;
+  bool mean_;
   alignas(64) std::byte totals_[kBufferBytes];
   alignas(64) std::byte results_[kBufferBytes];
 };
 
 }  // namespace
 
-void run(const plan::Fold& fold, ParallelFor parallel_for) {
+void fold_tiles(const plan::Fold& fold, ParallelFor parallel_for) {
   const WindowAxis& rows = fold.rows;
   const WindowAxis& cols = fold.cols;
   const int64_t size = plan::facts(fold.dtype).size;
@@ -256,13 +316,14 @@ void run(const plan::Fold& fold, ParallelFor parallel_for) {
   const int64_t tiles_across = ceil_div(cols.size, tiling.width);
   const int64_t tiles_down = ceil_div(ceil_div(rows.size, rows.stride), tiling.height);
   const int64_t tiles_deep = ceil_div(planes.size, tiling.layers);
-  const int64_t tiles =
-      plan::element_count(outer) * tiles_deep * tiles_down * row_phases * tiles_across;
+  const int64_t tiles = plan::element_count(outer) * fold.depth.size * tiles_deep * tiles_down *
+                        row_phases * tiles_across;
   const auto overlap = [](const WindowAxis& axis) {
     return std::clamp<int64_t>(std::min(axis.kernel / axis.stride, axis.windows), 1, 1 << 16);
   };
   const int64_t work =
-      size * tiling.width * tiling.height * tiling.layers * (1 + overlap(rows) * overlap(cols));
+      size * tiling.width * tiling.height * tiling.layers *
+      (1 + std::min<int64_t>(overlap(fold.depth) * overlap(rows) * overlap(cols), 1 << 30));
 
   const auto make_tile = [&](int64_t number) {
     Tile tile{};
@@ -270,14 +331,17 @@ void run(const plan::Fold& fold, ParallelFor parallel_for) {
     tile.first_row = take_digit(number, row_phases);
     tile.first_row += take_digit(number, tiles_down) * tiling.height * rows.stride;
     tile.height = std::min(tiling.height, ceil_div(rows.size - tile.first_row, rows.stride));
+    tile.z = take_digit(number, fold.depth.size);
     const Range layer = block_range(take_digit(number, tiles_deep), tiling.layers, planes.size);
     const plan::Odometer at(outer, number);
     tile.planes = {layer.size(), planes.in_stride, planes.out_stride};
     tile.columns =
         static_cast<const std::byte*>(fold.in) + size * (at.in() + layer.begin * planes.in_stride);
     tile.image =
-        static_cast<std::byte*>(fold.out) + size * (at.out() + layer.begin * planes.out_stride);
-    tile.anchor = addresses(tile.columns, tile.image);
+        static_cast<std::byte*>(fold.out) +
+        size * (at.out() + layer.begin * planes.out_stride + tile.z * fold.depth.image_stride);
+    tile.anchor = addresses(tile.columns, tile.image - size * tile.z * fold.depth.image_stride);
+    if (fold.depth.size > 1) advance(tile.anchor, fold.depth, tile.z, size);
     advance(tile.anchor, rows, std::min(tile.first_row, rows.size - 1), size);
     advance(tile.anchor, cols, tile.cols.begin, size);
     return tile;

@@ -37,12 +37,17 @@ struct Addition {
   Steps terms_step;
   Steps totals_step;
   std::uintptr_t ahead;  // to the next tile's terms, in bytes
+  const void* weights;   // of the totals' type
+  Steps weights_step;
 };
 
 struct Summation {
   int64_t total_size;  // in bytes
   bool totals_are_results;
   void (*add)(const Addition& addition);
+  // These two are for floats. Without terms, the first adds up the weights.
+  void (*add_weighted)(const Addition& addition);
+  void (*divide)(void* totals, const void* weights, int64_t count);
   void (*finish)(const void* totals, void* results, int64_t count);
 };
 

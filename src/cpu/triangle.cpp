@@ -14,8 +14,8 @@ namespace {
 using plan::Axis;
 using plan::Band;
 
-// For many small, dense matrices, whose rows are too short for a call each: all bytes are ANDed
-// with a mask that stays in the first-level cache.
+// For many small, dense matrices, whose rows are too short for a call each: all bytes are chosen
+// by a mask that stays in the first-level cache.
 constexpr int64_t kMaskBytes = 16384;
 using Bytes [[gnu::vector_size(16)]] = unsigned char;
 
@@ -41,6 +41,7 @@ void mask_matrices(const Band& band, ParallelFor parallel_for) {
       const auto* in = static_cast<const std::byte*>(band.in) + range.begin;
       auto* out = static_cast<std::byte*>(band.out) + range.begin;
       const std::byte* keep = mask.data();
+      const auto fill = portable::reinterpret<Bytes>(band.fill);
       // Masking twice changes nothing, so pieces may overlap even in place.
       for_each_piece(range.size(),
                      [=](int64_t at, std::size_t size) __attribute__((always_inline)) {
@@ -52,7 +53,7 @@ void mask_matrices(const Band& band, ParallelFor parallel_for) {
                          Bytes kept{};
                          std::memcpy(&values, in + at + done, count);
                          std::memcpy(&kept, keep + at + done, count);
-                         values &= kept;
+                         values = ((values ^ fill) & kept) ^ fill;
                          std::memcpy(out + at + done, &values, count);
                        }
                      });
@@ -72,8 +73,10 @@ struct Tile {
 // For rows that are contiguous on both sides. It writes each byte once. Runs shorter than
 // `least_fetched` go to the C library, which is better at short ones, and within the cache.
 void run_rows(const Band& band, const Tile tile, Ahead ahead, int64_t least_fetched) {
+  const portable::U128 fill = band.fill;
+  const bool is_zero = (fill.low | fill.high) == 0;
   const auto clear = [&](std::byte* out, int64_t count) {
-    if (count >= least_fetched) return clear_bytes(out, count, ahead);
+    if (count >= least_fetched || !is_zero) return fill_bytes(out, count, fill, ahead);
     if (count > 0) std::memset(out, 0, count);
   };
   const auto copy = [&](const std::byte* in, std::byte* out, int64_t count) {
@@ -108,7 +111,8 @@ void run_boxes(const Band& band, const Tile& tile, Ahead ahead) {
     return tile.out + (row * band.rows.out_stride + col * band.cols.out_stride) * size;
   };
   const auto clear = [&](Range rows, Range cols) {
-    if (!cols.empty()) clear_box(out_at(rows.begin, cols.begin), size, box(rows, cols), ahead);
+    if (!cols.empty())
+      fill_box(out_at(rows.begin, cols.begin), size, box(rows, cols), band.fill, ahead);
   };
 
   const Range any =

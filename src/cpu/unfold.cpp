@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "cpu/backend.h"
 #include "cpu/box.h"
 #include "cpu/parallel.h"
+#include "cpu/window.h"
 #include "plan/dtype.h"
 
 namespace plica::cpu {
@@ -32,10 +32,11 @@ void advance(Ahead& anchor, const WindowAxis& axis, int64_t tap, int64_t window,
 
 class TileCopier {
  public:
-  TileCopier(const plan::Unfold& unfold, const Tile& tile, Ahead ahead)
+  TileCopier(const plan::Unfold& unfold, Outside outside, const Tile& tile, Ahead ahead)
       : rows_(unfold.rows),
         cols_(unfold.cols),
         size_(plan::facts(unfold.dtype).size),
+        outside_(outside),
         tile_(tile),
         ahead_(ahead) {}
 
@@ -104,24 +105,25 @@ class TileCopier {
   }
 
   void clear(Range taps, Range down, Range across) const {
-    if (down.empty() || across.empty()) return;
+    if (down.empty() || across.empty() || outside_ == Outside::untouched) return;
     for_each_box(taps, down, across, {taps.size(), 0, cols_.tap_stride},
                  {down.size(), 0, rows_.window_stride}, {across.size(), 0, cols_.window_stride},
                  [&](int64_t, std::byte* columns, const Box& box) {
-                   clear_box(columns, size_, box, ahead_);
+                   fill_box(columns, size_, box, {}, ahead_);
                  });
   }
 
   const WindowAxis& rows_;
   const WindowAxis& cols_;
   int64_t size_;
+  Outside outside_;
   const Tile& tile_;
   Ahead ahead_;
 };
 
 }  // namespace
 
-void run(const plan::Unfold& unfold, ParallelFor parallel_for) {
+void unfold_tiles(const plan::Unfold& unfold, Outside outside, ParallelFor parallel_for) {
   constexpr int64_t kTileBytes = 65536;
   const WindowAxis& rows = unfold.rows;
   const WindowAxis& cols = unfold.cols;
@@ -168,7 +170,7 @@ void run(const plan::Unfold& unfold, ParallelFor parallel_for) {
   };
   in_parallel(parallel_for, tiles, 2 * size * taps * across * down * layers, [&](Range range) {
     for_each_tile(range, make_tile, [&](const Tile& tile, Ahead ahead) {
-      TileCopier(unfold, tile, ahead).run(bundled);
+      TileCopier(unfold, outside, tile, ahead).run(bundled);
     });
   });
 }

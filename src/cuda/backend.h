@@ -22,6 +22,8 @@ void run(const plan::Gamma& gamma, Queue queue);
 void run(const plan::Likelihood& likelihood, Queue queue);
 void run(const plan::Band& band, Queue queue);
 void run(const plan::Indices& indices, Queue queue);
+void run(const plan::Packing& packing, Queue queue);
+void run(const plan::Segsum& segsum, Queue queue);
 void run(const plan::Unfold& unfold, Queue queue);
 void run(const plan::Fold& fold, Queue queue);
 

@@ -33,7 +33,9 @@ PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
 #pragma unroll
   for (const T value : values) all_usual &= portable::is_usual(value);
 
-  __shared__ T pools[kBlock / kWarp][kWarp * Count];
+  // Each thread has a spare slot for what is not pooled, which costs less than a branch.
+  constexpr int kSpare = kWarp * Count;
+  __shared__ T pools[kBlock / kWarp][kSpare + kWarp];
   T* pool = pools[threadIdx.x / kWarp];
   const unsigned lane = threadIdx.x % kWarp;
   const bool reflects = !__all_sync(kWholeWarp, all_usual);
@@ -52,7 +54,9 @@ PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
     int slot = first;
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
-      if ((pooled >> i & 1U) != 0) pool[slot++] = values[i];
+      const bool pools_it = (pooled >> i & 1U) != 0;
+      pool[pools_it ? slot : kSpare + lane] = values[i];
+      slot += pools_it ? 1 : 0;
     }
     const int total = __shfl_sync(kWholeWarp, end, kWarp - 1);
     __syncwarp();
@@ -70,7 +74,10 @@ PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
   if (reflects) {
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
-      if ((pooled >> i & 1U) != 0) values[i] = pool[first++];
+      const bool pooled_it = (pooled >> i & 1U) != 0;
+      const T reflected = pool[pooled_it ? first : kSpare + lane];
+      values[i] = pooled_it ? reflected : values[i];
+      first += pooled_it ? 1 : 0;
     }
   }
 }

@@ -47,14 +47,17 @@ __global__ void __launch_bounds__(kBlock)
 // sectors with their neighbours, or that sum, are up to 15% slower with a second turn.
 template <class Plan, class Index>
 int turns_for(const portable::Grid<Index>& grid) {
-  return grid.threads < (1 << 21) || grid.lane_bits > 0 || std::is_same_v<Plan, plan::Fold> ? 1 : 3;
+  return grid.threads < (1 << 21) || grid.lane_bits > 0 || std::is_base_of_v<plan::Fold, Plan> ||
+                 std::is_same_v<Plan, plan::Segsum>
+             ? 1
+             : 3;
 }
 
 template <class Plan>
 void run_on_grid(const Plan& plan, Queue queue) {
   const DeviceScope scope(queue.device);
-  plan::launch_on_grid(plan, [queue]<class Thread, class Arguments, class T>(
-                                 Thread, const Arguments& arguments, const T* in, T* out) {
+  launch_on_grid(plan, [queue]<class Thread, class Arguments, class T>(
+                           Thread, const Arguments& arguments, const T* in, T* out) {
     const int64_t threads = arguments.grid.threads;
     const int turns = turns_for<Plan>(arguments.grid);
     launch(grid_kernel<Thread, Arguments, T>, {ceil_div<int64_t>(threads, turns * kBlock)}, queue,

@@ -1,9 +1,27 @@
+#include "cuda/general_window.h"
 #include "cuda/launch.cuh"
 
 namespace plica::cuda {
+namespace {
 
-void run(const plan::Unfold& unfold, Queue queue) { run_on_grid(unfold, queue); }
+// Shorter rows, such as small patches, are lengthened by the channels that follow them in memory.
+constexpr int64_t kShortestRow = 128;
 
-void run(const plan::Fold& fold, Queue queue) { run_on_grid(fold, queue); }
+}  // namespace
+
+void run(const plan::Unfold& unfold, Queue queue) {
+  plan::Unfold job = unfold;
+  const int64_t length = job.rows.windows * job.cols.windows;
+  if (length < kShortestRow && job.depth.is_unit() && job.cols.window_stride == 1 &&
+      !job.planes.empty() && job.planes.back().out_stride == length) {
+    const plan::Axis plane = job.planes.pop_back();
+    job.depth = plan::unwindowed(plane.size, plane.in_stride, plane.out_stride);
+  }
+  job.is_plain() ? run_on_grid(job, queue) : run_general(job, queue);
+}
+
+void run(const plan::Fold& fold, Queue queue) {
+  fold.is_plain() ? run_on_grid(fold, queue) : run_general(fold, queue);
+}
 
 }  // namespace plica::cuda

@@ -16,15 +16,15 @@ struct Submitted {
 };
 
 // Both compilers see these, so a Metal compiler that packs a struct otherwise refuses the source.
-static_assert(sizeof(Submitted<GammaArguments<I32>>) == 552, "as on the host");
-static_assert(sizeof(Submitted<GammaArguments<I64>>) == 1040, "as on the host");
-static_assert(sizeof(Submitted<BandArguments<I32>>) == 576, "as on the host");
-static_assert(sizeof(Submitted<BandArguments<I64>>) == 1104, "as on the host");
-static_assert(sizeof(Submitted<IndicesArguments>) == 1064, "as on the host");
-static_assert(sizeof(Submitted<UnfoldArguments<I32>>) == 552, "as on the host");
-static_assert(sizeof(Submitted<UnfoldArguments<I64>>) == 1080, "as on the host");
-static_assert(sizeof(Submitted<FoldArguments<I32>>) == 664, "as on the host");
-static_assert(sizeof(Submitted<FoldArguments<I64>>) == 1304, "as on the host");
+static_assert(sizeof(Submitted<GammaArguments<I32>>) == 616, "as on the host");
+static_assert(sizeof(Submitted<GammaArguments<I64>>) == 1168, "as on the host");
+static_assert(sizeof(Submitted<BandArguments<I32>>) == 640, "as on the host");
+static_assert(sizeof(Submitted<BandArguments<I64>>) == 1232, "as on the host");
+static_assert(sizeof(Submitted<IndicesArguments>) == 1192, "as on the host");
+static_assert(sizeof(Submitted<UnfoldArguments<I32>>) == 616, "as on the host");
+static_assert(sizeof(Submitted<UnfoldArguments<I64>>) == 1208, "as on the host");
+static_assert(sizeof(Submitted<FoldArguments<I32>>) == 728, "as on the host");
+static_assert(sizeof(Submitted<FoldArguments<I64>>) == 1432, "as on the host");
 
 }  // namespace portable
 }  // namespace plica

@@ -137,6 +137,13 @@ void check_placement(std::string_view name, const ConstView& in, const View& out
   }
 }
 
+bool check_result(std::string_view name, const ConstView& in, const View& out, const Dims& shape) {
+  check_out(out, shape);
+  check_same_dtype(in, out);
+  check_placement(name, in, out, InPlace::refused);
+  return !is_empty(shape);
+}
+
 void check_same_dtype(const ConstView& in, const View& out) {
   if (out.dtype != in.dtype)
     refuse<DTypeError>("out has dtype ", out.dtype, "; expected ", in.dtype);

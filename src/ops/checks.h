@@ -52,6 +52,10 @@ void check_placement(std::string_view name, const ConstView& in, const View& out
 
 void check_same_dtype(const ConstView& in, const View& out);
 
+// All checks of an `out` that lies apart from the input and has its dtype. Returns whether there is
+// anything to write.
+bool check_result(std::string_view name, const ConstView& in, const View& out, const Dims& shape);
+
 bool is_empty(const Dims& shape);
 
 }  // namespace ops

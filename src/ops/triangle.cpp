@@ -1,10 +1,12 @@
 #include "plica/triangle.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "ops/checks.h"
 #include "ops/run.h"
+#include "plan/dtype.h"
 #include "plan/triangle.h"
 
 namespace plica {
@@ -12,13 +14,70 @@ namespace {
 
 using Limits = std::numeric_limits<int64_t>;
 
-void band(const ConstView& x, int64_t lowest, int64_t highest, const View& out,
-          const Context& context) {
+portable::U128 pattern_of(const Fill& fill, DType dtype) {
+  if (fill.dtype.value_or(dtype) != dtype) {
+    ops::refuse<DTypeError>("fill has dtype ", fill.dtype.value_or(dtype), "; expected ", dtype);
+  }
+  auto bytes = fill.bytes;
+  for (auto done = size_of(dtype); done < portable::kPieceBytes; done *= 2)
+    std::memcpy(&bytes[done], bytes.data(), done);
+  return std::bit_cast<portable::U128>(bytes);
+}
+
+void keep_diagonals(const ConstView& x, int64_t lowest, int64_t highest, const Fill& fill,
+                    const View& out, const Context& context) {
   ops::check_out(out, triangle_shape(x));
   ops::check_same_dtype(x, out);
   ops::check_placement("x", x, out, ops::InPlace::allowed);
+  const portable::U128 pattern = pattern_of(fill, x.dtype);
   if (ops::is_empty(x.shape)) return;
-  ops::run(plan::band(x, lowest, highest, out), x.device, context);
+  plan::Band job = plan::band(x, lowest, highest, out);
+  job.fill = pattern;
+  ops::run(job, x.device, context);
+}
+
+portable::Staircase staircase_of(const Dims& shape, int64_t diagonal, bool upper) {
+  return plan::staircase(shape[shape.size() - 2], shape.back(), diagonal, upper);
+}
+
+Dims packed_shape(const ConstView& x, int64_t diagonal, bool upper) {
+  Dims shape = triangle_shape(x);
+  shape.pop_back();
+  shape.back() = staircase_of(x.shape, diagonal, upper).count;
+  return shape;
+}
+
+Dims unpacked_shape(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal, bool upper) {
+  ops::check_view("v", v);
+  ops::check_at_least("rows", rows, 0);
+  ops::check_at_least("cols", cols, 0);
+  const int64_t count = plan::staircase(rows, cols, diagonal, upper).count;
+  if (v.shape.empty() || v.shape.back() != count) {
+    ops::refuse("v has shape ", v.shape, "; expected a last axis of ", count, ", for ", rows,
+                " rows, ", cols, " cols and diagonal ", diagonal);
+  }
+  Dims shape = v.shape;
+  shape.back() = rows;
+  shape.push_back(cols);
+  ops::check_shape("the result", shape, v.dtype);
+  return shape;
+}
+
+void pack(const ConstView& x, int64_t diagonal, bool upper, const View& out,
+          const Context& context) {
+  if (!ops::check_result("x", x, out, packed_shape(x, diagonal, upper))) return;
+  ops::run(plan::packing(x, out, staircase_of(x.shape, diagonal, upper)), x.device, context);
+}
+
+void unpack(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal, bool upper,
+            const Fill& fill, const View& out, const Context& context) {
+  const portable::U128 pattern = pattern_of(fill, v.dtype);
+  if (!ops::check_result("v", v, out, unpacked_shape(v, rows, cols, diagonal, upper))) return;
+  // An empty list has no strides or address to rely on.
+  if (ops::is_empty(v.shape)) return keep_diagonals(out, 1, 0, fill, out, context);
+  plan::Packing job = plan::packing(v, out, staircase_of(out.shape, diagonal, upper));
+  job.fill = pattern;
+  ops::run(job, v.device, context);
 }
 
 int64_t largest_index(const portable::Staircase& stairs) {
@@ -64,14 +123,92 @@ Dims triangle_shape(const ConstView& x) {
   return x.shape;
 }
 
-void triu(const ConstView& x, int64_t diagonal, const View& out, const Context& context) {
+void triu(const ConstView& x, int64_t diagonal, const Fill& fill, const View& out,
+          const Context& context) {
   const ops::Traced traced("plica::triu");
-  band(x, diagonal, Limits::max(), out, context);
+  keep_diagonals(x, diagonal, Limits::max(), fill, out, context);
+}
+
+void tril(const ConstView& x, int64_t diagonal, const Fill& fill, const View& out,
+          const Context& context) {
+  const ops::Traced traced("plica::tril");
+  keep_diagonals(x, Limits::min(), diagonal, fill, out, context);
+}
+
+void triu(const ConstView& x, int64_t diagonal, const View& out, const Context& context) {
+  triu(x, diagonal, Fill(), out, context);
 }
 
 void tril(const ConstView& x, int64_t diagonal, const View& out, const Context& context) {
-  const ops::Traced traced("plica::tril");
-  band(x, Limits::min(), diagonal, out, context);
+  tril(x, diagonal, Fill(), out, context);
+}
+
+void band(const ConstView& x, int64_t lower, int64_t upper, const Fill& fill, const View& out,
+          const Context& context) {
+  const ops::Traced traced("plica::band");
+  keep_diagonals(x, -std::max(lower, -Limits::max()), upper, fill, out, context);
+}
+
+Dims triu_pack_shape(const ConstView& x, int64_t diagonal) {
+  return packed_shape(x, diagonal, true);
+}
+
+void triu_pack(const ConstView& x, int64_t diagonal, const View& out, const Context& context) {
+  const ops::Traced traced("plica::triu_pack");
+  pack(x, diagonal, true, out, context);
+}
+
+Dims triu_unpack_shape(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal) {
+  return unpacked_shape(v, rows, cols, diagonal, true);
+}
+
+void triu_unpack(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal, const Fill& fill,
+                 const View& out, const Context& context) {
+  const ops::Traced traced("plica::triu_unpack");
+  unpack(v, rows, cols, diagonal, true, fill, out, context);
+}
+
+Dims tril_pack_shape(const ConstView& x, int64_t diagonal) {
+  return packed_shape(x, diagonal, false);
+}
+
+void tril_pack(const ConstView& x, int64_t diagonal, const View& out, const Context& context) {
+  const ops::Traced traced("plica::tril_pack");
+  pack(x, diagonal, false, out, context);
+}
+
+Dims tril_unpack_shape(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal) {
+  return unpacked_shape(v, rows, cols, diagonal, false);
+}
+
+void tril_unpack(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal, const Fill& fill,
+                 const View& out, const Context& context) {
+  const ops::Traced traced("plica::tril_unpack");
+  unpack(v, rows, cols, diagonal, false, fill, out, context);
+}
+
+Dims segsum_shape(const ConstView& x) {
+  ops::check_view("x", x);
+  if (plan::facts(x.dtype).kind != plan::Kind::floating)
+    ops::refuse<DTypeError>("x has dtype ", x.dtype, "; expected a floating one");
+  if (x.shape.empty()) ops::refuse("x has shape ", x.shape, "; expected at least one axis");
+  Dims shape = x.shape;
+  shape.push_back(x.shape.back());
+  ops::check_shape("the result", shape, x.dtype);
+  return shape;
+}
+
+void segsum(const ConstView& x, const View& out, const Context& context) {
+  const ops::Traced traced("plica::segsum");
+  if (!ops::check_result("x", x, out, segsum_shape(x))) return;
+  const std::size_t last = x.shape.size() - 1;
+  const plan::Segsum job = {x.data,
+                            out.data,
+                            x.dtype,
+                            plan::merged(plan::leading_axes(x, out, last)),
+                            {x.shape[last], x.strides[last], out.strides[last]},
+                            out.strides.back()};
+  ops::run(job, x.device, context);
 }
 
 Dims triu_indices_shape(int64_t rows, int64_t cols, int64_t offset, DType dtype) {

@@ -1,173 +1,83 @@
 #include "plica/window.h"
 
-#include <array>
+#include <algorithm>
 #include <string_view>
 
 #include "ops/checks.h"
 #include "ops/run.h"
+#include "ops/window_geometry.h"
 #include "plan/dtype.h"
 #include "plan/triangle.h"
-#include "plan/window.h"
 
 namespace plica {
 namespace {
 
 using ops::refuse;
+using plan::Kind;
 using plan::WindowAxis;
-
-// The geometry of an image's height and width. Its strides are still to be filled in.
-struct Geometry {
-  std::array<WindowAxis, 2> axes;
-  int64_t taps;
-  int64_t windows;
-};
-
-int64_t for_axis(std::string_view name, const Dims& values, std::size_t axis, int64_t least) {
-  if (values.empty() || values.size() > 2) {
-    refuse(name, " is ", values, "; expected one value, or one each for height and width");
-  }
-  const int64_t value = values[values.size() == 1 ? 0 : axis];
-  ops::check_at_least(name, value, least);
-  return value;
-}
-
-WindowAxis checked_axis(int64_t size, const Window& window, std::size_t i) {
-  WindowAxis axis{};
-  axis.size = size;
-  axis.kernel = for_axis("kernel_size", window.kernel_size, i, 1);
-  axis.dilation = for_axis("dilation", window.dilation, i, 1);
-  axis.padding = for_axis("padding", window.padding, i, 0);
-  axis.stride = for_axis("stride", window.stride, i, 1);
-  const std::string_view name = i == 0 ? "height" : "width";
-  int64_t padded = 0;
-  if (__builtin_mul_overflow(axis.padding, 2, &padded) ||
-      __builtin_add_overflow(padded, size, &padded)) {
-    refuse("padding is ", axis.padding, "; expected a padded ", name, " that fits in int64");
-  }
-  int64_t reach = 0;
-  if (__builtin_mul_overflow(axis.kernel - 1, axis.dilation, &reach) || reach >= padded) {
-    refuse("kernel_size is ", axis.kernel, " with dilation ", axis.dilation,
-           "; expected it to fit in the padded ", name, " of ", padded);
-  }
-  axis.windows = floor_div(padded - reach - 1, axis.stride) + 1;
-  return axis;
-}
-
-Geometry checked_geometry(int64_t height, int64_t width, const Window& window) {
-  Geometry geometry = {{checked_axis(height, window, 0), checked_axis(width, window, 1)}, 0, 0};
-  const auto& [rows, cols] = geometry.axes;
-  if (__builtin_mul_overflow(rows.kernel, cols.kernel, &geometry.taps) ||
-      __builtin_mul_overflow(rows.windows, cols.windows, &geometry.windows)) {
-    refuse("kernel_size ", Dims{rows.kernel, cols.kernel}, " gives ",
-           Dims{rows.windows, cols.windows},
-           " windows; expected counts whose products fit in int64");
-  }
-  return geometry;
-}
-
-struct Checked {
-  Geometry geometry;
-  Dims shape;
-};
-
-Checked check_unfold(const ConstView& x, const Window& window) {
-  ops::check_view("x", x);
-  const std::size_t rank = x.shape.size();
-  if (rank != 3 && rank != 4)
-    refuse("x has shape ", x.shape, "; expected (N, C, H, W) or (C, H, W)");
-  Checked checked = {checked_geometry(x.shape[rank - 2], x.shape[rank - 1], window),
-                     Dims(x.shape.begin(), x.shape.end() - 2)};
-  if (__builtin_mul_overflow(checked.shape.back(), checked.geometry.taps, &checked.shape.back())) {
-    refuse("kernel_size is ", window.kernel_size, " and x has shape ", x.shape,
-           "; expected a column length that fits in int64");
-  }
-  checked.shape.push_back(checked.geometry.windows);
-  ops::check_shape("the result", checked.shape, x.dtype);
-  return checked;
-}
 
 void check_summable(std::string_view name, const ConstView& view) {
   ops::check_view(name, view);
-  if (plan::facts(view.dtype).kind == plan::Kind::opaque) {
+  if (plan::facts(view.dtype).kind == Kind::opaque) {
     refuse<DTypeError>(name, " has dtype ", view.dtype,
                        "; expected floating, complex, integer or bool");
   }
 }
 
-Checked check_fold(const ConstView& cols, const Dims& output_size, const Window& window) {
-  check_summable("cols", cols);
-  const std::size_t rank = cols.shape.size();
-  if (rank != 2 && rank != 3) {
-    refuse("cols has shape ", cols.shape, "; expected (N, C*kh*kw, L) or (C*kh*kw, L)");
+void check_reduction(std::string_view name, const ConstView& in, const Dims& kernel,
+                     const Reduction& reduction) {
+  const Kind kind = plan::facts(in.dtype).kind;
+  if ((reduction.weight || reduction.reduce == Reduce::mean) && kind != Kind::floating &&
+      kind != Kind::complex) {
+    refuse<DTypeError>(name, " has dtype ", in.dtype,
+                       "; expected floating or complex, for a weight or a mean");
   }
-  const int64_t height = for_axis("output_size", output_size, 0, 0);
-  const int64_t width = for_axis("output_size", output_size, 1, 0);
-  Checked checked = {checked_geometry(height, width, window),
-                     Dims(cols.shape.begin(), cols.shape.end() - 1)};
-  const Geometry& geometry = checked.geometry;
-  if (checked.shape.back() % geometry.taps != 0) {
-    refuse("cols has shape ", cols.shape, ", with ", checked.shape.back(),
-           " channels; expected a multiple of the kernel's ", geometry.taps, " elements");
-  }
-  if (cols.shape.back() != geometry.windows) {
-    refuse("cols has shape ", cols.shape, ", with ", cols.shape.back(), " windows; expected ",
-           geometry.windows, " windows for output_size ", Dims{height, width});
-  }
-  checked.shape.back() /= geometry.taps;
-  checked.shape.push_back(height);
-  checked.shape.push_back(width);
-  ops::check_shape("the result", checked.shape, cols.dtype);
-  return checked;
+  if (!reduction.weight) return;
+  const ConstView& weight = *reduction.weight;
+  ops::check_view("weight", weight);
+  if (weight.shape != kernel)
+    refuse("weight has shape ", weight.shape, "; expected a window's, ", kernel);
+  const DType total =
+      in.dtype == DType::float64 || in.dtype == DType::complex128 ? DType::float64 : DType::float32;
+  if (weight.dtype != total)
+    refuse<DTypeError>("weight has dtype ", weight.dtype, "; expected ", total);
 }
 
-// The stride of `count` steps along an axis of `size`, or 0 where the axis has no room for them.
-int64_t stride_of(int64_t count, int64_t size, int64_t stride) {
-  return count < size ? count * stride : 0;
+// Whether the windows cover each position exactly once.
+bool tiles(const WindowAxis& axis) {
+  return axis.padding == 0 && axis.dilation == 1 && axis.overhang() == 0 &&
+         (axis.windows == 1 || axis.stride == axis.kernel);
 }
 
-// The plan of an unfold, whose input is the image.
-template <class ImageVoid, class ColumnsVoid>
-plan::Windows lay_out(const Geometry& geometry, const BasicView<ImageVoid>& image,
-                      const BasicView<ColumnsVoid>& columns) {
-  const std::size_t channel = columns.shape.size() - 2;
-  const auto taps = [&](int64_t count) {
-    return stride_of(count, columns.shape[channel], columns.strides[channel]);
-  };
-  const auto windows = [&](int64_t count) {
-    return stride_of(count, columns.shape.back(), columns.strides.back());
-  };
-  auto [rows, cols] = geometry.axes;
-  if (!ops::is_empty(image.shape)) {
-    rows.image_stride = image.strides[channel + 1];
-    cols.image_stride = image.strides[channel + 2];
-  }
-  rows.tap_stride = taps(cols.kernel);
-  cols.tap_stride = taps(1);
-  rows.window_stride = windows(cols.windows);
-  cols.window_stride = windows(1);
-
-  plan::Axes planes;
-  for (std::size_t i = 0; i <= channel; ++i) {
-    planes.push_back({image.shape[i], ops::is_empty(image.shape) ? 0 : image.strides[i],
-                      i == channel ? taps(geometry.taps) : columns.strides[i]});
-  }
-  return {nullptr, nullptr, image.dtype, planes, plan::simplified(rows), plan::simplified(cols)};
+void swap_sides(plan::Axes& axes) {
+  for (plan::Axis& axis : axes) std::swap(axis.in_stride, axis.out_stride);
 }
 
-// Returns whether there is anything to write.
-bool check_result(std::string_view name, const ConstView& in, const View& out, const Dims& shape) {
-  ops::check_out(out, shape);
-  ops::check_same_dtype(in, out);
-  ops::check_placement(name, in, out, ops::InPlace::refused);
-  return !ops::is_empty(shape);
-}
-
-template <class Plan>
-void run(plan::Windows windows, const ConstView& in, const View& out, const Context& context) {
+// `windows` is the plan of the adjoint, whose input is the image. `may_copy` is off where fold's
+// own kernels are faster than a strided copy.
+void sum_windows(plan::Windows windows, const Reduction& reduction, bool may_copy,
+                 const ConstView& in, const View& out, const Context& context) {
   windows.in = in.data;
   windows.out = out.data;
+  windows.mean = reduction.reduce == Reduce::mean;
+  if (reduction.weight) {
+    const ConstView& weight = *reduction.weight;
+    ops::check_placement("weight", weight, out, ops::InPlace::refused);
+    windows.weight = weight.data;
+    Dims strides = weight.strides;
+    for (WindowAxis* axis : {&windows.cols, &windows.rows, &windows.depth}) {
+      const int64_t stride = strides.empty() ? 0 : strides.pop_back();
+      axis->weight_stride = axis->kernel > 1 ? stride : 0;
+    }
+  } else if (may_copy && in.dtype != DType::boolean && tiles(windows.depth) &&
+             tiles(windows.rows) && tiles(windows.cols)) {
+    plan::Axes axes = plan::as_copy(windows);
+    swap_sides(axes);
+    return ops::run(plan::copy(in.data, out.data, size_of(in.dtype), axes), in.device, context);
+  }
+  swap_sides(windows.planes);
   windows.planes = plan::merged(windows.planes);
-  ops::run(Plan(windows), in.device, context);
+  ops::run(plan::Fold(windows), in.device, context);
 }
 
 struct Sliding {
@@ -181,13 +91,10 @@ Sliding check_sliding(const ConstView& grad, const Dims& input_sizes, int64_t di
                       int64_t step) {
   check_summable("grad", grad);
   ops::check_shape("input_sizes", input_sizes, grad.dtype);
-  const int64_t rank = std::max<int64_t>(std::ssize(input_sizes), 1);
-  if (dim < -rank || dim >= rank) {
-    refuse<AxisError>("dim is ", dim, "; expected an axis from ", -rank, " to ", rank - 1);
-  }
+  const std::size_t axis =
+      ops::checked_axis("dim", dim, std::max<int64_t>(std::ssize(input_sizes), 1));
   ops::check_at_least("size", size, 0);
   ops::check_at_least("step", step, 1);
-  const auto axis = static_cast<std::size_t>(dim < 0 ? dim + rank : dim);
   const int64_t length = input_sizes.empty() ? 1 : input_sizes[axis];
   if (size > length) refuse("size is ", size, "; expected at most the axis's length, ", length);
   int64_t windows = 0;
@@ -204,31 +111,82 @@ Sliding check_sliding(const ConstView& grad, const Dims& input_sizes, int64_t di
   return {axis, length, windows};
 }
 
+void sum_sliding(const ConstView& grad, const Sliding& sliding, int64_t step,
+                 const Reduction& reduction, const View& out, const Context& context) {
+  // An empty `grad` has unchecked strides.
+  const auto grad_stride = [&](std::size_t i) {
+    return ops::is_empty(grad.shape) ? 0 : grad.strides[i];
+  };
+  WindowAxis along = {sliding.length,
+                      grad.shape.back(),
+                      1,
+                      0,
+                      step,
+                      sliding.windows,
+                      0,
+                      grad_stride(out.shape.size()),
+                      0};
+  plan::Axes planes;
+  for (std::size_t i = 0; i < out.shape.size(); ++i) {
+    if (i == sliding.axis) {
+      along.image_stride = out.strides[i];
+      along.window_stride = grad_stride(i);
+    } else {
+      planes.push_back({out.shape[i], out.strides[i], grad_stride(i)});
+    }
+  }
+  sum_windows(
+      {nullptr, nullptr, grad.dtype, planes, plan::unwindowed(1, 0, 0), plan::simplified(along)},
+      reduction, along.kernel > 0, grad, out, context);
+}
+
+ops::Geometry check_fold(const ConstView& cols, const Dims& output_size, const Window& window,
+                         const Reduction& reduction) {
+  check_summable("cols", cols);
+  ops::Geometry geometry = ops::check_fold(cols, output_size, window);
+  check_reduction("cols", cols, window.kernel_size, reduction);
+  return geometry;
+}
+
 }  // namespace
 
 Dims unfold_shape(const ConstView& x, const Window& window) {
-  return check_unfold(x, window).shape;
+  return ops::check_unfold(x, window).result_shape;
 }
 
 void unfold(const ConstView& x, const Window& window, const View& out, const Context& context) {
   const ops::Traced traced("plica::unfold");
-  const Checked checked = check_unfold(x, window);
-  if (!check_result("x", x, out, checked.shape)) return;
-  run<plan::Unfold>(lay_out(checked.geometry, x, out), x, out, context);
+  const ops::Geometry geometry = ops::check_unfold(x, window);
+  if (!ops::check_result("x", x, out, geometry.result_shape)) return;
+  plan::Windows windows = ops::lay_out(geometry, window, x, out);
+  const bool patches = window.layout == WindowLayout::patches;
+  if (patches && std::ranges::none_of(geometry.axes, &WindowAxis::meets_padding)) {
+    return ops::run(plan::copy(x.data, out.data, size_of(x.dtype), plan::as_copy(windows)),
+                    x.device, context);
+  }
+  windows.in = x.data;
+  windows.out = out.data;
+  windows.planes = plan::merged(windows.planes);
+  ops::run(plan::Unfold(windows, patches), x.device, context);
 }
 
-Dims fold_shape(const ConstView& cols, const Dims& output_size, const Window& window) {
-  return check_fold(cols, output_size, window).shape;
+Dims fold_shape(const ConstView& cols, const Dims& output_size, const Window& window,
+                const Reduction& reduction) {
+  return check_fold(cols, output_size, window, reduction).result_shape;
+}
+
+void fold(const ConstView& cols, const Dims& output_size, const Window& window,
+          const Reduction& reduction, const View& out, const Context& context) {
+  const ops::Traced traced("plica::fold");
+  const ops::Geometry geometry = check_fold(cols, output_size, window, reduction);
+  if (!ops::check_result("cols", cols, out, geometry.result_shape)) return;
+  const bool may_copy = window.layout == WindowLayout::patches || geometry.axes.size() == 3;
+  sum_windows(ops::lay_out(geometry, window, out, cols), reduction, may_copy, cols, out, context);
 }
 
 void fold(const ConstView& cols, const Dims& output_size, const Window& window, const View& out,
           const Context& context) {
-  const ops::Traced traced("plica::fold");
-  const Checked checked = check_fold(cols, output_size, window);
-  if (!check_result("cols", cols, out, checked.shape)) return;
-  plan::Windows windows = lay_out(checked.geometry, out, cols);
-  for (plan::Axis& axis : windows.planes) std::swap(axis.in_stride, axis.out_stride);
-  run<plan::Fold>(windows, cols, out, context);
+  fold(cols, output_size, window, Reduction(), out, context);
 }
 
 Dims unfold_backward_shape(const ConstView& grad, const Dims& input_sizes, int64_t dim,
@@ -241,31 +199,36 @@ void unfold_backward(const ConstView& grad, const Dims& input_sizes, int64_t dim
                      int64_t step, const View& out, const Context& context) {
   const ops::Traced traced("plica::unfold_backward");
   const Sliding sliding = check_sliding(grad, input_sizes, dim, size, step);
-  if (!check_result("grad", grad, out, input_sizes)) return;
-  // Windows of size 0 leave `grad` empty, and its strides unchecked.
-  const auto grad_stride = [&](std::size_t i) { return size == 0 ? 0 : grad.strides[i]; };
-  WindowAxis along = {
-      sliding.length, size, 1, 0, step, sliding.windows, 0, grad_stride(input_sizes.size()), 0};
-  plan::Axes planes;
-  for (std::size_t i = 0; i < input_sizes.size(); ++i) {
-    if (i == sliding.axis) {
-      along.image_stride = out.strides[i];
-      along.window_stride = grad_stride(i);
-    } else {
-      planes.push_back({input_sizes[i], grad_stride(i), out.strides[i]});
-    }
+  if (ops::check_result("grad", grad, out, input_sizes))
+    sum_sliding(grad, sliding, step, Reduction(), out, context);
+}
+
+Dims overlap_add_shape(const ConstView& frames, int64_t step, const Reduction& reduction) {
+  check_summable("frames", frames);
+  ops::check_at_least("step", step, 1);
+  if (frames.shape.size() < 2 || frames.shape[frames.shape.size() - 2] == 0) {
+    refuse("frames has shape ", frames.shape,
+           "; expected (..., count, size) with at least one frame");
   }
-  if (step == size && sliding.windows * size == sliding.length && grad.dtype != DType::boolean) {
-    // The windows tile the axis, so nothing is summed.
-    planes.push_back({size, along.tap_stride, along.image_stride});
-    if (sliding.windows > 1)
-      planes.push_back({sliding.windows, along.window_stride, size * along.image_stride});
-    return ops::run(plan::copy(grad.data, out.data, size_of(grad.dtype), planes), grad.device,
-                    context);
+  Dims shape = frames.shape;
+  const int64_t size = shape.pop_back();
+  check_reduction("frames", frames, {size}, reduction);
+  int64_t& length = shape.back();
+  if (__builtin_mul_overflow(length - 1, step, &length) ||
+      __builtin_add_overflow(length, size, &length)) {
+    refuse("step is ", step, " and frames has shape ", frames.shape,
+           "; expected a length that fits in int64");
   }
-  run<plan::Fold>(
-      {nullptr, nullptr, grad.dtype, planes, plan::unwindowed(1, 0, 0), plan::simplified(along)},
-      grad, out, context);
+  ops::check_shape("the result", shape, frames.dtype);
+  return shape;
+}
+
+void overlap_add(const ConstView& frames, int64_t step, const Reduction& reduction, const View& out,
+                 const Context& context) {
+  const ops::Traced traced("plica::overlap_add");
+  if (!ops::check_result("frames", frames, out, overlap_add_shape(frames, step, reduction))) return;
+  const std::size_t axis = out.shape.size() - 1;
+  sum_sliding(frames, {axis, out.shape[axis], frames.shape[axis]}, step, reduction, out, context);
 }
 
 }  // namespace plica

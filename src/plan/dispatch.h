@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "plan/dtype.h"
 #include "portable/piece.h"
@@ -53,6 +54,9 @@ void with_summed_type(DType dtype, const Visit& visit) {
       return visit(portable::U64{});
   }
 }
+
+template <class T>
+inline constexpr bool kSumsInFloats = std::is_floating_point_v<typename portable::Sum<T>::Total>;
 
 // A floating dtype. These two also serve inside CUDA kernels.
 template <class Visit>

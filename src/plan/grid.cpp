@@ -76,7 +76,7 @@ void Layout::interleave(int64_t in_distance) {
 void Layout::group_pieces(int64_t group, int lane_bits) {
   group_ = group;
   lane_bits_ = std::min(lane_bits, lane_bits_for(group));
-  axes_.push_back({group, {0, 0, 0, 1}, 0});
+  axes_.push_back({group, {0, 0, 0, 1, 0}, 0});
   std::rotate(axes_.begin(), axes_.end() - 1, axes_.end());
 }
 
@@ -96,6 +96,12 @@ int64_t Layout::threads() const {
   }
   // With more than 8 lanes, threads take pieces four at a time.
   return (lane_bits_ > 3 ? ceil_div<int64_t>(count, 4) * 4 : count) << lane_bits_;
+}
+
+int64_t Layout::out_reach() const {
+  int64_t sum = reach({{row_.size, row_.out_stride}});
+  for (const RowAxis& axis : axes_) sum += reach({{axis.size - 1, axis.step.out}});
+  return sum;
 }
 
 bool Layout::is_narrow(int64_t extra) const {
@@ -129,7 +135,7 @@ portable::Grid<Index> Layout::grid() const {
   for (int i = 0; i < grid.rank; ++i) {
     const auto& [size, step, in_distance] = axes_[i];
     grid.axes[i] = {divider<Index>(i == 0 ? ceil_div(size, int64_t{1} << lane_bits_) : size),
-                    {index(step.in), index(step.out), index(step.y), index(step.x)}};
+                    {index(step.in), index(step.out), index(step.y), index(step.x), index(step.z)}};
   }
   return grid;
 }

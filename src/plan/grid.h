@@ -16,7 +16,7 @@ struct RowAxis {
 };
 
 constexpr RowAxis row_axis(const Axis& axis) {
-  return {axis.size, {axis.in_stride, axis.out_stride, 0, 0}, axis.in_stride};
+  return {axis.size, {axis.in_stride, axis.out_stride, 0, 0, 0}, axis.in_stride};
 }
 
 // A grid in 64-bit numbers, before its dividers are made.
@@ -42,6 +42,9 @@ class Layout {
 
   // Whether 32-bit indices serve, with room for the kernel to reach `extra` further.
   [[nodiscard]] bool is_narrow(int64_t extra = 0) const;
+
+  // How far from its start the output is written, saturating.
+  [[nodiscard]] int64_t out_reach() const;
 
   template <class Index>
   [[nodiscard]] portable::Grid<Index> grid() const;

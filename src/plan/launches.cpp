@@ -14,7 +14,9 @@ constexpr int64_t kShortestRowBytes = 256;
 
 int64_t piece_size(int64_t element_size) { return portable::kPieceBytes / element_size; }
 
-int64_t padded_size(const WindowAxis& axis) { return reach({{axis.size, 1}, {axis.padding, 2}}); }
+int64_t padded_size(const WindowAxis& axis) {
+  return reach({{axis.size, 1}, {axis.padding, 1}, {axis.overhang(), 1}});
+}
 
 }  // namespace
 
@@ -37,8 +39,9 @@ BandLayout layout_of(const Band& band) {
         dense,
         0};
   }
+  const bool whole_pieces = band.cols.in_stride == 1 && band.cols.size % piece_size(size) == 0;
   if (band.cols.size * size < kShortestRowBytes && band.cols.out_stride == 1 &&
-      band.rows.out_stride == band.cols.size && !band.in_place()) {
+      band.rows.out_stride == band.cols.size && !band.in_place() && !whole_pieces) {
     Axes outer = band.batch;
     const Axis matrices =
         !outer.empty() && outer.back().out_stride == per_matrix ? outer.pop_back() : kUnitAxis;
@@ -50,7 +53,7 @@ BandLayout layout_of(const Band& band) {
   const bool has_gaps = std::abs(band.cols.out_stride) > 1;
   Layout layout(band.in, band.out, size, has_gaps ? 1 : piece_size(size), band.cols);
   layout.add(
-      {band.rows.size, {band.rows.in_stride, band.rows.out_stride, 1, 0}, band.rows.in_stride});
+      {band.rows.size, {band.rows.in_stride, band.rows.out_stride, 1, 0, 0}, band.rows.in_stride});
   layout.add(band.batch);
   layout.interleave(band.cols.in_stride);
   return {layout, has_gaps ? sparse : rows, 0};
@@ -62,18 +65,19 @@ int64_t gather_reach(const Band& band) {
 }
 
 Layout layout_of(const Unfold& unfold) {
+  const WindowAxis& depth = unfold.depth;
   const WindowAxis& rows = unfold.rows;
   const WindowAxis& cols = unfold.cols;
-  const WindowAxis& along = cols.windows > 1 ? cols : rows;
+  const WindowAxis& along = cols.windows > 1 ? cols : (rows.windows > 1 ? rows : depth);
   const int64_t size = facts(unfold.dtype).size;
   Layout layout(nullptr, unfold.out, size, piece_size(size),
-                {rows.windows * cols.windows, 0, along.window_stride});
-  layout.add({cols.kernel,
-              {0, cols.tap_stride, 0, cols.dilation},
-              reach({{cols.dilation, cols.image_stride}})});
-  layout.add({rows.kernel,
-              {0, rows.tap_stride, rows.dilation, 0},
-              reach({{rows.dilation, rows.image_stride}})});
+                {depth.windows * rows.windows * cols.windows, 0, along.window_stride});
+  const auto distance = [](const WindowAxis& axis) {
+    return reach({{axis.dilation, axis.image_stride}});
+  };
+  layout.add({cols.kernel, {0, cols.tap_stride, 0, cols.dilation, 0}, distance(cols)});
+  layout.add({rows.kernel, {0, rows.tap_stride, rows.dilation, 0, 0}, distance(rows)});
+  layout.add({depth.kernel, {0, depth.tap_stride, 0, 0, depth.dilation}, distance(depth)});
   layout.add(unfold.planes);
   const int64_t in_distance = reach({{along.stride, along.image_stride}});
   if (in_distance >= kLeastScatteredStep) layout.interleave(in_distance);
@@ -86,14 +90,18 @@ FoldLayout layout_of(const Fold& fold) {
   const int64_t size = facts(fold.dtype).size;
   const bool windows_lie_whole =
       cols.kernel > 1 && std::abs(cols.tap_stride) < std::abs(cols.window_stride);
-  const bool slides = windows_lie_whole && cols.dilation == 1 && cols.stride < 16 &&
-                      cols.kernel >= std::max<int64_t>(4, cols.stride + 1);
+  const bool slides = fold.is_plain() && windows_lie_whole && cols.dilation == 1 &&
+                      cols.stride < 16 && cols.kernel >= std::max<int64_t>(4, cols.stride + 1);
   const int64_t per_piece = slides ? 1 : piece_size(size);
 
   Layout layout(nullptr, fold.out, size, per_piece, {cols.size, 0, cols.image_stride});
   layout.add({rows.size,
-              {0, rows.image_stride, 1, 0},
+              {0, rows.image_stride, 1, 0, 0},
               rows.stride > 1 ? rows.tap_stride : rows.window_stride});
+  const WindowAxis& depth = fold.depth;
+  layout.add({depth.size,
+              {0, depth.image_stride, 0, 0, 1},
+              depth.stride > 1 ? depth.tap_stride : depth.window_stride});
   layout.add(fold.planes);
   const int64_t group = std::min(cols.stride, cols.size) / per_piece;
   if (slides) {
@@ -110,7 +118,7 @@ FoldLayout layout_of(const Fold& fold) {
 
 int64_t window_reach(const Unfold& unfold) {
   int64_t sum = 0;
-  for (const WindowAxis& axis : {unfold.rows, unfold.cols}) {
+  for (const WindowAxis& axis : {unfold.depth, unfold.rows, unfold.cols}) {
     sum += padded_size(axis) +
            reach({{axis.size - 1, axis.image_stride}, {axis.stride, portable::kPieceBytes}});
   }
@@ -119,9 +127,10 @@ int64_t window_reach(const Unfold& unfold) {
 
 int64_t window_reach(const Fold& fold) {
   int64_t sum = 0;
-  for (const WindowAxis& axis : {fold.rows, fold.cols}) {
-    sum += padded_size(axis) +
-           reach({{axis.kernel, axis.tap_stride}, {axis.windows, axis.window_stride}});
+  for (const WindowAxis& axis : {fold.depth, fold.rows, fold.cols}) {
+    sum += padded_size(axis) + reach({{axis.kernel, axis.tap_stride},
+                                      {axis.windows, axis.window_stride},
+                                      {axis.kernel, axis.weight_stride}});
   }
   return sum;
 }

@@ -95,19 +95,20 @@ void launch_on_grid(const Indices& indices, const Launch& launch) {
   });
 }
 
+template <class Index>
+portable::ImageAxis<Index> image_axis(const WindowAxis& axis) {
+  return {static_cast<Index>(axis.size), static_cast<Index>(axis.padding),
+          static_cast<Index>(axis.stride), static_cast<Index>(axis.image_stride)};
+}
+
 template <class Launch>
 void launch_on_grid(const Unfold& unfold, const Launch& launch) {
   const Layout layout = layout_of(unfold);
   with_index(layout.is_narrow(window_reach(unfold)), [&](auto index) {
     using Index = decltype(index);
-    const auto image_axis = [](const WindowAxis& axis) {
-      return portable::ImageAxis<Index>{
-          static_cast<Index>(axis.size), static_cast<Index>(axis.padding),
-          static_cast<Index>(axis.stride), static_cast<Index>(axis.image_stride)};
-    };
     const portable::UnfoldArguments<Index> arguments = {
-        image_axis(unfold.rows), image_axis(unfold.cols), divider<Index>(unfold.cols.windows),
-        layout.grid<Index>()};
+        image_axis<Index>(unfold.rows), image_axis<Index>(unfold.cols),
+        divider<Index>(unfold.cols.windows), layout.grid<Index>()};
     with_element_size(facts(unfold.dtype).size, [&](auto element) {
       launch_as<decltype(element), portable::UnfoldThread>(unfold, arguments, launch);
     });
@@ -120,7 +121,7 @@ void launch_fold(const Fold& fold, bool slides, const portable::FoldArguments<In
   using portable::FoldThread;
   if (slides) return launch_as<T, portable::SlideThread>(fold, arguments, launch);
   // Batches are fitted only to the common cases, to bound the number of kernels.
-  if constexpr (sizeof(Index) == 4 && std::is_floating_point_v<typename portable::Sum<T>::Total>) {
+  if constexpr (sizeof(Index) == 4 && kSumsInFloats<T>) {
     const Index most = arguments.cols.most;
     if (fold.rows.dilation == 1 && fold.cols.dilation == 1) {
       if (most == 1) return launch_as<T, FoldThread<1, false>>(fold, arguments, launch);

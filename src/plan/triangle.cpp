@@ -30,6 +30,7 @@ Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out)
     std::swap(rows, cols);
     kept = Range{1 - kept.end, 1 - kept.begin}.within({-rows.size, cols.size});
   }
+  kept.end = std::max(kept.end, kept.begin);
   return {in.data, out.data, facts(out.dtype).size, merged(axes), rows, cols, kept};
 }
 
@@ -38,6 +39,23 @@ Band copy(const void* in, void* out, int64_t element_size, const Axes& axes) {
   const Axis cols = take_innermost(batch);
   const Axis rows = take_innermost(batch);
   return {in, out, element_size, batch, rows, cols, {-rows.size, cols.size}};
+}
+
+Packing packing(const ConstView& in, const View& out, const portable::Staircase& staircase) {
+  const bool unpacks = out.shape.size() > in.shape.size();
+  const Dims& matrix = unpacks ? out.strides : in.strides;
+  const Dims& list = unpacks ? in.strides : out.strides;
+  const std::size_t batch = list.size() - 1;
+  const int64_t col_stride = staircase.cols == 1 ? 1 : matrix.back();
+  return {in.data,
+          out.data,
+          facts(out.dtype).size,
+          unpacks,
+          merged(leading_axes(in, out, batch)),
+          staircase,
+          staircase.rows == 1 ? 0 : matrix[batch],
+          col_stride,
+          staircase.count == 1 ? 1 : list.back()};
 }
 
 portable::Staircase staircase(int64_t rows, int64_t cols, int64_t offset, bool upper) {

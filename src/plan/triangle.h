@@ -34,6 +34,32 @@ Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out)
 // A band that keeps everything: a strided copy.
 Band copy(const void* in, void* out, int64_t element_size, const Axes& axes);
 
+// Between matrices and the list of a staircase's elements, in either direction.
+struct Packing {
+  const void* in;
+  void* out;
+  int64_t element_size;
+  bool unpacks;
+  Axes batch;                     // merged
+  portable::Staircase staircase;  // not empty
+  int64_t row_stride;
+  int64_t col_stride;
+  int64_t list_stride;
+  portable::U128 fill{};
+};
+
+// The view with more axes holds the matrices.
+Packing packing(const ConstView& in, const View& out, const portable::Staircase& staircase);
+
+struct Segsum {
+  const void* in;
+  void* out;
+  DType dtype;
+  Axes batch;  // merged
+  Axis rows;   // the input's last axis, with the output's rows
+  int64_t col_stride;
+};
+
 struct Indices {
   portable::Staircase staircase;
   void* out;

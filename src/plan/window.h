@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "plan/axes.h"
+#include "plica/window.h"
 #include "portable/taps.h"
 
 namespace plica::plan {
@@ -21,6 +22,22 @@ struct WindowAxis {
   int64_t image_stride;
   int64_t tap_stride;
   int64_t window_stride;
+  int64_t weight_stride = 0;
+
+  // How far the last window reaches past the image. It is negative if that stops short.
+  [[nodiscard]] int64_t overhang() const {
+    return (windows - 1) * stride + (kernel - 1) * dilation - padding - (size - 1);
+  }
+  [[nodiscard]] bool meets_padding() const { return padding > 0 || overhang() > 0; }
+  [[nodiscard]] bool is_unit() const {
+    return size == 1 && kernel == 1 && windows == 1 && padding == 0;
+  }
+
+  // Taps and windows enter a position alike, so they can change roles.
+  [[nodiscard]] WindowAxis transposed() const {
+    return {size,   windows,      stride,        padding,   dilation,
+            kernel, image_stride, window_stride, tap_stride};
+  }
 
   // The windows whose tap k lies in the image, not in the padding.
   [[nodiscard]] Range windows_inside(int64_t k) const {
@@ -34,7 +51,7 @@ constexpr WindowAxis unwindowed(int64_t size, int64_t image_stride, int64_t colu
   return {size, 1, 1, 0, 1, size, image_stride, 0, columns_stride};
 }
 
-// The windows slide over `rows` and `cols`. For a sliding view, one of them is unwindowed.
+// The windows slide over `depth`, `rows` and `cols`. Those that they lack are unwindowed.
 struct Windows {
   const void* in;
   void* out;
@@ -42,15 +59,32 @@ struct Windows {
   Axes planes;  // all other axes, merged
   WindowAxis rows;
   WindowAxis cols;
+  WindowAxis depth = unwindowed(1, 0, 0);
+  PaddingMode mode = PaddingMode::zeros;
+  const void* weight = nullptr;  // of the type that the sums are made in
+  bool mean = false;
+
+  // Whether it needs no more than the ten core operators offer.
+  [[nodiscard]] bool is_plain() const {
+    return depth.is_unit() && mode == PaddingMode::zeros && weight == nullptr && !mean;
+  }
 };
 
 // Sets what has no effect, such as the stride of a single window, to its simplest value.
 WindowAxis simplified(WindowAxis axis);
 
-// From an image to columns.
+// From an image to columns. Along `cols`, the windows are the output's finest axis, and those of
+// all three axes lie in one run.
 struct Unfold : Windows {
-  explicit Unfold(const Windows& windows) : Windows(windows) {}
+  // With `patches`, the taps are finest instead, and are called the windows if they lie in one run.
+  explicit Unfold(const Windows& windows, bool patches = false);
 };
+
+// The positions of an axis that no padding mirrors.
+Range inner_positions(const WindowAxis& axis, PaddingMode mode);
+
+// The axes of the strided copy from image to columns, for windows that meet no padding.
+Axes as_copy(const Windows& windows);
 
 // From columns to an image. The dtype is real, with complex parts as an axis of their own. If the
 // windows slide along one axis only, the image's finest other axis takes the free place.

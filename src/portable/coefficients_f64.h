@@ -12,21 +12,21 @@ template <> struct Elementary<double> {
   static PLICA_FN double pi_squared() { return 9.8696044010893580e+00; }
   // (2 atanh(s) / s - 2) / t, where t = s^2
   template <class F> static PLICA_FN F log_series(F t) {
-    return horner(t,
+    return PLICA_HORNER(t,
       6.6666666666667362e-01, 3.9999999999405483e-01, 2.8571428744061894e-01,
       2.2222198426151224e-01, 1.8183571057432882e-01, 1.5313895728650756e-01,
       1.4797363505896466e-01);
   }
   // (sin(pi r) / (pi r) - 1) / t, where t = r^2
   template <class F> static PLICA_FN F sin_series(F t) {
-    return horner(t,
+    return PLICA_HORNER(t,
       -1.6449340668482264e+00, 8.1174242528334672e-01, -1.9075182412170469e-01,
       2.6147847808525589e-02, -2.3460809189918309e-03, 1.4842794604743044e-04,
       -6.9723445799745446e-06, 2.4526425850387899e-07);
   }
   // (pi r cot(pi r) / (1 - 4 t) - 1) / t, where t = r^2
   template <class F> static PLICA_FN F cot_series(F t) {
-    return horner(t,
+    return PLICA_HORNER(t,
       7.1013186630353498e-01, 6.7588099779622801e-01, 6.6883786665977496e-01,
       6.6719679043723024e-01, 6.6679660216603109e-01, 6.6673008192208494e-01,
       6.6616982999983765e-01, 6.7247755573508627e-01, 6.1916888061361974e-01,
@@ -40,7 +40,7 @@ template <> struct LikelihoodSeries<double> {
   static PLICA_FN double log2_e() { return 1.4426950408889634e+00; }
   // (2 atanh(s) / s - 2) / t, where t = s^2
   template <class F> static PLICA_FN F atanh(F t) {
-    return horner(t,
+    return PLICA_HORNER(t,
       6.6666666666666663e-01, 4.0000000000002101e-01, 2.8571428571100260e-01,
       2.2222222242697440e-01, 1.8181817723366697e-01, 1.5384607915986842e-01,
       1.3333999612983791e-01, 1.1748006448679529e-01, 1.0747173282036683e-01,
@@ -48,7 +48,7 @@ template <> struct LikelihoodSeries<double> {
   }
   // (exp(t) - 1) / t
   template <class F> static PLICA_FN F expm1(F t) {
-    return horner(t,
+    return PLICA_HORNER(t,
       1.0000000000000000e+00, 5.0000000000000000e-01, 1.6666666666666677e-01,
       4.1666666666666678e-02, 8.3333333333214538e-03, 1.3888888888876746e-03,
       1.9841269886512091e-04, 2.4801587342023221e-05, 2.7557243865340542e-06,
@@ -56,7 +56,7 @@ template <> struct LikelihoodSeries<double> {
   }
   // Stirling's remainder times z, where t = 1 / z - 1/2
   template <class F> static PLICA_FN F stirling(F t) {
-    return horner(t,
+    return PLICA_HORNER(t,
       8.2681391910818594e-02, -2.4600201298120732e-03, -1.9404175524058013e-03,
       8.0614639506524125e-04, -2.0194628734867972e-05, -2.0492936458107588e-04,
       1.6303143632030346e-04, -5.4707671386401359e-05, -2.9996376848904210e-05,
@@ -68,7 +68,7 @@ template <> struct LikelihoodSeries<double> {
   }
   // (log z - psi(z)) z, where t = 1 / z - 1/2
   template <class F> static PLICA_FN F gap(F t) {
-    return horner(t,
+    return PLICA_HORNER(t,
       5.4072569092295630e-01, 7.8021152939898822e-02, -9.1664743443830663e-03,
       -3.0199349036645852e-03, 2.8775480529155397e-03, -9.8353743845398345e-04,
       -2.6561075581926021e-04, 6.7091642360084236e-04, -5.4290518532077749e-04,
@@ -682,27 +682,27 @@ struct Stirling {
   static PLICA_FN double lgamma_constant() { return 4.1893853320467273e-01; }
   // (2 atanh(s) / s - 2) / t, where t = s^2
   template <class F> static PLICA_FN F atanh_series(F t) {
-    return horner(t,
+    return PLICA_HORNER(t,
       6.6666666666682584e-01, 3.9999999992260465e-01, 2.8571429949791399e-01,
       2.2222100708830531e-01, 1.8187692219271215e-01, 1.5226555721675669e-01,
       1.5533544865792148e-01);
   }
   // Stirling's remainder times w, where t = 1 / w^2
   template <class F> static PLICA_FN F lgamma_series(F t) {
-    return horner(t,
+    return PLICA_HORNER(t,
       8.3333333333285006e-02, -2.7777777434510971e-03, 7.9364378441308279e-04,
       -5.9461794849090407e-04, 8.1447737162599330e-04, -1.3087194590576231e-03);
   }
   // (log w - 1 / (2 w) - psi(w)) / t, where t = 1 / w^2
   template <class F> static PLICA_FN F digamma_series(F t) {
-    return horner(t,
+    return PLICA_HORNER(t,
       8.3333333333253753e-02, -8.3333332822827667e-03, 3.9682427567082216e-03,
       -4.1654838574737667e-03, 7.5076472062528161e-03, -1.8850451286500813e-02,
       4.1211291677155745e-02);
   }
   // psi'(1 / t) / t
   template <class F> static PLICA_FN F trigamma_series(F t) {
-    return horner(t,
+    return PLICA_HORNER(t,
       9.9999824747077337e-01, 5.0006234500329838e-01, 1.6588953765304060e-01,
       4.7969938403872557e-03, -5.0035138959945789e-02, 3.3728549736832092e-02,
       -1.0989580442281663e-02, 1.4831063575676249e-03);

@@ -11,7 +11,7 @@ struct Digamma {
   // Near zero the pole is split off (DLMF 5.5.2); for large x, the logarithm (DLMF 5.11.2).
   template <class F>
   PLICA_FN F usual(F x, F excess = F(0)) const {
-    const F reciprocal = F(1) / x;
+    const F reciprocal = normal_reciprocal(x);
     const F piece = piecewise<Digamma>(x, excess, reciprocal);
     const Split<F> log_x = split_log(x, F(0));
     return choose(is_large(x), log_x.high + (log_x.low + piece),

@@ -17,6 +17,21 @@ PLICA_FN F exponent_of(typename Lane<F>::Bits bits) {
          F(whole + T(Format<T>::kBias));
 }
 
+// 1 / x for positive normal x. Where that is subnormal, it may be 0.
+template <class F>
+PLICA_FN F normal_reciprocal(F x) {
+  return F(1) / x;
+}
+
+#if defined(__CUDACC__)
+// The steps of a division, without its branch for subnormals.
+PLICA_FN float normal_reciprocal(float x) {
+  float rough;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(x));
+  return mul_add(rough, mul_add(-x, rough, 1.0F), rough);
+}
+#endif
+
 // 2^k, for whole k among the exponents of normal numbers.
 template <class F>
 PLICA_FN F power_of_two(F k) {

@@ -14,13 +14,14 @@ namespace portable {
 
 constexpr PLICA_CONSTANT int kMaxGridAxes = 16;
 
-// Where a row starts, in elements, and two coordinates whose meaning is the kernel's.
+// Where a row starts, in elements, and three coordinates whose meaning is the kernel's.
 template <class Index>
 struct Position {
   Index in;
   Index out;
   Index y;
   Index x;
+  Index z;
 };
 
 template <class Index>
@@ -64,7 +65,7 @@ struct Grid {
 template <class Index>
 PLICA_FN Position<Index> moved(Position<Index> from, Position<Index> step, Index count) {
   return {from.in + count * step.in, from.out + count * step.out, from.y + count * step.y,
-          from.x + count * step.x};
+          from.x + count * step.x, from.z + count * step.z};
 }
 
 // Removes the lowest digit from `number` and returns it.

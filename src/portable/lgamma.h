@@ -12,7 +12,7 @@ struct Lgamma {
   // x - 1/2 for large x (DLMF 5.11.1).
   template <class F>
   PLICA_FN F usual(F x, F excess = F(0)) const {
-    const F piece = piecewise<Lgamma>(x, excess, F(1) / x);
+    const F piece = piecewise<Lgamma>(x, excess, normal_reciprocal(x));
     const Split<F> log_x = split_log(x, F(0));
     const F weight = choose(is_large(x), x - F(0.5F), choose(is_near_zero(x), F(-1), F(0)));
     return mul_add(weight, log_x.high - F(1), mul_add(weight, log_x.low, piece));

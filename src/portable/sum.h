@@ -10,6 +10,19 @@ struct Boolean {
   U8 byte;
 };
 
+// A floating term in the type that it is summed in.
+template <class T>
+PLICA_FN T widened(T term) {
+  return term;
+}
+PLICA_FN float widened(Float16 term) { return term.widened(); }
+PLICA_FN float widened(BFloat16 term) { return term.widened(); }
+
+template <class T>
+PLICA_FN T mean_of(T total, T weights) {
+  return weights == 0 ? T{0} : total / weights;
+}
+
 template <class T>
 struct Sum {
   using Total = T;

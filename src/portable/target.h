@@ -2,6 +2,7 @@
 //
 // The folder keeps to what Metal accepts: C++14, no standard library, no recursion, an address
 // space on every pointer and reference, and `double` only in files whose names end in _f64.
+// Files that src/metal does not include, which have nested namespaces, may use C++20.
 //
 // PLICA_DEVICE, PLICA_CONSTANT and PLICA_THREAD are the address spaces of arrays, of arguments and
 // tables, and of local variables. Metal calls a member function only on a local variable.

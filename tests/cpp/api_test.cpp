@@ -81,7 +81,7 @@ TEST(Triangle, InPlaceAndIndices) {
 TEST(Window, FoldCountsHowOftenUnfoldReads) {
   const Ints image = {1, 2, 3, 4, 5, 6};
   const plica::ConstView x(image.data(), {1, 2, 3});
-  const plica::Window window = {.kernel_size = {2}};
+  const plica::Window window = {.kernel_size = {2, 2}};
   Ints columns(8);
   const plica::View cols(columns.data(), plica::unfold_shape(x, window));
   plica::unfold(x, window, cols);

@@ -32,7 +32,7 @@ TEST(Split, OneLargeArrayFills64Cores) {
   std::vector<float> input(kCount);
   for (int64_t i = 0; i < kCount; ++i) input[i] = static_cast<float>(i % 1013 + 1);
   const float* x = input.data();
-  const plica::Window patches = {.kernel_size = {16}, .stride = {16}};
+  const plica::Window patches = {.kernel_size = {16, 16}, .stride = {16}};
   const plica::Window audio = {.kernel_size = {1, 1024}, .stride = {1, 1024}};
 
   using Operation = std::function<void(float*, const plica::Context&)>;

@@ -36,6 +36,12 @@ def device(request):
     return DEVICES[request.param]()
 
 
+@pytest.fixture(scope="session")
+def full_device(torch_device):
+    """Like `device`, for the operators that Metal lacks."""
+    return DEVICES[torch_device]()
+
+
 @pytest.fixture(scope="session", params=["cpu", "cuda"])
 def torch_device(request):
     if request.param == "cuda":

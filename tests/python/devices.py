@@ -91,7 +91,7 @@ class Metal(Device):
                 starts.index(start), (array.ctypes.data - start) * bool(array.size)
             )
             dtype = _numpy.element_type("x", array.dtype)
-            if array.dtype.char in "dD" and name in ("triu", "tril", "unfold"):
+            if array.dtype.char in "dD" and name in _library.MOVING:
                 dtype = _core.DType[f"bytes{array.itemsize}"]  # other elements of those sizes
             strides = [stride // array.itemsize for stride in array.strides]
             return _core.View(address, dtype, array.shape, strides, _core.DeviceKind.metal, 0)
@@ -113,20 +113,26 @@ class Metal(Device):
             self.flushes,
         )
 
+    def _lacks(self):
+        if hypothesis.currently_in_test_context():
+            hypothesis.reject()
+        pytest.skip("Metal has neither float64 nor most operators beyond the core ten")
+
     def _run(self, name, *arguments):
         try:
             launches, starts = self.launches(name, *arguments)
         except (TypeError, ValueError) as refusal:
             if "Metal" not in str(refusal):
                 raise
-            if hypothesis.currently_in_test_context():
-                hypothesis.reject()
-            pytest.skip("Metal has neither float64 nor the operators beyond the core ten")
+            self._lacks()
         for launch in launches:
             self.play(launch, starts)
         return arguments[-1]
 
     def apply(self, name, x, arguments, out):
+        x, arguments = _numpy.in_library_terms(name, x, arguments, lambda _, each: each)
+        if name in _library.WEIGHING and arguments[-1] is not None:
+            self._lacks()
         if out is None:
             view = _core.View.of_ndarray(x, _numpy.element_type("x", x.dtype))
             shape, dtype = (

@@ -18,8 +18,14 @@ def _run(function, arguments, device, grad=None):
     ]
 
 
-def _worst(got, exact, dtype):
-    return max(lk.error(*pair, dtype) for pair in zip(np.ravel(got), np.ravel(exact), strict=True))
+def _worst(got, exact, dtype, floors=(1,) * 80):
+    triples = zip(np.ravel(got), np.ravel(exact), floors, strict=False)
+    return max(lk.error(value, truth, dtype, floor) for value, truth, floor in triples)
+
+
+def _floors(at):
+    """The derivative by theta has a term 1 / theta, and roots at which another cancels it."""
+    return [1, 1, max(1, 1 / float(at[2])) if len(at) > 2 and at[0] else 1, 1]
 
 
 def elementwise(name, dtype, device, count):
@@ -29,7 +35,7 @@ def elementwise(name, dtype, device, count):
     value, *slopes = _run(function, arguments, device)
     return [
         max(
-            (_worst(got, lk.exactly(reference, *at), dtype), at.tolist())
+            (_worst(got, lk.exactly(reference, *at), dtype, _floors(at)), at.tolist())
             for got, at in zip(results, arguments.T, strict=True)
         )
         for results, reference in zip((value, np.transpose(slopes)), references, strict=True)

@@ -125,6 +125,6 @@ def exactly(function, *arguments):
         )
 
 
-def error(got, exact, dtype):
-    """In ULP of max(|result|, 1)."""
-    return ulp_error(got, exact, dtype, max(abs(exact), 1))
+def error(got, exact, dtype, floor=1):
+    """In ULP of max(|result|, floor)."""
+    return ulp_error(got, exact, dtype, max(abs(exact), floor))

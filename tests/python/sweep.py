@@ -73,7 +73,7 @@ def worst_of_16_bits(device, order, dtype):
     x = np.arange(2**16, dtype=np.uint16).view(dtype)
     with np.errstate(invalid="ignore"):
         wide, got = x.astype(float), device.call(gamma_function(order), x).astype(float)
-    regular = np.isfinite(wide) & ((wide > 0) | (wide != np.floor(wide)))
+        regular = np.isfinite(wide) & ((wide > 0) | (wide != np.floor(wide)))
     wide, got = wide[regular], got[regular]
     info = ml_dtypes.finfo(dtype)
     limit = 2.0**info.maxexp

@@ -45,6 +45,7 @@ def work(rank, store, device):
         plica.digamma,
         plica.trigamma,
         lambda x: plica.polygamma(4, x),
+        lambda x: plica.nb_log_prob(3, x, 2 * x),
         torch.lgamma,
     ):
         local = images[rank].clone().requires_grad_()

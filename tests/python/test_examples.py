@@ -25,7 +25,7 @@ def test_numpy_examples(name):
     assert "differ from" in output_of(name)
 
 
-@pytest.mark.parametrize("name", ["denoise"])
+@pytest.mark.parametrize("name", ["denoise", "tiles"])
 def test_examples_that_save_a_picture(name, tmp_path):
     assert "differ from" in output_of(name, str(tmp_path / "picture.png"))
     assert (tmp_path / "picture.png").stat().st_size > 10**5
@@ -37,7 +37,12 @@ def test_pytorch_examples(name, torch_device):
 
 
 def public_functions():
-    return [getattr(module, name) for module in (plica, plica.torch) for name in module.__all__]
+    return [
+        getattr(module, name)
+        for module in (plica, plica.torch, plica.metal)
+        for name in module.__all__
+        if name != "metal"
+    ]
 
 
 @pytest.mark.parametrize("function", public_functions(), ids=lambda function: function.__name__)

@@ -120,6 +120,14 @@ def test_direct_calls_compile_once_and_cache_their_pipelines():
 def test_refusals():
     with pytest.raises(TypeError, match="float64"):
         plica.lgamma(torch.ones(2, dtype=torch.float64))
+    for call in (
+        plica.segsum,
+        plica.tril_pack,
+        lambda x: plica.overlap_add(x, 1, reduce="mean"),
+        lambda x: plica.lbeta(x, x),
+    ):
+        with pytest.raises(ValueError, match=r"expected the CPU or (CUDA|an NVIDIA GPU)"):
+            call(torch.ones(3, 3))
     x = torch.ones(9)
     with pytest.raises(ValueError, match="overlaps"):
         plica.lgamma(x[1:], out=x[:-1])

@@ -14,7 +14,7 @@ import pytest
 
 import plica
 from arrays import FLOATS, NUMBERS, random_bits, random_numbers
-from plica import _check, _core
+from plica import _check, _core, _known
 
 
 def python(*arguments, **environment):
@@ -37,6 +37,16 @@ def digest():
             [random_bits(rng, 50001, dtype), rng.uniform(-30, 30, 50001).astype(dtype)]
         )
         results += [plica.lgamma(x), *(plica.polygamma(n, x) for n in (0, 1, 2, 7, 100))]
+        a, b, c = np.abs(x[-9000:]).reshape(3, -1, 10)
+        results += [
+            f(a, b) for f in (plica.lbeta, plica.log_rising, plica.log_binomial, plica.dirichlet_kl)
+        ]
+        results += [
+            plica.nb_log_prob(a // 4, b, c, -a),
+            plica.dirichlet_expectation(a),
+            plica.segsum(a),
+        ]
+        results += [plica.fold(a, 19, (10,), reduce="mean", weight=b[0])]
     with np.errstate(invalid="ignore"):
         results = [np.nan_to_num(y.astype(np.float64), nan=0.25) for y in results]
     for dtype in NUMBERS:
@@ -153,6 +163,6 @@ def test_the_check_command():
 
 
 def test_the_check_command_fails_on_a_mismatch(monkeypatch, capsys):
-    monkeypatch.setattr(_check, "CASES", [_check.Case("lgamma", [3], (), [0.7])])
+    monkeypatch.setattr(_known, "CASES", [_known.Case("lgamma", [3], (), [0.7])])
     assert _check.main() == 1
     assert "cpu: FAILED\n  lgamma in float16" in capsys.readouterr().out

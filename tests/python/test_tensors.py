@@ -1,6 +1,7 @@
 """plica's functions on tensors are first-class PyTorch operators, with the drop-in on or off."""
 
 import contextlib
+import math
 
 import numpy as np
 import pytest
@@ -9,9 +10,11 @@ from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad, gradcheck, gradgradcheck
 from torch.nn import functional
 from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import plica
 import plica.torch
+from plica._library import LIKELIHOODS
 
 WINDOW = ([2, 3], [2, 1], [1, 0], [1, 2])
 
@@ -33,22 +36,136 @@ OPERATORS = {
 }
 
 
+WEIGHT = np.arange(1.0, 7).reshape(2, 3) / 4
+PATCHES = {"padding": [(1, 0), (2, 1)], "padding_mode": "reflect", "layout": "patches"}
+
+
+def linear(function, shape):
+    """A linear function of NumPy arrays, as a product with its matrix."""
+    constant = function(np.zeros(shape))
+    finite = np.isfinite(constant)
+    basis = np.eye(math.prod(shape)).reshape(-1, *shape)
+    rows = [
+        np.subtract(function(each), constant, where=finite, out=np.zeros(finite.shape))
+        for each in basis
+    ]
+    return lambda x: (
+        torch.tensordot(x.flatten(), x.new_tensor(np.array(rows)), 1) + x.new_tensor(constant)
+    )
+
+
+def nb(x, mu, theta, logits=None):
+    plain = (x + theta).lgamma() - theta.lgamma() - (x + 1).lgamma()
+    plain = plain - theta * (mu / theta).log1p() - x * (theta / mu).log1p()
+    if logits is None:
+        return plain
+    return torch.where(x == 0, (plain.exp() + logits.exp()).log(), plain) - logits.exp().log1p()
+
+
+def kl(a, b, axis):
+    a, b = (
+        torch.distributions.Dirichlet(each.movedim(axis, -1), False)
+        for each in torch.broadcast_tensors(a, b)
+    )
+    return torch.distributions.kl_divergence(a, b)
+
+
+def with_zeros(x):
+    return (x[0].detach() > 1) * x.new_full((), 3)
+
+
+# name: (input shape, plica's call, the same in plain PyTorch unless it is linear)
+CALLS = {
+    "band": ((3, 4), lambda x, **out: plica.band(x, 1, 0, fill=2, **out), None),
+    "triu_pack": ((2, 3, 4), lambda x, **out: plica.triu_pack(x, 1, **out), None),
+    "tril_unpack": ((2, 5), lambda x, **out: plica.tril_unpack(x, 3, 2, fill=-1.5, **out), None),
+    "unfold 3-d": (
+        (1, 1, 2, 3, 2),
+        lambda x, **out: plica.unfold(x, (2, 2, 1), padding=1, padding_mode="circular", **out),
+        None,
+    ),
+    "unfold patches": ((2, 2, 3), lambda x, **out: plica.unfold(x, (2, 3), **PATCHES, **out), None),
+    "fold patches": (
+        (1, 8, 1, 2, 3),
+        lambda x, **out: plica.fold(
+            x, (2, 3), (2, 3), **PATCHES, reduce="mean", weight=WEIGHT, **out
+        ),
+        None,
+    ),
+    "fold weighted": (
+        (12, 2),
+        lambda x, **out: plica.fold(
+            x, (3, 4), (2, 3), stride=(2, 1), reduce="mean", weight=WEIGHT, **out
+        ),
+        None,
+    ),
+    "overlap_add": (
+        (2, 2, 3),
+        lambda x, **out: plica.overlap_add(x, 2, reduce="mean", weight=WEIGHT[0], **out),
+        None,
+    ),
+    "lbeta": (
+        (2, 3),
+        lambda x, **out: plica.lbeta(x, x[0], **out),
+        lambda x: x.lgamma() + x[0].lgamma() - (x + x[0]).lgamma(),
+    ),
+    "log_rising": (
+        (2, 3),
+        lambda x, **out: plica.log_rising(x[:, :1], x, **out),
+        lambda x: (x[:, :1] + x).lgamma() - x[:, :1].lgamma(),
+    ),
+    "log_binomial": (
+        (2, 3),
+        lambda x, **out: plica.log_binomial(x[0] * 4, x[1], **out),
+        lambda x: (4 * x[0] + 1).lgamma() - (x[1] + 1).lgamma() - (4 * x[0] - x[1] + 1).lgamma(),
+    ),
+    "nb_log_prob": ((3, 2), lambda x, **out: plica.nb_log_prob(*x, **out), lambda x: nb(*x)),
+    "zinb_log_prob": (
+        (4, 3),
+        lambda x, **out: plica.nb_log_prob(with_zeros(x), *x[1:], **out),
+        lambda x: nb(with_zeros(x), *x[1:]),
+    ),
+    "dirichlet_expectation": (
+        (3, 2),
+        lambda x, **out: plica.dirichlet_expectation(x, 0, **out),
+        lambda x: x.digamma() - x.sum(0).digamma(),
+    ),
+    "dirichlet_kl": (
+        (3, 2),
+        lambda x, **out: plica.dirichlet_kl(x, x[:, :1] * 2, 0, **out),
+        lambda x: kl(x, x[:, :1] * 2, 0),
+    ),
+}
+
+
+def core_call(name, arguments):
+    if name == "polygamma":
+        return lambda x, **out: plica.polygamma(*arguments, x, **out)
+    return lambda x, **out: getattr(plica, name)(x, *arguments, **out)
+
+
+CALLS |= {
+    name: (shape, core_call(name, arguments), plain)
+    for name, (shape, arguments, plain) in OPERATORS.items()
+}
+
+
 class Operator:
     def __init__(self, name, device):
         self.name, self.device = name, device
-        self.shape, self.arguments, self.plain = OPERATORS[name]
+        self.shape, self.call, plain = CALLS[name]
+        self.plain = plain or linear(self.call, self.shape)
+        self.takes_complex = "gamma" not in name and name not in LIKELIHOODS
 
     def __call__(self, x, **out):
-        if self.name == "polygamma":
-            return plica.polygamma(*self.arguments, x, **out)
-        return getattr(plica, self.name)(x, *self.arguments, **out)
+        return self.call(x, **out)
 
     def sample(self, *batch, dtype=torch.float64):
         torch.manual_seed(0)
         return 0.5 + torch.rand(*batch, *self.shape, dtype=dtype, device=self.device)
 
 
-@pytest.fixture(params=OPERATORS)
+@pytest.fixture(params=CALLS)
 def operator(request, torch_device):
     return Operator(request.param, torch_device)
 
@@ -90,7 +207,7 @@ def test_lazily_negated_and_conjugated_tensors(operator):
     assert torch.equal(operator(negated), expected)
     assert torch.equal(operator(negated, out=torch.empty_like(expected)), expected)
     assert torch.equal(operator(x, out=out), expected)
-    if "gamma" not in operator.name:
+    if operator.takes_complex and operator.name not in ("band", "tril_unpack"):
         assert torch.equal(operator(torch.complex(x, x).conj()), torch.complex(expected, -expected))
 
 
@@ -140,7 +257,7 @@ def test_vmap_checks_each_sample():
 def test_meta_and_fake_tensors(operator):
     x = operator.sample().mT.contiguous().mT
     real = operator(x)
-    with FakeTensorMode() as mode:
+    with FakeTensorMode(allow_non_fake_inputs=True) as mode:
         fake = operator(mode.from_tensor(x))
     meta = operator(x.to("meta"))
     assert (fake.device, meta.device.type) == (real.device, "meta")
@@ -148,17 +265,65 @@ def test_meta_and_fake_tensors(operator):
         assert (each.shape, each.stride(), each.dtype) == (real.shape, real.stride(), real.dtype)
 
 
+class LastCall(TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, arguments=(), keywords=None):
+        if function.namespace == "plica":
+            self.call = function, arguments
+        return function(*arguments, **keywords or {})
+
+
 def test_opcheck(operator):
     x = operator.sample()
-    out = operator(x)
-    ops = torch.ops.plica
-    for result in (
-        torch.library.opcheck(getattr(ops, operator.name + "_into"), (x, *operator.arguments, out)),
-        torch.library.opcheck(
-            getattr(ops, operator.name), (x.requires_grad_(), *operator.arguments)
-        ),
+    for keywords in ({}, {"out": operator(x)}):
+        with LastCall() as last:
+            operator(x, **keywords)
+        function, arguments = last.call
+        arguments = [each.clone() if isinstance(each, torch.Tensor) else each for each in arguments]
+        arguments[0].requires_grad_(not keywords)
+        assert set(torch.library.opcheck(function, arguments).values()) == {"SUCCESS"}
+
+
+def test_segsum(torch_device):
+    x = torch.randn(2, 4, dtype=torch.float64, device=torch_device, requires_grad=True)
+
+    def decays(x):
+        return plica.segsum(x).exp()
+
+    assert gradcheck(decays, x, check_forward_ad=True, check_batched_grad=False)
+    assert gradgradcheck(decays, x, check_fwd_over_rev=True, check_batched_grad=False)
+    assert torch.equal(torch.vmap(decays)(x), decays(x))
+    assert set(torch.library.opcheck(torch.ops.plica.segsum, [x]).values()) == {"SUCCESS"}
+
+
+def test_a_likelihood_saves_only_its_inputs(torch_device):
+    x = torch.arange(6, device=torch_device).view(2, 3)
+    mu, theta = (
+        torch.ones(shape, device=torch_device, requires_grad=True) for shape in ((2, 3), (3,))
+    )
+    saved = []
+    with torch.autograd.graph.saved_tensors_hooks(
+        lambda each: saved.append(each) or each, lambda each: each
     ):
-        assert set(result.values()) == {"SUCCESS"}
+        result = plica.nb_log_prob(x, mu, theta, 0.5)
+    assert [each.data_ptr() for each in saved[:-1]] == [each.data_ptr() for each in (x, mu, theta)]
+    assert [each.shape for each in torch.autograd.grad(result.sum(), (mu, theta))] == [(2, 3), (3,)]
+
+
+def test_weights_get_no_gradient_but_can_be_mapped(torch_device):
+    frames, weights = torch.rand(2, 3, 4, device=torch_device)
+    with pytest.raises(RuntimeError, match="weight needs a gradient"):
+        plica.overlap_add(frames, 2, weight=weights[0].clone().requires_grad_())
+    got = torch.vmap(lambda weight: plica.overlap_add(frames, 2, weight=weight))(weights)
+    assert torch.equal(got, plica.overlap_add(frames * weights[:, None], 2))
+
+
+@pytest.mark.parametrize(
+    ("fill", "dtype"),
+    [(-math.inf, torch.int32), (0.5, torch.int8), (-1, torch.uint8), (1j, torch.float32)],
+)
+def test_a_fill_that_the_dtype_cannot_hold_is_refused(fill, dtype):
+    with pytest.raises(ValueError, match="fill is"):
+        plica.tril(torch.ones(2, 2, dtype=dtype), fill=fill)
 
 
 def everything(x):
@@ -169,7 +334,14 @@ def everything(x):
     )
     rows, cols = plica.triu_indices(3, 3, like=x)
     written = plica.digamma(x.detach(), out=torch.empty_like(x))
-    return signal.sum() + image[..., rows, cols].sum() + written.sum()
+    decays = plica.tril_pack(plica.segsum(-x), 1).exp() + plica.triu_pack(x, -1).mean()
+    patches = plica.unfold(
+        x, (2,) * 2, padding=[(0, 1), 1], padding_mode="replicate", layout="patches"
+    )
+    mean = plica.overlap_add(patches, 1, reduce="mean", weight=x.detach()[0, 0, 0, :2])
+    likelihood = plica.nb_log_prob(3, x, x[0]).sum() + plica.dirichlet_kl(x, 2.0, 1).sum()
+    extra = decays.sum() + mean.sum() + likelihood + plica.tril(x, fill=-math.inf).exp().sum()
+    return extra + signal.sum() + image[..., rows, cols].sum() + written.sum()
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

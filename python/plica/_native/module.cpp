@@ -1,7 +1,6 @@
 // plica._core: the C++ library as Python's array adapters see it.
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/function.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -10,10 +9,11 @@
 #include <string>
 #include <vector>
 
+#include "_native/casters.h"
 #include "_native/cuda_copies.h"
 #include "_native/metal.h"
 #include "_native/numpy.h"
-#include "ops/likelihood.h"
+#include "_native/operators.h"
 #include "plica/plica.h"
 #include "torch/_native/abi.h"
 #include "torch/_native/drop_in.h"
@@ -21,32 +21,8 @@
 
 namespace nb = nanobind;
 
-namespace nanobind::detail {
-
-template <>
-struct type_caster<plica::Dims> {
-  NB_TYPE_CASTER(plica::Dims, const_name("collections.abc.Sequence[int]"))
-
-  bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
-    std::vector<std::int64_t> values;
-    if (!try_cast(source, values) || values.size() > plica::kMaxAxes) return false;
-    value = plica::Dims(values.begin(), values.end());
-    return true;
-  }
-
-  static handle from_cpp(const plica::Dims& dims, rv_policy /*policy*/,
-                         cleanup_list* /*cleanup*/) noexcept {
-    return make_caster<std::vector<std::int64_t>>::from_cpp(
-        std::vector<std::int64_t>(dims.begin(), dims.end()), rv_policy::move, nullptr);
-  }
-};
-
-}  // namespace nanobind::detail
-
 namespace plica::python {
 namespace {
-
-using std::int64_t;
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
@@ -82,90 +58,6 @@ void add_types(nb::module_& module) {
       });
 }
 
-// Adds `shape_of_<name>(x, *arguments)` and `run_<name>(x, *arguments, out, context)`.
-template <class... Arguments, class Shape, class Run>
-void add_operator(nb::module_& module, const std::string& name, Shape shape, Run run) {
-  module.def(("shape_of_" + name).c_str(), [shape](const View& x, const Arguments&... arguments) {
-    return shape(x, arguments...);
-  });
-  module.def(("run_" + name).c_str(),
-             [run](const View& x, const Arguments&... arguments, const View& out,
-                   const Context& context) { run(x, arguments..., out, context); },
-             nb::call_guard<nb::gil_scoped_release>());
-}
-
-void add_likelihoods(nb::module_& module) {
-  using enum plan::Formula;
-  nb::enum_<plan::Formula>(module, "Formula")
-      .value("lbeta", lbeta)
-      .value("log_rising", log_rising)
-      .value("log_binomial", log_binomial)
-      .value("nb_log_prob", nb_log_prob)
-      .value("zinb_log_prob", zinb_log_prob)
-      .value("dirichlet_expectation", dirichlet_expectation)
-      .value("dirichlet_kl", dirichlet_kl);
-
-  using Views = const std::vector<View>&;
-  const auto inputs = [](Views views) {
-    return std::vector<ConstView>(views.begin(), views.end());
-  };
-  module.def("shape_of_likelihood", [inputs](plan::Formula formula, Views views, int64_t axis) {
-    return ops::likelihood_shape(formula, inputs(views), axis);
-  });
-  module.def(
-      "run_likelihood",
-      [inputs](plan::Formula formula, Views views, int64_t axis, const View& out,
-               const Context& context) {
-        ops::likelihood(formula, inputs(views), axis, out, context);
-      },
-      nb::call_guard<nb::gil_scoped_release>());
-  module.def(
-      "run_likelihood_backward",
-      [inputs](plan::Formula formula, Views views, int64_t axis, const View& grad,
-               const std::vector<std::optional<View>>& outputs, const Context& context) {
-        ops::likelihood_backward(formula, inputs(views), axis, grad, outputs, context);
-      },
-      nb::call_guard<nb::gil_scoped_release>());
-}
-
-void add_operators(nb::module_& module) {
-  const auto gamma_shape = [](const View& x) { return polygamma_shape(0, x); };
-  add_operator<>(module, "lgamma", gamma_shape, plica::lgamma);
-  add_operator<>(module, "digamma", gamma_shape, digamma);
-  add_operator<>(module, "trigamma", gamma_shape, trigamma);
-  add_operator<int64_t>(
-      module, "polygamma", [](const View& x, int64_t n) { return polygamma_shape(n, x); },
-      [](const View& x, int64_t n, const View& out, const Context& context) {
-        polygamma(n, x, out, context);
-      });
-
-  const auto triangle = [](const View& x, int64_t /*diagonal*/) { return triangle_shape(x); };
-  add_operator<int64_t>(module, "triu", triangle, triu);
-  add_operator<int64_t>(module, "tril", triangle, tril);
-  module.def("shape_of_triu_indices", triu_indices_shape);
-  module.def("shape_of_tril_indices", tril_indices_shape);
-  module.def("run_triu_indices", triu_indices, nb::call_guard<nb::gil_scoped_release>());
-  module.def("run_tril_indices", tril_indices, nb::call_guard<nb::gil_scoped_release>());
-
-  using Pair = const Dims&;
-  add_operator<Dims, Dims, Dims, Dims>(
-      module, "unfold",
-      [](const View& x, const auto&... window) { return unfold_shape(x, {window...}); },
-      [](const View& x, Pair kernel, Pair dilation, Pair padding, Pair stride, const View& out,
-         const Context& context) { unfold(x, {kernel, dilation, padding, stride}, out, context); });
-  add_operator<Dims, Dims, Dims, Dims, Dims>(
-      module, "fold",
-      [](const View& cols, Pair size, const auto&... window) {
-        return fold_shape(cols, size, {window...});
-      },
-      [](const View& cols, Pair size, Pair kernel, Pair dilation, Pair padding, Pair stride,
-         const View& out, const Context& context) {
-        fold(cols, size, {kernel, dilation, padding, stride}, out, context);
-      });
-  add_operator<Dims, int64_t, int64_t, int64_t>(module, "unfold_backward", unfold_backward_shape,
-                                                unfold_backward);
-}
-
 }  // namespace
 }  // namespace plica::python
 
@@ -177,7 +69,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::add_ufuncs(module);
   python::add_types(module);
   python::add_operators(module);
-  python::add_likelihoods(module);
   python::add_metal(module);
 
   module.def("version", version);

@@ -1,4 +1,4 @@
-"""Rules for torch.vmap. Each runs the operator once, with the mapped axis as a batch axis."""
+"""Rules for torch.vmap. They run the operator once, with the mapped axis as a batch axis."""
 
 from typing import Any
 
@@ -16,6 +16,12 @@ def batched(
     if name in _library.GAMMA:
         return operator(x, *arguments), axes[0]
 
+    if name in _library.WEIGHING and axes[-1] is not None:
+        samples = [x] * info.batch_size if axes[0] is None else x.unbind(axes[0])
+        weights = arguments[-1].unbind(axes[-1])
+        return torch.stack(
+            [operator(s, *arguments[:-1], w) for s, w in zip(samples, weights, strict=True)]
+        ), 0
     x = x.movedim(axes[0], 0)
     # With the mapped axis, a sample that has too few would pass.
     sample = _shapes.result(
@@ -26,7 +32,8 @@ def batched(
         if not sizes:
             return operator(x.unsqueeze(1), [info.batch_size, 1], 1, size, step).squeeze(1), 0
         return operator(x, [info.batch_size, *sizes], dim if dim < 0 else dim + 1, size, step), 0
-    if x.ndim == {"unfold": 5, "fold": 4}.get(name):
+    image_rank = {"unfold": x.ndim - 1, "fold": sample.ndim}.get(name)
+    if image_rank and image_rank == len(arguments[0]) + 2:  # a sample has a batch axis already
         return operator(x.flatten(0, 1), *arguments).view(info.batch_size, *sample.shape), 0
     return operator(x, *arguments), 0
 

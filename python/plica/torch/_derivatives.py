@@ -13,6 +13,7 @@ from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
 from plica import _library
+from plica.torch import _adjoints
 
 _ops = torch.ops.plica
 
@@ -23,16 +24,6 @@ def _slope(name: str, x: Tensor, arguments: tuple[Any, ...]) -> Any:
     if name == "digamma":
         return _ops.trigamma(x)
     return _ops.polygamma(x, 2 if name == "trigamma" else arguments[0] + 1)
-
-
-def _adjoint(name: str, grad: Tensor, shape: torch.Size, arguments: tuple[Any, ...]) -> Any:
-    if name == "unfold":
-        return _ops.fold(grad, shape[-2:], *arguments)
-    if name == "fold":
-        return _ops.unfold(grad, *arguments[1:])
-    if name == "unfold_backward":
-        return grad.unfold(*arguments[1:])
-    return getattr(_ops, name)(grad, *arguments)
 
 
 def below_autograd(name: str, *arguments: Any) -> Any:
@@ -47,6 +38,8 @@ class PlicaFunction(_SingleLevelFunction):
         if name in _library.GAMMA:
             ctx.save_for_backward(x)
             ctx.save_for_forward(x)
+        elif name in _library.WEIGHING:
+            ctx.save_for_backward(arguments[-1])  # so that a change to the weight is noticed
         # A Function turns both modes off, but the levels below this one still need them.
         with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
             return below_autograd(name, x, *arguments)
@@ -55,7 +48,9 @@ class PlicaFunction(_SingleLevelFunction):
     def backward(ctx: Any, *grads: Tensor) -> Any:
         if ctx.name in _library.GAMMA:
             return grads[0] * _slope(ctx.name, ctx.saved_tensors[0], ctx.arguments), None, None
-        return _adjoint(ctx.name, grads[0], ctx.shape, ctx.arguments), None, None
+        saved = ctx.saved_tensors
+        arguments = (*ctx.arguments[:-1], *saved) if saved else ctx.arguments
+        return _adjoints.adjoint(ctx.name, grads[0], ctx.shape, arguments), None, None
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Tensor) -> Any:
@@ -64,7 +59,7 @@ class PlicaFunction(_SingleLevelFunction):
             if ctx.name in _library.GAMMA:
                 x = forward_ad.unpack_dual(ctx.saved_tensors[0]).primal
                 return tangents[0] * _slope(ctx.name, x, ctx.arguments)
-            return getattr(_ops, ctx.name)(tangents[0], *ctx.arguments)
+            return _adjoints.tangent(ctx.name, tangents[0], ctx.arguments)
 
 
 def is_differentiated(x: Tensor) -> bool:
@@ -74,6 +69,10 @@ def is_differentiated(x: Tensor) -> bool:
 
 
 def differentiate(name: str, x: Tensor, *arguments: Any) -> Any:
+    if name in _library.WEIGHING and arguments[-1] is not None and is_differentiated(arguments[-1]):
+        raise RuntimeError(
+            "weight needs a gradient, which plica does not give; expected weight.detach()"
+        )
     if not is_differentiated(x):
         return below_autograd(name, x, *arguments)
     with enable_single_level_autograd_function():

@@ -55,9 +55,8 @@ def _write(name: str, x: Tensor, arguments: tuple[Any, ...], out: Tensor, stock:
     except (TypeError, ValueError):
         return stock()
     converts = name in _library.GAMMA and out.is_floating_point()
-    pairs = all(len(each) == 2 for each in arguments if isinstance(each, list))
     covered = (converts or out.dtype == _kernels.result_dtype(name, x)) and out.device == x.device
-    if not (covered and pairs and x.numel() and all(shape)) or (converts and out.itemsize == 1):
+    if not (covered and x.numel() and all(shape)) or (converts and out.itemsize == 1):
         return stock()
     if list(out.shape) != shape and out.numel():
         stock()  # for its resizing, and its warning about that
@@ -85,6 +84,15 @@ def in_our_terms(overload: str, arguments: tuple[Any, ...]) -> tuple[str, tuple[
         return name, arguments[::-1]
     if name.startswith(("triu", "tril")):
         return name, (*arguments, 0)[: 3 if name.endswith("indices") else 2]
+    if name in ("unfold", "fold"):
+        # PyTorch's windows have two axes. An empty kernel_size leaves any other count to it.
+        pairs = all(len(each) == 2 for each in arguments[1:])
+        lists = [each if pairs else [] for each in arguments[1:]]
+        return name, (
+            arguments[0],
+            *lists,
+            *(_library.PLAIN_FOLD if name == "fold" else _library.PLAIN_UNFOLD),
+        )
     return name, arguments
 
 

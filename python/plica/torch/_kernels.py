@@ -1,9 +1,11 @@
 """Runs the library on tensors that have memory, below autograd and every transform."""
 
+import functools
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import _disable_current_modes
 
 from plica import _core, _library
 from plica._arguments import check_rank
@@ -15,7 +17,8 @@ _SOME_ADDRESS = 16
 
 
 def device_kind(argument: str, device: torch.device) -> _core.DeviceKind:
-    if device.type not in ("cpu", "cuda") or (device.type == "cuda" and torch.version.hip):
+    is_amd = device.type == "cuda" and torch.version.hip
+    if device.type == _metal.DEVICE or device.type not in ("cpu", "cuda") or is_amd:
         raise ValueError(
             f"{argument} is on {device}; expected the CPU or an NVIDIA GPU for this operator"
         )
@@ -33,6 +36,25 @@ def context(device: torch.device) -> _core.Context:
     if device.type == "cpu":
         return _CPU_CONTEXT
     return _core.Context(torch.cuda.current_stream(device).cuda_stream, False)
+
+
+@functools.lru_cache(typed=True)
+def _fill_words(fill: Any, text: str, dtype: torch.dtype) -> tuple[int, ...]:
+    """`text` keeps 0.0 and -0.0 apart in the cache."""
+    with _disable_current_modes():  # a fake tensor would have no bytes
+        try:
+            element = torch.full((1,), fill, dtype=dtype, device="cpu")
+        except (RuntimeError, OverflowError):
+            raise _library.refuse_fill(fill, dtype) from None
+        if not (dtype.is_floating_point or dtype.is_complex) and element.item() != fill:
+            raise _library.refuse_fill(fill, dtype)
+        return _library.fill_words(bytes(element.view(torch.uint8).tolist()))
+
+
+def _with_fill_words(name: str, x: Tensor, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    if name not in _library.FILLING:
+        return arguments
+    return (*arguments[:-1], _fill_words(arguments[-1], repr(arguments[-1]), x.dtype))
 
 
 def _launch(name: str, arguments: tuple[Any, ...], out: Tensor) -> None:
@@ -61,7 +83,11 @@ def result_shape(name: str, x: Tensor, arguments: tuple[Any, ...]) -> list[int]:
     argument = _library.input_name(name)
     if _library.is_opaque(element_type(argument, x.dtype)):
         _library.check_opaque(name, x.dtype, x.dtype)
-    return _library.shape_of(name, outline(argument, x), *arguments)
+    rest = (
+        outline("weight", each) if isinstance(each, Tensor) else each
+        for each in _with_fill_words(name, x, arguments)
+    )
+    return _library.shape_of(name, outline(argument, x), *rest)
 
 
 def result_dtype(name: str, x: Tensor) -> torch.dtype:
@@ -81,7 +107,7 @@ def run_into(name: str, x: Tensor, arguments: tuple[Any, ...], out: Tensor) -> N
     argument = _library.input_name(name)
     if _library.is_opaque(element_type(argument, x.dtype)):
         _library.check_opaque(name, x.dtype, out.dtype)
-    _launch(name, (x, *arguments), out)
+    _launch(name, (x, *_with_fill_words(name, x, arguments)), out)
 
 
 def run(name: str, x: Tensor, *arguments: Any) -> Tensor:

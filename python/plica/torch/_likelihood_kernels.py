@@ -23,7 +23,8 @@ def _result_shape(name: str, inputs: Sequence[Tensor], axis: int) -> list[Any]:
     for argument, each in zip(names, inputs, strict=True):
         if each.device != inputs[0].device:
             raise ValueError(
-                f"{argument} is on {each.device}; expected the device of {names[0]}, {inputs[0].device}"
+                f"{argument} is on {each.device}; "
+                f"expected the device of {names[0]}, {inputs[0].device}"
             )
     if not _shapes.is_symbolic([(each.shape, each.stride()) for each in inputs]):
         outlines = list(map(_kernels.outline, names, inputs))

@@ -16,7 +16,12 @@ from plica.torch import (
 )
 from plica.torch._registry import define, define_into, library
 
-_WINDOW = "int[] kernel_size, int[] dilation, int[] padding, int[] stride"
+_WINDOW = (
+    "int[] kernel_size, int[] dilation, int[] padding, int[] stride, "
+    "int[] padding_after, int padding_mode, bool patches"
+)
+_REDUCTION = "bool mean, Tensor? weight"
+_UNPACK = "Tensor v, SymInt rows, SymInt cols, int diagonal, Scalar fill"
 _PARAMETERS = {
     "lgamma": "Tensor x",
     "digamma": "Tensor x",
@@ -25,7 +30,14 @@ _PARAMETERS = {
     "triu": "Tensor x, SymInt diagonal",
     "tril": "Tensor x, SymInt diagonal",
     "unfold": f"Tensor x, {_WINDOW}",
-    "fold": f"Tensor cols, SymInt[] output_size, {_WINDOW}",
+    "fold": f"Tensor cols, SymInt[] output_size, {_WINDOW}, {_REDUCTION}",
+    "overlap_add": f"Tensor frames, int step, {_REDUCTION}",
+    "band": "Tensor x, int lower, int upper, Scalar fill",
+    "triu_pack": "Tensor x, int diagonal",
+    "tril_pack": "Tensor x, int diagonal",
+    "triu_unpack": _UNPACK,
+    "tril_unpack": _UNPACK,
+    "segsum": "Tensor x",
     "unfold_backward": "Tensor grad, SymInt[] input_sizes, int dim, int size, int step",
 }
 _INDICES = "int rows, int cols, int offset"

@@ -1,5 +1,6 @@
 """Results without values, for fake and meta tensors."""
 
+import math
 from typing import Any
 
 import torch
@@ -12,26 +13,71 @@ from plica.torch import _kernels
 def is_symbolic(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(map(is_symbolic, value))
-    return isinstance(value, torch.SymInt)
+    return isinstance(value, torch.SymInt | torch.SymFloat)
+
+
+def _unfolded(
+    shape: Any,
+    kernel: Any,
+    dilation: Any,
+    before: Any,
+    stride: Any,
+    after: Any,
+    _mode: int,
+    patches: bool,
+) -> list[Any]:
+    *batch, channels = shape[: -len(kernel)]
+    axes = zip(
+        shape[-len(kernel) :], kernel, dilation, before, after or before, stride, strict=True
+    )
+    windows = math.prod(
+        (n + a + b - gap * (k - 1) - 1) // step + 1 for n, k, gap, a, b, step in axes
+    )
+    return (
+        [*batch, windows, channels, *kernel]
+        if patches
+        else [*batch, channels * math.prod(kernel), windows]
+    )
+
+
+def _lower_count(rows: Any, cols: Any, diagonal: int) -> Any:
+    def staircase(n: Any) -> Any:
+        return torch.sym_max(n, 0) * (torch.sym_max(n, 0) + 1) // 2
+
+    return (
+        staircase(rows + diagonal)
+        - staircase(diagonal)
+        - staircase(rows + diagonal - cols)
+        + staircase(diagonal - cols)
+    )
 
 
 def _symbolic_shape(name: str, x: Tensor, arguments: tuple[Any, ...]) -> list[Any]:
+    shape = x.shape
     if name == "unfold":
-        kernel = arguments[0]
-        down, across = (
-            (size + 2 * padding - dilation * (taps - 1) - 1) // stride + 1
-            for size, taps, dilation, padding, stride in zip(x.shape[-2:], *arguments, strict=True)
-        )
-        return [*x.shape[:-3], x.shape[-3] * kernel[0] * kernel[1], down * across]
+        return _unfolded(shape, *arguments)
     if name == "fold":
-        size, kernel = arguments[:2]
-        return [*x.shape[:-2], x.shape[-2] // (kernel[0] * kernel[1]), *size]
-    return list(arguments[0] if name == "unfold_backward" else x.shape)
+        size, kernel, *_, patches, _, _ = arguments
+        if patches:
+            return [*shape[: -len(kernel) - 2], shape[-len(kernel) - 1], *size]
+        return [*shape[:-2], shape[-2] // math.prod(kernel), *size]
+    if name == "overlap_add":
+        return [*shape[:-2], (shape[-2] - 1) * arguments[0] + shape[-1]]
+    if name == "tril_pack":
+        return [*shape[:-2], _lower_count(shape[-2], shape[-1], arguments[0])]
+    if name == "triu_pack":
+        return [*shape[:-2], _lower_count(shape[-1], shape[-2], -arguments[0])]
+    if name.endswith("unpack"):
+        return [*shape[:-1], *arguments[:2]]
+    if name == "segsum":
+        return [*shape, shape[-1]]
+    return list(arguments[0] if name == "unfold_backward" else shape)
 
 
 def result(name: str, x: Tensor, *arguments: Any) -> Tensor:
     """Symbolic sizes are checked when they are known, by the real kernel."""
-    if not is_symbolic((x.shape, x.stride(), arguments)):
+    weights = [each.shape for each in arguments if isinstance(each, Tensor)]
+    if not is_symbolic((x.shape, x.stride(), arguments, weights)):
         return _kernels.new_result(name, x, arguments)
     if name in _library.GAMMA:
         return torch.sigmoid(x)  # any elementwise function has our dtype and strides

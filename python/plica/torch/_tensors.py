@@ -28,9 +28,40 @@ def _know_dtensors() -> None:
         from plica.torch import _sharding  # noqa: F401 (registers the rules)
 
 
+def _as_weight(weight: Any, x: Tensor) -> Tensor:
+    if not isinstance(weight, Tensor):
+        weight = torch.tensor(np.array(weight), device=x.device)
+    _check_layout("weight", weight)
+    if weight.is_complex():
+        raise TypeError(f"weight has dtype {weight.dtype}; expected a real one")
+    if weight.device != x.device:
+        raise ValueError(
+            f"weight is on {weight.device}; expected the device of the input, {x.device}"
+        )
+    return weight.to(
+        torch.float64 if x.dtype in (torch.float64, torch.complex128) else torch.float32
+    )  # type: ignore[no-any-return]
+
+
+def _as_fill(fill: Any) -> Any:
+    if isinstance(fill, np.generic) or (
+        isinstance(fill, Tensor) and not fill.ndim and not fill.requires_grad
+    ):
+        fill = fill.item()
+    if not isinstance(fill, int | float | complex):
+        raise TypeError(f"fill is {fill!r}; expected one number, which needs no gradient")
+    return float(fill) if isinstance(fill, int) and not -(2**63) <= fill < 2**64 else fill
+
+
 def apply(name: str, x: Tensor, arguments: tuple[Any, ...], out: Any) -> Any:
     _check_layout(_library.input_name(name), x)
     _know_dtensors()
+    if name in _library.FILLING:
+        arguments = (*arguments[:-1], _as_fill(arguments[-1]))
+    elif name in _library.WEIGHING and arguments[-1] is not None:
+        arguments = (*arguments[:-1], _as_weight(arguments[-1], x))
+    elif name == "segsum" and not (x.is_floating_point() or x.is_complex()):
+        x = x.to(torch.get_default_dtype())
     if out is None:
         return getattr(torch.ops.plica, name)(x, *arguments)
     _check_out(out)

@@ -93,6 +93,59 @@ void add(const Addition& addition) {
   }
 }
 
+// A step of -1 stands for any.
+template <class T, int64_t TermsStep, int64_t WeightsStep, bool HasTerms>
+void add_weighted_runs(const Addition addition) {
+  const Addition::Steps from = addition.terms_step;
+  const Addition::Steps by = addition.weights_step;
+  const Addition::Steps to = addition.totals_step;
+  for (int64_t run = 0; run < addition.runs; ++run) {
+    for (int64_t row = 0; row < addition.rows; ++row) {
+      const auto* __restrict weights =
+          static_cast<const TotalOf<T>*>(addition.weights) + run * by.run + row * by.row;
+      auto* __restrict totals =
+          static_cast<TotalOf<T>*>(addition.totals) + run * to.run + row * to.row;
+      const T* __restrict terms =
+          HasTerms ? static_cast<const T*>(addition.terms) + run * from.run + row * from.row
+                   : nullptr;
+      for (int64_t i = 0; HasTerms && TermsStep == 1 && i < addition.length;
+           i += kCacheLine / sizeof(T))
+        prefetch(terms + i, addition.ahead);
+      for (int64_t i = 0; i < addition.length; ++i) {
+        TotalOf<T> term = weights[i * (WeightsStep < 0 ? by.element : WeightsStep)];
+        if constexpr (HasTerms)
+          term *= portable::widened(terms[i * (TermsStep < 0 ? from.element : 1)]);
+        totals[i * (TermsStep < 0 ? to.element : 1)] += term;
+      }
+    }
+  }
+}
+
+template <class T, bool HasTerms>
+void add_weighted_any(const Addition& addition) {
+  const bool contiguous =
+      (!HasTerms || addition.terms_step.element == 1) && addition.totals_step.element == 1;
+  if (contiguous && addition.weights_step.element == 0)
+    return add_weighted_runs<T, 1, 0, HasTerms>(addition);
+  if (contiguous && addition.weights_step.element == 1)
+    return add_weighted_runs<T, 1, 1, HasTerms>(addition);
+  add_weighted_runs<T, -1, -1, HasTerms>(addition);
+}
+
+template <class T>
+void add_weighted(const Addition& addition) {
+  (addition.terms != nullptr ? add_weighted_any<T, true>
+                             : add_weighted_any<TotalOf<T>, false>)(addition);
+}
+
+template <class T>
+void divide(void* __restrict totals, const void* __restrict weights, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    static_cast<T*>(totals)[i] =
+        portable::mean_of(static_cast<T*>(totals)[i], static_cast<const T*>(weights)[i]);
+  }
+}
+
 template <class T>
 void finish(const void* __restrict totals, void* __restrict results, int64_t count) {
   int64_t i = 0;
@@ -110,7 +163,12 @@ inline Summation summation(DType dtype) {
   Summation chosen{};
   plan::with_summed_type(dtype, [&chosen](auto element) {
     using T = decltype(element);
-    chosen = {sizeof(TotalOf<T>), std::is_same_v<T, TotalOf<T>>, add<T>, finish<T>};
+    chosen = {sizeof(TotalOf<T>), std::is_same_v<T, TotalOf<T>>, add<T>, nullptr, nullptr,
+              finish<T>};
+    if constexpr (plan::kSumsInFloats<T>) {
+      chosen.add_weighted = add_weighted<T>;
+      chosen.divide = divide<TotalOf<T>>;
+    }
   });
   return chosen;
 }

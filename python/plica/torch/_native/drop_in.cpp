@@ -49,7 +49,7 @@ void run_polygamma(Call& call) {
   polygamma(call.integer(0), x, gamma_output(call, call.integer(0), x), context_for(x.device));
 }
 
-template <auto Function>
+template <void (*Function)(const ConstView&, int64_t, const View&, const Context&)>
 void triangle(Call& call) {
   const ConstView x = call.input(0);
   Function(x, call.integer(1), call.output(triangle_shape(x), x.dtype, x.device),

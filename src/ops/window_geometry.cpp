@@ -1,0 +1,186 @@
+#include "ops/window_geometry.h"
+
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "ops/checks.h"
+
+namespace plica::ops {
+namespace {
+
+using plan::WindowAxis;
+
+std::size_t checked_rank(const Window& window) {
+  if (window.kernel_size.empty() || window.kernel_size.size() > 3) {
+    refuse("kernel_size is ", window.kernel_size, "; expected one, two or three values");
+  }
+  return window.kernel_size.size();
+}
+
+int64_t for_axis(std::string_view name, const Dims& values, const Window& window, std::size_t axis,
+                 int64_t least) {
+  if (values.size() != 1 && values.size() != window.kernel_size.size()) {
+    refuse(name, " is ", values, "; expected one value, or one for each of kernel_size ",
+           window.kernel_size);
+  }
+  const int64_t value = values[values.size() == 1 ? 0 : axis];
+  check_at_least(name, value, least);
+  return value;
+}
+
+void check_padding_mode(PaddingMode mode, int64_t padding, std::string_view name, int64_t size) {
+  if (padding == 0 || mode == PaddingMode::zeros) return;
+  if (size == 0)
+    refuse("padding is ", padding, " and the ", name, " is 0; expected padding_mode zeros");
+  if (mode == PaddingMode::reflect && padding >= size) {
+    refuse("padding is ", padding, "; expected less than the ", name, " of ", size,
+           ", to reflect it");
+  }
+  if (mode == PaddingMode::circular && padding > size) {
+    refuse("padding is ", padding, "; expected at most the ", name, " of ", size,
+           ", to wrap it around");
+  }
+}
+
+WindowAxis checked_window_axis(int64_t size, const Window& window, std::size_t i) {
+  constexpr std::array<std::string_view, 3> kNames = {"depth", "height", "width"};
+  const std::size_t rank = window.kernel_size.size();
+  const std::string_view name = rank == 1 ? "length" : kNames[3 - rank + i];
+  WindowAxis axis{};
+  axis.size = size;
+  axis.kernel = for_axis("kernel_size", window.kernel_size, window, i, 1);
+  axis.dilation = for_axis("dilation", window.dilation, window, i, 1);
+  axis.padding = for_axis("padding", window.padding, window, i, 0);
+  axis.stride = for_axis("stride", window.stride, window, i, 1);
+  const int64_t after = window.padding_after.empty()
+                            ? axis.padding
+                            : for_axis("padding", window.padding_after, window, i, 0);
+  const int64_t wider = std::max(axis.padding, after);
+  check_padding_mode(window.padding_mode, wider, name, size);
+
+  int64_t padded = 0;
+  if (__builtin_add_overflow(axis.padding, after, &padded) ||
+      __builtin_add_overflow(padded, size, &padded)) {
+    refuse("padding is ", wider, "; expected a padded ", name, " that fits in int64");
+  }
+  int64_t reach = 0;
+  if (__builtin_mul_overflow(axis.kernel - 1, axis.dilation, &reach) || reach >= padded) {
+    refuse("kernel_size is ", axis.kernel, " with dilation ", axis.dilation,
+           "; expected it to fit in the padded ", name, " of ", padded);
+  }
+  axis.windows = floor_div(padded - reach - 1, axis.stride) + 1;
+  return axis;
+}
+
+Geometry checked_geometry(const int64_t* sizes, const Window& window) {
+  Geometry geometry = {{}, 1, 1, {}};
+  for (std::size_t i = 0; i < window.kernel_size.size(); ++i) {
+    const WindowAxis axis = checked_window_axis(sizes[i], window, i);
+    geometry.axes.push_back(axis);
+    if (__builtin_mul_overflow(geometry.taps, axis.kernel, &geometry.taps) ||
+        __builtin_mul_overflow(geometry.windows, axis.windows, &geometry.windows)) {
+      refuse("kernel_size is ", window.kernel_size,
+             "; expected counts of taps and windows that fit in int64");
+    }
+  }
+  return geometry;
+}
+
+// The stride of `count` steps along an axis, or 0 where the axis has no room for them.
+int64_t stride_of(int64_t count, const ConstView& view, std::size_t axis) {
+  return count < view.shape[axis] ? count * view.strides[axis] : 0;
+}
+
+}  // namespace
+
+Geometry check_unfold(const ConstView& x, const Window& window) {
+  check_view("x", x);
+  const std::size_t rank = checked_rank(window);
+  if (x.shape.size() != rank + 1 && x.shape.size() != rank + 2) {
+    constexpr std::array<std::string_view, 3> kSizes = {"L", "H, W", "D, H, W"};
+    refuse("x has shape ", x.shape, "; expected (N, C, ", kSizes[rank - 1], ") or (C, ",
+           kSizes[rank - 1], ")");
+  }
+  Geometry geometry = checked_geometry(x.shape.end() - rank, window);
+  Dims& shape = geometry.result_shape = Dims(x.shape.begin(), x.shape.end() - rank);
+  if (window.layout == WindowLayout::patches) {
+    shape.push_back(std::exchange(shape.back(), geometry.windows));
+    for (const int64_t size : window.kernel_size) shape.push_back(size);
+  } else if (__builtin_mul_overflow(shape.back(), geometry.taps, &shape.back())) {
+    refuse("kernel_size is ", window.kernel_size, " and x has shape ", x.shape,
+           "; expected a column length that fits in int64");
+  } else {
+    shape.push_back(geometry.windows);
+  }
+  check_shape("the result", shape, x.dtype);
+  return geometry;
+}
+
+Geometry check_fold(const ConstView& cols, const Dims& output_size, const Window& window) {
+  const std::size_t rank = checked_rank(window);
+  const bool patches = window.layout == WindowLayout::patches;
+  const std::size_t least = patches ? rank + 2 : 2;
+  if (cols.shape.size() != least && cols.shape.size() != least + 1) {
+    refuse("cols has shape ", cols.shape, "; expected ",
+           patches ? "(N, L, C, *kernel_size)" : "(N, C*kh*kw, L)", ", with or without N");
+  }
+  Dims sizes;
+  for (std::size_t i = 0; i < rank; ++i)
+    sizes.push_back(for_axis("output_size", output_size, window, i, 0));
+  Geometry geometry = checked_geometry(sizes.data(), window);
+
+  const std::size_t batch = cols.shape.size() - least;
+  const int64_t channels = cols.shape[batch + (patches ? 1 : 0)];
+  const int64_t windows = cols.shape[batch + (patches ? 0 : 1)];
+  if (patches && Dims(cols.shape.end() - rank, cols.shape.end()) != window.kernel_size) {
+    refuse("cols has shape ", cols.shape, "; expected it to end in kernel_size ",
+           window.kernel_size);
+  }
+  if (!patches && channels % geometry.taps != 0) {
+    refuse("cols has shape ", cols.shape, ", with ", channels,
+           " channels; expected a multiple of the kernel's ", geometry.taps, " elements");
+  }
+  if (windows != geometry.windows) {
+    refuse("cols has shape ", cols.shape, ", with ", windows, " windows; expected ",
+           geometry.windows, " windows for output_size ", sizes);
+  }
+  Dims& shape = geometry.result_shape = Dims(cols.shape.begin(), cols.shape.begin() + batch);
+  shape.push_back(patches ? channels : channels / geometry.taps);
+  for (const int64_t size : sizes) shape.push_back(size);
+  check_shape("the result", shape, cols.dtype);
+  return geometry;
+}
+
+plan::Windows lay_out(const Geometry& geometry, const Window& window, const ConstView& image,
+                      const ConstView& columns) {
+  const bool patches = window.layout == WindowLayout::patches;
+  const std::size_t channel = image.shape.size() - geometry.axes.size() - 1;
+  const bool empty = is_empty(image.shape);
+  const plan::WindowAxis unit = plan::unwindowed(1, 0, 0);
+  plan::Windows plan = {nullptr, nullptr, image.dtype, {}, unit, unit};
+
+  const std::array<WindowAxis*, 3> from_last = {&plan.cols, &plan.rows, &plan.depth};
+  int64_t taps = 1;
+  int64_t windows = 1;
+  for (std::size_t back = 0; back < geometry.axes.size(); ++back) {
+    const std::size_t i = geometry.axes.size() - 1 - back;
+    WindowAxis axis = geometry.axes[i];
+    axis.image_stride = empty ? 0 : image.strides[channel + 1 + i];
+    axis.tap_stride =
+        patches ? columns.strides[channel + 2 + i] : stride_of(taps, columns, channel);
+    axis.window_stride = stride_of(windows, columns, channel + (patches ? 0 : 1));
+    taps *= axis.kernel;
+    windows *= axis.windows;
+    *from_last[back] = plan::simplified(axis);
+    if (axis.meets_padding()) plan.mode = window.padding_mode;
+  }
+  if (channel == 1)
+    plan.planes.push_back({image.shape[0], empty ? 0 : image.strides[0], columns.strides[0]});
+  plan.planes.push_back(
+      {image.shape[channel], empty ? 0 : image.strides[channel],
+       patches ? columns.strides[channel + 1] : stride_of(taps, columns, channel)});
+  return plan;
+}
+
+}  // namespace plica::ops

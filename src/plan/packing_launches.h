@@ -1,0 +1,77 @@
+// launches.h for packing and segsum.
+#pragma once
+
+#include <algorithm>
+
+#include "plan/launches.h"
+#include "portable/packing_threads.h"
+
+namespace plica::plan {
+
+template <class Launch>
+void launch_on_grid(const Packing& job, const Launch& launch) {
+  const portable::Staircase& stairs = job.staircase;
+  const int64_t per_matrix = job.unpacks ? stairs.rows * stairs.cols : stairs.count;
+  const int64_t step = job.unpacks ? 1 : job.list_stride;
+  const bool contiguous =
+      !job.unpacks || (job.col_stride == 1 && (stairs.rows == 1 || job.row_stride == stairs.cols));
+  Axes outer = job.batch;
+  const bool runs_on =
+      contiguous && !outer.empty() && outer.back().out_stride == __int128_t{per_matrix} * step;
+  const Axis matrices = runs_on ? outer.pop_back() : kUnitAxis;
+  Layout layout(nullptr, job.out, job.element_size, portable::kPieceBytes / job.element_size,
+                {matrices.size * per_matrix, 0, step});
+  layout.add(outer);
+
+  const int64_t extra = reach({{stairs.rows, stairs.cols},
+                               {stairs.count, 1},
+                               {stairs.rows, job.row_stride},
+                               {stairs.cols, job.col_stride},
+                               {stairs.count, job.list_stride},
+                               {matrices.size, matrices.in_stride}});
+  // Unpacked matrices with gaps reach further than the grid's row says.
+  const bool narrow = layout.is_narrow(extra + (contiguous ? 0 : layout.out_reach()));
+  with_index(narrow, [&](auto zero) {
+    using Index = decltype(zero);
+    const auto index = [](int64_t value) { return static_cast<Index>(value); };
+    const portable::PackingArguments<Index> arguments = {
+        job.fill,
+        {index(stairs.rows), index(stairs.cols), index(stairs.first_row),
+         index(stairs.first_length), index(stairs.growing_rows), index(stairs.growing_count),
+         index(stairs.count), stairs.upper},
+        index(job.row_stride),
+        index(job.col_stride),
+        index(job.list_stride),
+        index(matrices.in_stride),
+        contiguous,
+        divider<Index>(per_matrix),
+        divider<Index>(stairs.cols),
+        layout.grid<Index>()};
+    with_element_size(job.element_size, [&]<class T>(T) {
+      if (job.unpacks) return launch_as<T, portable::UnpackThread>(job, arguments, launch);
+      launch_as<T, portable::PackThread>(job, arguments, launch);
+    });
+  });
+}
+
+template <class Launch>
+void launch_on_grid(const Segsum& job, const Launch& launch) {
+  // More blocks of rows give a few large matrices more threads, but each sums those above it again.
+  constexpr int64_t kEnoughColumns = 1 << 21;
+  constexpr int64_t kMostBlocks = 16;
+  const int64_t side = job.rows.size;
+  const int64_t size = facts(job.dtype).size;
+  const int64_t block = ceil_div(
+      side,
+      std::clamp<int64_t>(kEnoughColumns / (element_count(job.batch) * side), 1, kMostBlocks));
+  Layout layout(nullptr, job.out, size, portable::kPieceBytes / size, {side, 0, job.col_stride});
+  layout.add({ceil_div(side, block), {0, 0, block, 0, 0}, 0});
+  layout.add(job.batch);
+  const portable::SegsumArguments<int64_t> arguments = {
+      block, job.rows.in_stride, job.rows.out_stride, layout.grid<int64_t>()};
+  with_summed_type(job.dtype, [&]<class T>(T) {
+    if constexpr (kSumsInFloats<T>) launch_as<T, portable::SegsumThread>(job, arguments, launch);
+  });
+}
+
+}  // namespace plica::plan
