@@ -7,7 +7,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 CODE = $(shell find $(wildcard include src python tests examples tools) -type f \
          \( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.metal' \))
 
-.PHONY: demo test lint format bench bench-gpu sweep install
+.PHONY: demo test ports lint format bench bench-gpu sweep install
 .NOTPARALLEL:
 
 demo: .venv/demo.done install
@@ -19,6 +19,11 @@ test: .venv/test.done
 	$(INSTALL) -C cmake.define.PLICA_TESTS=ON $(SETTINGS)
 	ctest --test-dir build/make --output-on-failure
 	python -m pytest -n auto --maxprocesses 8 $(TESTS)
+
+# After `make test`: the installed C++ library, and the build for a Mac.
+ports:
+	tools/check_install.sh
+	tools/cross_compile.sh
 
 # clang-tidy reads the compile commands that `make test` leaves.
 lint: .venv/lint.done

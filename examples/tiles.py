@@ -58,7 +58,7 @@ def main() -> None:
     Image.fromarray((255 * both).round().astype(np.uint8)).save(picture)
 
     print(
-        f"Tiles: seams {seams(flat):.2f} with even weights, {seams(ours):.2f} tapered; see {picture}"
+        f"Tiles: seams {seams(flat):.2f} flat, {seams(ours):.2f} tapered; see {picture}"
     )
     print(f"  pixels differ from NumPy's by at most {abs(ours - theirs).max():.1e}")
     print(f"  plica {our_time:.1f} ms, NumPy {their_time:.1f} ms")

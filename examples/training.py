@@ -88,7 +88,8 @@ def compare(make_model: Maker, batch: Tensor, steps: int, fused: Maker | None = 
         curves.append(torch.tensor(run.losses))
         curve = " ".join(f"{loss:.5g}" for loss in run.losses[:: max(1, steps // 6)])
         print(
-            f"{name:11}: {run.step_time:6.2f} ms a step, {run.share:.0%} in plica's operators; loss {curve}"
+            f"{name:11}: {run.step_time:6.2f} ms a step, "
+            f"{run.share:.0%} in plica's operators; loss {curve}"
         )
     apart = (torch.stack(curves) / curves[0] - 1).abs().max()
     print(f"the loss curves differ by at most {apart:.1e} of the loss")

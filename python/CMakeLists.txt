@@ -19,4 +19,4 @@ if(LINUX)
   # Keeps plica's CUDA runtime apart from any other in the process.
   target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 endif()
-install(TARGETS _core LIBRARY DESTINATION plica)
+install(TARGETS _core LIBRARY DESTINATION plica COMPONENT python)

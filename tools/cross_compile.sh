@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Builds the library for arm64 macOS on any machine, with the ziglang package.
+# Compiles the library for arm64 macOS on any machine, with the ziglang package.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 zig="$(python -c 'import ziglang; print(ziglang.__path__[0])')/zig"
 cmake -S . -B build/macos -G Ninja -DCMAKE_SYSTEM_NAME=Darwin -DCMAKE_SYSTEM_PROCESSOR=arm64 \
   -DCMAKE_CXX_COMPILER="$zig;c++;-target;aarch64-macos" -DCMAKE_INSTALL_NAME_TOOL=true \
-  -DPLICA_CUDA=OFF -DBUILD_SHARED_LIBS=ON
+  -DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY -DCMAKE_CXX_FLAGS_RELEASE="-O0 -g0 -fno-sanitize=all" \
+  -DPLICA_CUDA=OFF
 cmake --build build/macos

@@ -45,4 +45,9 @@ def adapter_for(x: Array) -> Adapter:
         from plica import _cupy
 
         return _cupy
+    jax = sys.modules.get("jax")
+    if jax is not None and isinstance(x, jax.Array):
+        from plica import _jax
+
+        return _jax
     return _numpy

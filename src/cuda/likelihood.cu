@@ -6,8 +6,14 @@
 namespace plica::cuda {
 namespace {
 
-// With fewer elements to a thread, the work that is done once a row would outweigh theirs.
-constexpr int64_t kLeastPerLane = 8;
+// A thread takes eight elements or more, to outweigh the work that is done once a row. A short row
+// still gets a few threads, so that between them they read whole sectors.
+unsigned lanes_for(const plan::Likelihood& plan) {
+  const int64_t length = plan.along.size;
+  const int64_t least_each = plan.formula == plan::Formula::dirichlet_kl ? 4 : 2;
+  const int64_t lanes = std::max<int64_t>(length / 8, std::min<int64_t>(length / least_each, 8));
+  return std::bit_floor(static_cast<unsigned>(std::clamp<int64_t>(lanes, 1, kMostLanes)));
+}
 
 LikelihoodAxis axis_of(const plan::SharedAxis& axis, int64_t extent) {
   LikelihoodAxis result = {plan::divider<int64_t>(extent), {}};
@@ -47,8 +53,7 @@ void run_elements(const plan::Likelihood& plan, Queue queue) {
 template <class T>
 void run_rows(const plan::Likelihood& plan, Queue queue) {
   const LikelihoodArguments job = arguments_of(plan, plan.axes, plan.along, 1);
-  const auto lanes =
-      std::bit_floor<unsigned>(std::clamp<int64_t>(job.length / kLeastPerLane, 1, kMostLanes));
+  const unsigned lanes = lanes_for(plan);
   const int block = std::max<int>(kBlock, lanes);
   plan::with_row_routine(plan.formula, plan.backward, [&]<class Routine>(Routine) {
     launch(row_kernel<T, Routine>, {ceil_div<int64_t>(job.count * lanes, block), block}, queue, job,

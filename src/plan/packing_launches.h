@@ -57,7 +57,7 @@ void launch_on_grid(const Packing& job, const Launch& launch) {
 template <class Launch>
 void launch_on_grid(const Segsum& job, const Launch& launch) {
   // More blocks of rows give a few large matrices more threads, but each sums those above it again.
-  constexpr int64_t kEnoughColumns = 1 << 21;
+  constexpr int64_t kEnoughColumns = 1 << 20;
   constexpr int64_t kMostBlocks = 16;
   const int64_t side = job.rows.size;
   const int64_t size = facts(job.dtype).size;

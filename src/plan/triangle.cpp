@@ -31,6 +31,17 @@ Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out)
     kept = Range{1 - kept.end, 1 - kept.begin}.within({-rows.size, cols.size});
   }
   kept.end = std::max(kept.end, kept.begin);
+  if (in.data == out.data) {
+    // In place, most of a tall or a wide matrix may need no visit.
+    const auto shorten = [](Axis& axis, int64_t size) {
+      if (size < axis.size / 2) axis.size = std::max<int64_t>(size, 1);
+    };
+    if (kept.begin <= 1 - rows.size)
+      shorten(rows, cols.size - kept.end);
+    else if (kept.end >= cols.size)
+      shorten(cols, rows.size - 1 + kept.begin);
+    kept = kept.within({-rows.size, cols.size});
+  }
   return {in.data, out.data, facts(out.dtype).size, merged(axes), rows, cols, kept};
 }
 

@@ -20,10 +20,13 @@ struct GeneralUnfoldArguments {
 // The position that a padded one reads. For kZeros it stays outside the image.
 template <class Index>
 PLICA_FN Index mirrored(Index position, Index size, Padding mode) {
-  if (mode == kZeros || is_below(position, size)) return position;
-  if (mode == kReplicate) return position < 0 ? 0 : size - 1;
-  if (mode == kReflect) return position < 0 ? -position : (size - 1) - (position - (size - 1));
-  return position < 0 ? position + size : position - size;
+  // Everything but the last line is the same for all positions, and is worked out once.
+  const Index direction = mode == kReflect ? -1 : (mode == kReplicate ? 0 : 1);
+  const Index before = mode == kCircular ? size : 0;
+  const Index after = mode == kCircular ? -1 : size - 1;
+  const Index last = size - 1;
+  return position < 0 ? before + direction * position
+                      : (position > last ? after + direction * (position - last) : position);
 }
 
 struct GeneralUnfoldThread {

@@ -109,6 +109,8 @@ struct SegsumArguments {
 };
 
 struct SegsumThread {
+  static constexpr PLICA_CONSTANT int kBatch = 4;  // loads in flight
+
   template <class T, class Index>
   static PLICA_FN void run(PLICA_CONSTANT const SegsumArguments<Index>& job,
                            PLICA_DEVICE const T* in, PLICA_DEVICE T* out, Index thread_number) {
@@ -117,23 +119,31 @@ struct SegsumThread {
     const Place<Index> place = locate(job.grid, thread_number);
     const Span<Index> span = span_of<kSize>(job.grid, place);
     if (span.count == 0) return;
-    const Index end = lesser(place.row.y + job.block, job.grid.length);
+    // No memory holds a matrix whose side needs more than 32 bits.
+    const auto first = static_cast<int>(span.first);
+    const auto begin = static_cast<int>(place.row.y);
+    const auto end = static_cast<int>(lesser(place.row.y + job.block, job.grid.length));
+    Run<Index> to = run_of<kSize>(place.row.out, job.grid.out_step, job.grid.out_phase, span);
+    to.whole = to.whole && job.row_step % kSize == 0;
     Total totals[kSize] = {};
     // The rows above the block are summed again, so that the blocks change no bit.
-    PLICA_UNROLL_FOUR
-    for (Index row = lesser(span.first, place.row.y); row < end; ++row) {
-      const T term = in[place.row.in + row * job.in_step];
-      Piece<T> piece;
+    PLICA_NO_UNROLL
+    for (int top = lesser(first, begin); top < end; top += kBatch) {
+      T terms[kBatch];
       PLICA_UNROLL
-      for (int i = 0; i < kSize; ++i) {
-        if (row > span.first + i) totals[i] = Sum<T>::add(totals[i], term);
-        piece.at[i] = Sum<T>::finish(row < span.first + i ? -infinite<Total>() : totals[i]);
+      for (int b = 0; b < kBatch; ++b)
+        terms[b] = in[place.row.in + lesser(top + b, end - 1) * job.in_step];
+      PLICA_UNROLL
+      for (int b = 0; b < kBatch; ++b) {
+        const int row = top + b;
+        Piece<T> piece;
+        PLICA_UNROLL
+        for (int i = 0; i < kSize; ++i) {
+          if (row - first > i) totals[i] = Sum<T>::add(totals[i], terms[b]);
+          piece.at[i] = Sum<T>::finish(row - first < i ? -infinite<Total>() : totals[i]);
+        }
+        if (row >= begin && row < end) store(out + row * job.row_step, to, piece);
       }
-      if (row < place.row.y) continue;
-      store(out,
-            run_of<kSize>(place.row.out + row * job.row_step, job.grid.out_step, job.grid.out_phase,
-                          span),
-            piece);
     }
   }
 };

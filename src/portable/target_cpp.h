@@ -5,14 +5,12 @@
 #define PLICA_FN __device__ __forceinline__
 #define PLICA_TABLE alignas(256) static __device__ const
 #define PLICA_UNROLL _Pragma("unroll")
-#define PLICA_UNROLL_FOUR _Pragma("unroll 4")
 #define PLICA_NO_UNROLL _Pragma("unroll 1")
 #else
 // Always inlined, so that the linker cannot hand one instruction set the copy built for another.
 #define PLICA_FN inline __attribute__((always_inline))
 #define PLICA_TABLE alignas(64) inline constexpr
 #define PLICA_UNROLL _Pragma("GCC unroll 16")
-#define PLICA_UNROLL_FOUR
 #define PLICA_NO_UNROLL
 #endif
 

@@ -18,5 +18,7 @@ foreach(set IN ITEMS avx2 avx512)
   endif()
 endforeach()
 
-# The Python tests compile these for the machine that they run on. The target is for clang-tidy.
-add_library(test_helpers OBJECT EXCLUDE_FROM_ALL ../python/sweep_reference.cpp ../metal/dispatch.cpp)
+# These are built elsewhere. The target is for clang-tidy.
+add_library(test_helpers OBJECT EXCLUDE_FROM_ALL ../python/sweep_reference.cpp ../metal/dispatch.cpp
+  ../../examples/cpp/patches.cpp fuzz.cpp)
+plica_internal(test_helpers)

@@ -1,6 +1,7 @@
 """The examples and the docstrings run. Each example checks its own result against a peer."""
 
 import doctest
+import re
 from pathlib import Path
 
 import numpy as np
@@ -52,3 +53,18 @@ def test_each_public_function_has_a_working_example(function):
     failed, attempted = doctest.DocTestRunner().run(test)
     assert attempted
     assert not failed
+
+
+def test_the_out_of_core_example():
+    assert "1200 MB of counts, on workers with 800 MB" in output_of("out_of_core")
+
+
+@pytest.mark.parametrize("page", [EXAMPLES.parent / "README.md", *sorted((EXAMPLES.parent / "docs").glob("*.md"))], ids=lambda page: page.name)
+def test_the_code_in_the_manual_runs(page):
+    text = page.read_text()
+    assert "```python" not in text, "write it as a pycon block, so that it is checked"
+    code = "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
+    test = doctest.DocTestParser().get_doctest(code, {}, page.name, None, 0)
+    assert not doctest.DocTestRunner().run(test).failed
+    links = re.findall(r"\]\(([^)#:]+)[)#]", text)
+    assert [link for link in links if not (page.parent / link).exists()] == []

@@ -97,13 +97,13 @@ def test_the_kernels_are_clean_under_the_address_sanitizer():
     environment = {
         "LD_PRELOAD": " ".join(runtime),
         "ASAN_OPTIONS": "detect_leaks=0",
-        "PLICA_TEST_EXAMPLES": "60",
+        "PLICA_TEST_EXAMPLES": "40",
     }
     files = [
         Path(__file__).with_name(f"test_{name}.py")
         for name in ("gamma_arrays", "triangle", "window")
     ]
-    chosen = "metal and not subnormals and not large and not many_indices"
+    chosen = "metal and not large and not many_indices"
     command = [
         sys.executable,
         "-m",

@@ -149,9 +149,10 @@ def test_other_python_threads_run_meanwhile(function):
 
 def test_importing_plica_imports_no_other_array_library():
     program = (
-        "import plica, sys; print(*(m in sys.modules for m in ('torch', 'scipy', 'cupy', 'jax')))"
+        "import plica, sys; print(*sys.modules)"
     )
-    assert python("-c", program).stdout.split() == ["False"] * 4
+    others = {"torch", "scipy", "cupy", "jax", "pandas", "xarray", "dask", "ml_dtypes"}
+    assert {"plica", *others} & set(python("-c", program).stdout.split()) == {"plica"}
 
 
 def test_the_check_command():

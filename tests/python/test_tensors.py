@@ -347,7 +347,9 @@ def everything(x):
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_compile_keeps_our_kernels(torch_device, dynamic):
     torch.compiler.reset()
-    compiled = torch.compile(everything, fullgraph=True, dynamic=dynamic)
+    # Inductor takes a minute, and has nothing to do with symbolic shapes.
+    backend = "aot_eager" if dynamic else "inductor"
+    compiled = torch.compile(everything, fullgraph=True, dynamic=dynamic, backend=backend)
     for height in (4, 6) if dynamic else (4,):
         x = (
             1 + torch.rand(2, 3, height, 5, dtype=torch.float64, device=torch_device)

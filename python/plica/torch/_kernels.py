@@ -35,7 +35,7 @@ def view(argument: str, x: Tensor) -> _core.View:
 def context(device: torch.device) -> _core.Context:
     if device.type == "cpu":
         return _CPU_CONTEXT
-    return _core.Context(torch.cuda.current_stream(device).cuda_stream, False)
+    return _core.Context(torch._C._cuda_getCurrentRawStream(device.index), False)
 
 
 @functools.lru_cache(typed=True)

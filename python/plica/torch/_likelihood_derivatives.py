@@ -19,11 +19,12 @@ def _slopes(
     """The values are the fused kernel's. Their own derivatives are the plain formulas'."""
     tensors = [*inputs, grad]
     bits = sum(1 << i for i, each in enumerate(wanted) if each)
-    fused = getattr(torch.ops.plica, f"_{name}_slopes")(
-        *(each.detach() for each in tensors), axis, bits
-    )
+    nested = torch._C._are_functorch_transforms_active() or any(map(is_differentiated, tensors))
+    plain_tensors = [each.detach() for each in tensors] if nested else tensors
+    with torch.no_grad():
+        fused = getattr(torch.ops.plica, f"_{name}_slopes").default(*plain_tensors, axis, bits)
     slopes = list(fused) if len(inputs) > 1 else [fused]
-    if torch._C._are_functorch_transforms_active() or any(map(is_differentiated, tensors)):
+    if nested:
         wide = torch.broadcast_tensors(*(each.double() for each in inputs))
         for i, plain in enumerate(getattr(_plain_slopes, name)(*wide, grad.double(), axis)):
             if wanted[i]:

@@ -58,15 +58,19 @@ def run_into(name: str, *arguments: Any) -> None:
 
 
 def run(name: str, *arguments: Any) -> Tensor:
-    out = new_result(name, *arguments)
-    run_into(name, *arguments, out)
+    *inputs, axis = arguments
+    views = _in_library_terms(name, inputs, axis)
+    out: Tensor = inputs[0].new_empty(_library.shape_of("likelihood", *views), dtype=result_dtype(inputs))
+    _library.run("likelihood", *views, _kernels.view("out", out), _kernels.context(out.device))
     return out
 
 
 def new_slopes(name: str, *arguments: Any) -> Any:
     """One for each input, before any sum over broadcast axes. Unwanted ones take no memory."""
     *inputs, grad, _, wanted = arguments
-    shape = torch.broadcast_shapes(*(each.shape for each in inputs))
+    shape = grad.shape
+    if name == "dirichlet_kl":
+        shape = torch.broadcast_tensors(*inputs)[0].shape
     dtype = torch.promote_types(result_dtype(inputs), torch.float32)
     slopes = tuple(
         grad.new_empty(shape, dtype=dtype)

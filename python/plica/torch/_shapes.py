@@ -11,9 +11,9 @@ from plica.torch import _kernels
 
 
 def is_symbolic(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return any(map(is_symbolic, value))
-    return isinstance(value, torch.SymInt | torch.SymFloat)
+    if isinstance(value, (list, tuple)):
+        return any(type(each) is not int and is_symbolic(each) for each in value)
+    return isinstance(value, (torch.SymInt, torch.SymFloat))
 
 
 def _unfolded(
