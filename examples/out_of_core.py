@@ -17,13 +17,21 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=150 * 10**6)
     count = parser.parse_args().count
 
-    cluster = LocalCluster(n_workers=WORKERS, threads_per_worker=1, memory_limit=WORKER_BYTES, host="127.0.0.1", dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=WORKERS,
+        threads_per_worker=1,
+        memory_limit=WORKER_BYTES,
+        host="127.0.0.1",
+        dashboard_address=None,
+    )
     with cluster, Client(cluster):
         counts = da.random.default_rng(0).poisson(RATE, count, chunks=10**6)
         log_probs = counts * np.log(RATE) - RATE - plica.lgamma(counts + 1)  # still lazy
         entropy = -log_probs.mean().compute()
 
-    print(f"{counts.nbytes / 1e6:.0f} MB of counts, on workers with {WORKERS * WORKER_BYTES / 1e6:.0f} MB")
+    print(
+        f"{counts.nbytes / 1e6:.0f} MB of counts, on workers with {WORKERS * WORKER_BYTES / 1e6:.0f} MB"
+    )
     exact = stats.poisson.entropy(RATE)
     print(f"  their mean surprise is {entropy:.5f}, and the distribution's entropy {exact:.5f}")
     np.testing.assert_allclose(entropy, exact, atol=5 / count**0.5)

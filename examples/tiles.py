@@ -57,9 +57,7 @@ def main() -> None:
     both = np.concatenate([flat, ours], axis=2).clip(0, 1).transpose(1, 2, 0)
     Image.fromarray((255 * both).round().astype(np.uint8)).save(picture)
 
-    print(
-        f"Tiles: seams {seams(flat):.2f} flat, {seams(ours):.2f} tapered; see {picture}"
-    )
+    print(f"Tiles: seams {seams(flat):.2f} flat, {seams(ours):.2f} tapered; see {picture}")
     print(f"  pixels differ from NumPy's by at most {abs(ours - theirs).max():.1e}")
     print(f"  plica {our_time:.1f} ms, NumPy {their_time:.1f} ms")
     np.testing.assert_allclose(ours, theirs, atol=1e-5)

@@ -33,10 +33,10 @@ def adapter_among(inputs: tuple[Array, ...]) -> Adapter:
 
 
 def adapter_for(x: Array) -> Adapter:
-    if type(x) is np.ndarray:
+    # torch.compile traces this, and cannot safely read sys.modules.
+    if type(x) is np.ndarray or isinstance(x, (int, float)):
         return _numpy
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(x, torch.Tensor):
+    if hasattr(x, "__torch_function__"):
         from plica.torch import _tensors
 
         return _tensors

@@ -10,7 +10,9 @@ from plica import _numpy
 
 def _on_host(x: Any) -> Any:
     if isinstance(x, jax.core.Tracer):
-        raise TypeError("an argument is being traced by JAX; expected an array outside jit, grad and vmap")
+        raise TypeError(
+            "an argument is being traced by JAX; expected an array outside jit, grad and vmap"
+        )
     return np.asarray(x) if isinstance(x, jax.Array) else x
 
 

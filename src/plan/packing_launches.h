@@ -56,14 +56,13 @@ void launch_on_grid(const Packing& job, const Launch& launch) {
 
 template <class Launch>
 void launch_on_grid(const Segsum& job, const Launch& launch) {
-  // More blocks of rows give a few large matrices more threads, but each sums those above it again.
-  constexpr int64_t kEnoughColumns = 1 << 20;
+  // Short blocks of rows keep neighbouring threads' stores together, but each sums those above
+  // again.
+  constexpr int64_t kLeastRows = 16;
   constexpr int64_t kMostBlocks = 16;
   const int64_t side = job.rows.size;
   const int64_t size = facts(job.dtype).size;
-  const int64_t block = ceil_div(
-      side,
-      std::clamp<int64_t>(kEnoughColumns / (element_count(job.batch) * side), 1, kMostBlocks));
+  const int64_t block = std::max(kLeastRows, ceil_div(side, kMostBlocks));
   Layout layout(nullptr, job.out, size, portable::kPieceBytes / size, {side, 0, job.col_stride});
   layout.add({ceil_div(side, block), {0, 0, block, 0, 0}, 0});
   layout.add(job.batch);

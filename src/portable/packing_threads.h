@@ -127,12 +127,25 @@ struct SegsumThread {
     to.whole = to.whole && job.row_step % kSize == 0;
     Total totals[kSize] = {};
     // The rows above the block are summed again, so that the blocks change no bit.
+    PLICA_DEVICE const T* x = in + place.row.in;
+    PLICA_UNROLL
+    for (int b = 1; b < kSize; ++b) {
+      PLICA_UNROLL
+      for (int i = 0; i < b; ++i) {
+        if (first + b < begin) totals[i] = Sum<T>::add(totals[i], x[(first + b) * job.in_step]);
+      }
+    }
+    for (int row = first + kSize; row < begin; ++row) {
+      const T term = x[row * job.in_step];
+      PLICA_UNROLL
+      for (int i = 0; i < kSize; ++i) totals[i] = Sum<T>::add(totals[i], term);
+    }
+
     PLICA_NO_UNROLL
-    for (int top = lesser(first, begin); top < end; top += kBatch) {
+    for (int top = begin; top < end; top += kBatch) {
       T terms[kBatch];
       PLICA_UNROLL
-      for (int b = 0; b < kBatch; ++b)
-        terms[b] = in[place.row.in + lesser(top + b, end - 1) * job.in_step];
+      for (int b = 0; b < kBatch; ++b) terms[b] = x[lesser(top + b, end - 1) * job.in_step];
       PLICA_UNROLL
       for (int b = 0; b < kBatch; ++b) {
         const int row = top + b;
@@ -142,7 +155,7 @@ struct SegsumThread {
           if (row - first > i) totals[i] = Sum<T>::add(totals[i], terms[b]);
           piece.at[i] = Sum<T>::finish(row - first < i ? -infinite<Total>() : totals[i]);
         }
-        if (row >= begin && row < end) store(out + row * job.row_step, to, piece);
+        if (row < end) store(out + row * job.row_step, to, piece);
       }
     }
   }

@@ -13,7 +13,8 @@ add_test(NAME library COMMAND plica_tests)
 foreach(set IN ITEMS avx2 avx512)
   if(TARGET plica_${set})
     # Whatever such an object shared with others could end up on a processor that lacks the set.
-    add_test(NAME ${set}_shares_no_code COMMAND ${CMAKE_NM} --defined-only -C $<TARGET_OBJECTS:plica_${set}>)
+    add_test(NAME ${set}_shares_no_code COMMAND ${CMAKE_NM} --defined-only -C $<TARGET_OBJECTS:plica_${set}>
+      COMMAND_EXPAND_LISTS)
     set_tests_properties(${set}_shares_no_code PROPERTIES FAIL_REGULAR_EXPRESSION " [TW] ")
   endif()
 endforeach()

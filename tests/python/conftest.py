@@ -38,7 +38,9 @@ def device(request):
 
 def pytest_collection_modifyitems(items):
     """Only arithmetic on subnormals can tell the two simulated devices apart."""
-    items[:] = [each for each in items if "subnormals" not in each.name or "accuracy" in each.nodeid]
+    items[:] = [
+        each for each in items if "subnormals" not in each.name or "accuracy" in each.nodeid
+    ]
 
 
 @pytest.fixture(scope="session")

@@ -60,7 +60,8 @@ class Cuda(Device):
             keywords["like"] = cupy.empty(0)
         try:
             result = function(
-                *map(mirror, arguments), **{k: mirror(v) if k in ("out", "weight") else v for k, v in keywords.items()}
+                *map(mirror, arguments),
+                **{k: mirror(v) if k in ("out", "weight") else v for k, v in keywords.items()},
             )
         finally:
             for host, copy in mirrors.values():

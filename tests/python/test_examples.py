@@ -59,7 +59,11 @@ def test_the_out_of_core_example():
     assert "1200 MB of counts, on workers with 800 MB" in output_of("out_of_core")
 
 
-@pytest.mark.parametrize("page", [EXAMPLES.parent / "README.md", *sorted((EXAMPLES.parent / "docs").glob("*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [EXAMPLES.parent / "README.md", *sorted((EXAMPLES.parent / "docs").glob("*.md"))],
+    ids=lambda page: page.name,
+)
 def test_the_code_in_the_manual_runs(page):
     text = page.read_text()
     assert "```python" not in text, "write it as a pycon block, so that it is checked"

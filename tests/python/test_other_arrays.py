@@ -14,7 +14,9 @@ import plica
 from arrays import BFLOAT16, assert_same_bits
 
 X = np.array([[0.5, 2.0], [3.0, 7.5]])
-gamma_functions = pytest.mark.parametrize("function", [plica.lgamma, plica.digamma, plica.trigamma, functools.partial(plica.polygamma, 3)])
+gamma_functions = pytest.mark.parametrize(
+    "function", [plica.lgamma, plica.digamma, plica.trigamma, functools.partial(plica.polygamma, 3)]
+)
 
 
 @gamma_functions
@@ -38,7 +40,10 @@ def test_dask_arrays_stay_lazy_and_pickle(function):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, BFLOAT16], ids=str)
-@pytest.mark.parametrize("function", [plica.lgamma, plica.tril_pack, lambda x: plica.unfold(x, (2,)), lambda x: plica.lbeta(2.0, x)])
+@pytest.mark.parametrize(
+    "function",
+    [plica.lgamma, plica.tril_pack, lambda x: plica.unfold(x, (2,)), lambda x: plica.lbeta(2.0, x)],
+)
 def test_jax_arrays(function, dtype):
     got = function(jax.numpy.asarray(X, dtype))
     assert isinstance(got, jax.Array)

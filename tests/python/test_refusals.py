@@ -39,7 +39,7 @@ REFUSED = [
     (ValueError, "kernel_size is 5 .* padded height of 4", unfold, IMAGE, 5),
     (ValueError, "kernel_size is 3 with dilation 2.* width", unfold, IMAGE, (1, 3), 2),
     (ValueError, "kernel_size is 0", unfold, IMAGE, (2, 0)),
-    (ValueError, r"kernel_size is \(2, 2, 2\)", unfold, IMAGE, (2, 2, 2)),
+    (ValueError, r"kernel_size is \(2, 2, 2, 2\)", unfold, IMAGE, (2, 2, 2, 2)),
     (TypeError, "kernel_size is '2'", unfold, IMAGE, "2"),
     (ValueError, "dilation is 0", unfold, IMAGE, 2, 0),
     (ValueError, "padding is -1", unfold, IMAGE, 2, 1, -1),

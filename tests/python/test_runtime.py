@@ -148,9 +148,7 @@ def test_other_python_threads_run_meanwhile(function):
 
 
 def test_importing_plica_imports_no_other_array_library():
-    program = (
-        "import plica, sys; print(*sys.modules)"
-    )
+    program = "import plica, sys; print(*sys.modules)"
     others = {"torch", "scipy", "cupy", "jax", "pandas", "xarray", "dask", "ml_dtypes"}
     assert {"plica", *others} & set(python("-c", program).stdout.split()) == {"plica"}
 

@@ -60,7 +60,9 @@ def run_into(name: str, *arguments: Any) -> None:
 def run(name: str, *arguments: Any) -> Tensor:
     *inputs, axis = arguments
     views = _in_library_terms(name, inputs, axis)
-    out: Tensor = inputs[0].new_empty(_library.shape_of("likelihood", *views), dtype=result_dtype(inputs))
+    out: Tensor = inputs[0].new_empty(
+        _library.shape_of("likelihood", *views), dtype=result_dtype(inputs)
+    )
     _library.run("likelihood", *views, _kernels.view("out", out), _kernels.context(out.device))
     return out
 

@@ -1,7 +1,6 @@
 """The adapter for tensors. It only calls torch.ops.plica, so torch.compile can trace it."""
 
 import numbers
-import sys
 from typing import Any
 
 import numpy as np
@@ -23,8 +22,8 @@ def _check_out(out: Any) -> None:
     _check_layout("out", out)
 
 
-def _know_dtensors() -> None:
-    if "torch.distributed.tensor" in sys.modules:
+def _know_dtensors(*inputs: Any) -> None:
+    if any(type(each).__name__ == "DTensor" for each in inputs):
         from plica.torch import _sharding  # noqa: F401 (registers the rules)
 
 
@@ -55,7 +54,7 @@ def _as_fill(fill: Any) -> Any:
 
 def apply(name: str, x: Tensor, arguments: tuple[Any, ...], out: Any) -> Any:
     _check_layout(_library.input_name(name), x)
-    _know_dtensors()
+    _know_dtensors(x)
     if name in _library.FILLING:
         arguments = (*arguments[:-1], _as_fill(arguments[-1]))
     elif name in _library.WEIGHING and arguments[-1] is not None:
@@ -101,7 +100,7 @@ def _as_tensor(argument: str, x: Any, like: Tensor, dtype: torch.dtype) -> Tenso
 
 
 def likelihood(name: str, inputs: tuple[Any, ...], axis: int, out: Any) -> Any:
-    _know_dtensors()
+    _know_dtensors(*inputs)
     given = [each for each in inputs if isinstance(each, Tensor)]
     like = [*(each for each in given if each.device.type != "cpu"), *given][0]
     dtype = _likelihood_kernels.result_dtype(given)
