@@ -24,7 +24,9 @@ class WithGradients:
 
     def __call__(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         result = self.function(*inputs)
-        return result, *torch.autograd.grad(result, inputs[1:], inputs[0])
+        # A model wakes autograd's own thread once a step, not once an operator.
+        with torch.autograd.set_multithreading_enabled(False):
+            return result, *torch.autograd.grad(result, inputs[1:], inputs[0])
 
 
 def _case(

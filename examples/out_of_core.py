@@ -9,7 +9,7 @@ from scipy import stats
 
 import plica
 
-RATE, WORKERS, WORKER_BYTES = 3.0, 2, 400 * 10**6
+RATE, WORKERS, WORKER_MB = 3.0, 2, 400
 
 
 def main() -> None:
@@ -20,7 +20,7 @@ def main() -> None:
     cluster = LocalCluster(
         n_workers=WORKERS,
         threads_per_worker=1,
-        memory_limit=WORKER_BYTES,
+        memory_limit=f"{WORKER_MB}MB",
         host="127.0.0.1",
         dashboard_address=None,
     )
@@ -29,9 +29,7 @@ def main() -> None:
         log_probs = counts * np.log(RATE) - RATE - plica.lgamma(counts + 1)  # still lazy
         entropy = -log_probs.mean().compute()
 
-    print(
-        f"{counts.nbytes / 1e6:.0f} MB of counts, on workers with {WORKERS * WORKER_BYTES / 1e6:.0f} MB"
-    )
+    print(f"{counts.nbytes // 10**6} MB of counts, on workers with {WORKERS * WORKER_MB} MB")
     exact = stats.poisson.entropy(RATE)
     print(f"  their mean surprise is {entropy:.5f}, and the distribution's entropy {exact:.5f}")
     np.testing.assert_allclose(entropy, exact, atol=5 / count**0.5)

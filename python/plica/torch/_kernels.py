@@ -16,20 +16,22 @@ _CPU_CONTEXT = _core.Context(0, True)
 _SOME_ADDRESS = 16
 
 
-def device_kind(argument: str, device: torch.device) -> _core.DeviceKind:
+@functools.cache
+def _place(device: torch.device, metal: str) -> tuple[_core.DeviceKind, int] | None:
     is_amd = device.type == "cuda" and torch.version.hip
-    if device.type == _metal.DEVICE or device.type not in ("cpu", "cuda") or is_amd:
-        raise ValueError(
-            f"{argument} is on {device}; expected the CPU or an NVIDIA GPU for this operator"
-        )
-    return _core.DeviceKind[device.type]
+    if device.type == metal or device.type not in ("cpu", "cuda") or is_amd:
+        return None
+    return _core.DeviceKind[device.type], device.index or 0
 
 
 def view(argument: str, x: Tensor) -> _core.View:
-    check_rank(argument, x.ndim)
-    kind = device_kind(argument, x.device)
-    element = element_type(argument, x.dtype)
-    return _core.View(x.data_ptr(), element, x.shape, x.stride(), kind, x.device.index or 0)
+    shape, place = x.shape, _place(x.device, _metal.DEVICE)
+    check_rank(argument, len(shape))
+    if place is None:
+        raise ValueError(
+            f"{argument} is on {x.device}; expected the CPU or an NVIDIA GPU for this operator"
+        )
+    return _core.View(x.data_ptr(), element_type(argument, x.dtype), shape, x.stride(), *place)
 
 
 def context(device: torch.device) -> _core.Context:

@@ -21,8 +21,7 @@ def _slopes(
     bits = sum(1 << i for i, each in enumerate(wanted) if each)
     nested = torch._C._are_functorch_transforms_active() or any(map(is_differentiated, tensors))
     plain_tensors = [each.detach() for each in tensors] if nested else tensors
-    with torch.no_grad():
-        fused = getattr(torch.ops.plica, f"_{name}_slopes").default(*plain_tensors, axis, bits)
+    fused = getattr(torch.ops.plica, f"_{name}_slopes").default(*plain_tensors, axis, bits)
     slopes = list(fused) if len(inputs) > 1 else [fused]
     if nested:
         wide = torch.broadcast_tensors(*(each.double() for each in inputs))
