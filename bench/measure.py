@@ -147,8 +147,12 @@ def measure(
     if direct := case.direct:
         contenders["plica"] = Contender(lambda: direct(x), gpu)
     for name, peer in peers.items():
-        if call := peer(case, x):
-            contenders[name] = Contender(call, gpu and name != "jax")
+        try:
+            if call := peer(case, x):
+                call()
+                contenders[name] = Contender(call, gpu and name != "jax")
+        except Exception as error:  # a peer's fault is no reason to lose the other figures
+            print(f"{name} fails on {case.name}: {error!r:.100}")
     times = median_seconds(contenders)
     return {
         "family": case.family,

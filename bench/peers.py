@@ -14,9 +14,10 @@ from bench.formulas import WithGradients
 Call = Callable[[], Any]
 
 
-def _special(module: Any, order: int) -> Callable[[Any], Any]:
+def _special(module: Any, order: int, as_array: Any = int) -> Callable[[Any], Any]:
+    n = as_array(order)
     named = {LGAMMA: module.gammaln, 0: module.digamma}
-    return named.get(order, lambda x: module.polygamma(order, x))  # type: ignore[no-any-return]
+    return named.get(order, lambda x: module.polygamma(n, x))  # type: ignore[no-any-return]
 
 
 def scipy(case: Case, x: Tensor) -> Call | None:
@@ -45,7 +46,7 @@ def cupy(case: Case, x: Tensor) -> Call | None:
         return None
     array = cupy.from_dlpack(x)
     if case.family == "gamma":
-        function = _special(special, *case.arguments)
+        function = _special(special, case.arguments[0], cupy.asarray)
         return lambda: function(array)
     if case.operator in ("triu", "tril"):
         return lambda: getattr(cupy, case.operator)(array)

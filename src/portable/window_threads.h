@@ -145,8 +145,11 @@ struct SlideThread {
     const Terms<Index> across = cols.template terms<false>(x);
     const Cover<Index> own = cols.template cover<false>(x);
     const Cover<Index> leader = cols.template cover<false>(x & ~Index{kWarp - 1});
+    // Short sums would spend most of their time waiting, and their windows share cache lines
+    // anyway.
+    const Index longest_wait = cols.most > 2 * kBatch ? kWarp : 0;
     const Index wait = lesser<Index>(
-        greater<Index>((own.window - own.count) - (leader.window - leader.count), 0), kWarp);
+        greater<Index>((own.window - own.count) - (leader.window - leader.count), 0), longest_wait);
 
     typename Sum<T>::Total total = 0;
     PLICA_NO_UNROLL
