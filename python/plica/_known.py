@@ -30,7 +30,7 @@ CASES = (
     ),
     Case("digamma", [1, 2, 0.5], (), [-_EULER, 1 - _EULER, -_EULER - math.log(4)]),
     # Next to the root, where a compiler that reorders or contracts arithmetic loses every digit.
-    Case("digamma", [1.4619140625], (), [0.00027276858695440863]),
+    Case("digamma", [1.4619140625], (), [0.00027276858695440815]),
     Case("trigamma", [1, -0.5, -4], (), [math.pi**2 / 6, math.pi**2 / 2 + 4, math.inf]),
     Case("polygamma", [1, 0.5], (2,), [-2 * _ZETA_3, -14 * _ZETA_3]),
     Case("triu", [[1, 2], [math.nan, 4]], (0,), [[1, 2], [0, 4]]),

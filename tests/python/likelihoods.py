@@ -32,7 +32,8 @@ def _nb_slopes(x, mu, theta, z=None):
 
 
 def expectation(alpha):
-    return [psi(each) - psi(sum(alpha)) for each in alpha]
+    shared = psi(sum(alpha))
+    return [psi(each) - shared for each in alpha]
 
 
 def expectation_slopes(alpha, grad):

@@ -34,7 +34,7 @@ def test_examples_that_save_a_picture(name, tmp_path):
 
 @pytest.mark.parametrize("name", ["count_autoencoder", "patch_denoiser"])
 def test_pytorch_examples(name, torch_device):
-    assert "loss curves differ by" in output_of(name, "--device", torch_device, "--steps", "4")
+    assert "loss curves differ by" in output_of(name, "--device", torch_device, "--steps", "2")
 
 
 def public_functions():

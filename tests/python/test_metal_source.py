@@ -34,7 +34,7 @@ def test_the_source_is_whole_and_keeps_to_the_dialect():
             "int f(device float* x) { return *reinterpret_cast<int*>(x); }",
             "without an address space",
         ),
-        ("void f(device float* x) { thread float* y = x; }", "address space"),
+        ("void f(device float* x) { thread float* y = x; }", "cannot initialize"),
         ("int f(constant const Divider<int>& d) { return d.divide(1); }", "member call"),
         ("int f() { auto g = [] { return 1; }; return g(); }", "lambda"),
         ("struct More : Pair {};", "base class"),
