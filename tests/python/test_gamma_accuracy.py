@@ -2,12 +2,16 @@
 
 import functools
 import math
+import subprocess
+import sys
+from pathlib import Path
 
 import ml_dtypes
 import mpmath as mp
 import numpy as np
 import pytest
 
+import sweep
 from arrays import BFLOAT16
 from reference import LGAMMA, bound, exact_gamma, gamma_function, ulp_error
 
@@ -151,3 +155,31 @@ def test_overflow_and_underflow_come_where_the_true_value_has_them(device, order
             assert ulp_error(got, exact_gamma(order, at), dtype) <= bound(
                 order, dtype, at, device.has_float64
             )
+
+
+# Where the exhaustive sweep finds each order's worst error, on any back end.
+WORST = {
+    -1: [1.0580178, -1.5889916],
+    0: [1.2502573, -66.795906, -0.51088864],
+    1: [0.12676512, -46.551765],
+    2: [1.0714399, -32.49999],
+    3: [1.6467448, -12.662071],
+}
+
+
+@pytest.mark.parametrize("order", WORST)
+def test_a_slice_of_the_sweep(device, order):
+    starts = [
+        *np.float32(WORST[order]).view(np.uint32) // 2**12 * 2**12,
+        *range(0, 2**32, 2**25 + 2**22),
+    ]
+    for first in map(int, starts):
+        error, x = sweep.worst_in_run(device, order, first, 2**12)
+        assert error <= bound(order, np.float32, -1 if first >> 31 else 1, device.has_float64), x
+
+
+def test_the_generator_reproduces_the_coefficients(tmp_path):
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, root / "tools/generate_coefficients.py", tmp_path], check=True)
+    for name in ("coefficients_f32.h", "coefficients_f64.h"):
+        assert (tmp_path / name).read_text() == (root / "src/portable" / name).read_text()

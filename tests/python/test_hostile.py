@@ -1,0 +1,108 @@
+"""Guard pages, exhausted memory, odd floating-point modes and long runs."""
+
+import ctypes
+import mmap
+import resource
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import plica
+from arrays import FLOATS, assert_same_bits
+from test_runtime import python
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory limits")
+CALLS = [
+    *(
+        plica.lgamma,
+        plica.trigamma,
+        plica.tril,
+        plica.triu_pack,
+        plica.segsum,
+        plica.dirichlet_expectation,
+    ),
+    lambda x, **out: plica.polygamma(3, x, **out),
+    lambda x, **out: plica.nb_log_prob(x, x, x[:1], **out),
+    lambda x, **out: plica.triu(x.T, **out),
+    lambda x, **out: plica.unfold(x[None], 3, padding=1, stride=2, **out),
+    lambda x, **out: plica.fold(x, x.shape[1] + len(x) - 1, (len(x),), **out),
+    lambda x, **out: plica.overlap_add(x, 2, reduce="mean", **out),
+]
+
+
+def guarded(x, at_end):
+    """A copy that touches a page which may not be read."""
+    size = -(-x.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, size + 2 * mmap.PAGESIZE), np.uint8)
+    for page in (0, size + mmap.PAGESIZE):
+        assert (
+            ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + page), mmap.PAGESIZE, 0)
+            == 0
+        )
+    start = mmap.PAGESIZE + (size - x.nbytes) * at_end
+    copy = memory[start : start + x.nbytes].view(x.dtype).reshape(x.shape)
+    copy[...] = x
+    return copy
+
+
+@pytest.mark.parametrize("at_end", [False, True])
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_no_access_strays_past_an_array(rng, dtype, at_end):
+    for shape in [(1, 1), (3, 5), (7, 9), (4, 17), (33, 31), (70, 130)]:
+        x = rng.uniform(0.5, 9, shape).astype(dtype)
+        for call in CALLS:
+            expected = call(x)
+            assert_same_bits(
+                call(
+                    guarded(x, at_end), out=guarded(0 * np.isfinite(expected).astype(dtype), at_end)
+                ),
+                expected,
+            )
+
+
+def test_a_host_that_flushes_subnormals_changes_nothing():
+    x = np.float32([[1e-40, 3e38, 2e-39], [1e-41, 1e20, 1e-44]])
+    expected = [call(x).tobytes() for call in CALLS]
+    assert torch.set_flush_denormal(True)
+    try:
+        assert [call(x).tobytes() for call in CALLS] == expected
+        assert (x * np.float32(0.5))[0, 0] == 0, "the host keeps its mode"
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@on_linux
+def test_absurd_sizes_fail_at_once_and_leave_the_library_usable():
+    program = """if True:
+        import resource, numpy as np, plica, pytest
+        resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33))
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+        one = np.ones((1, 1, 1))
+        for size, error in (2**20, MemoryError), (2**61, ValueError):
+            pytest.raises(error, plica.tril_indices, size, size)
+            pytest.raises(error, plica.unfold, one, 1, padding=size)
+            pytest.raises(error, plica.fold, one[0], size, 1, stride=size)
+            pytest.raises(error, plica.tril_unpack, one, size, size, 1 - size)
+        print(plica.lgamma(np.full(10**6, 2.0)).sum())
+    """
+    done = python("-c", program)
+    assert done.stdout == "0.0\n", done.stderr
+
+
+@on_linux
+def test_a_million_calls_leak_nothing():
+    def resident_after(rounds):
+        for _ in range(rounds):
+            for _ in range(8):
+                plica.lgamma(x)
+            plica.triu(x)
+            plica.lbeta(x, x)
+        with open("/proc/self/statm") as pages:
+            return int(pages.read().split()[1]) * resource.getpagesize()
+
+    x = np.ones((2, 2))
+    before, references = resident_after(1000), sys.getrefcount(x)
+    assert resident_after(10**5) - before < 2**20
+    assert sys.getrefcount(x) == references
