@@ -1,6 +1,6 @@
 """Draw the benchmark's JSON: python tools/plot_speed.py picture.png results.json ...
 
-Each file gets a panel: time against size for the `sizes` suite, and time over a copy's for the others.
+Each file gets a panel: speed against size for the `sizes` suite, else time over a copy's.
 """
 
 import argparse

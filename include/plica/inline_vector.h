@@ -23,11 +23,11 @@ class InlineVector {
   InlineVector(Iterator first, Iterator last) {
     for (; first != last; ++first) push_back(static_cast<T>(*first));
   }
-  InlineVector(const InlineVector& other) : InlineVector(other.begin(), other.end()) {}
-  InlineVector& operator=(const InlineVector& other) {
+  InlineVector(const InlineVector& other) noexcept { *this = other; }
+  InlineVector& operator=(const InlineVector& other) noexcept {
     if (this == &other) return *this;
-    size_ = 0;
-    for (const T& value : other) push_back(value);
+    size_ = other.size_;
+    for (std::size_t i = 0; i < size_; ++i) values_[i] = other.values_[i];
     return *this;
   }
   ~InlineVector() = default;

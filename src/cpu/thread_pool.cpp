@@ -123,8 +123,10 @@ class Pool {
 
 // A pool is never destroyed: its threads outlive main(). A forked child has none of them, so it
 // abandons the parent's pool for a new one.
+// NOLINTBEGIN(bugprone-throwing-static-initialization): only a failed allocation at start-up
 Pool* pool = new Pool;
 [[maybe_unused]] const int kForkHandler = pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 }  // namespace
 

@@ -9,7 +9,7 @@ namespace plica {
 namespace portable {
 
 // The values of plica::DType.
-enum Stored : int { kBool, kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF16, kBF16, kF32 };
+enum Stored : U8 { kBool, kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF16, kBF16, kF32 };
 
 template <class Index>
 struct GammaArguments {

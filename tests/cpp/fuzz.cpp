@@ -1,11 +1,10 @@
 // Any shapes, strides and geometry give a refusal, or a plan that stays inside its arrays.
 // tools/sanitize.sh builds this with libFuzzer and the address sanitizer.
-#include <fuzzer/FuzzedDataProvider.h>
-
 #include <array>
 #include <cstdlib>
 #include <deque>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "plica/plica.h"
@@ -17,13 +16,13 @@ using plica::DType;
 using plica::View;
 using std::int64_t;
 
-struct TooLarge {};
+struct TooLarge : std::exception {};
 
 class Draw {
  public:
   Draw(const std::uint8_t* data, std::size_t size) : data_(data, size) {}
 
-  int below(int count) { return data_.ConsumeIntegralInRange(0, count - 1); }
+  int below(int count) { return used_ < data_.size() ? data_[used_++] % count : 0; }
 
   // Mostly small, and now and then at an edge of 32 or 64 bits.
   int64_t number() {
@@ -64,7 +63,8 @@ class Draw {
   }
 
  private:
-  FuzzedDataProvider data_;
+  std::span<const std::uint8_t> data_;
+  std::size_t used_ = 0;
   std::deque<std::vector<std::byte>> memory_;
 };
 

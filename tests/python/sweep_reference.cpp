@@ -76,7 +76,8 @@ bool interpolate(int order, std::int64_t first, int count, double* values) {
   };
   for (const int k : {0, count / 2, count - 1}) {
     const Real error = std::abs(at(k) - exact(order, number(first + k)));
-    if (!(error <= 6e-12 * std::abs(at(k)) && at(k) / at(0) > 0.25)) return false;
+    const bool fits = error <= 6e-12 * std::abs(at(k)) && at(k) / at(0) > 0.25;
+    if (!fits) return false;
   }
   for (int k = 0; k < count; ++k) values[k] = at(k);
   return true;

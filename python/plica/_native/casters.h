@@ -15,6 +15,7 @@ template <>
 struct type_caster<plica::Dims> {
   NB_TYPE_CASTER(plica::Dims, const_name("collections.abc.Sequence[int]"))
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): the size is checked first
   bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
     std::vector<std::int64_t> values;
     if (!try_cast(source, values) || values.size() > plica::kMaxAxes) return false;

@@ -87,7 +87,7 @@ def in_our_terms(overload: str, arguments: tuple[Any, ...]) -> tuple[str, tuple[
     if name in ("unfold", "fold"):
         # PyTorch's windows have two axes. An empty kernel_size leaves any other count to it.
         pairs = all(len(each) == 2 for each in arguments[1:])
-        lists = [each if pairs else [] for each in arguments[1:]]
+        lists: list[Any] = [each if pairs else [] for each in arguments[1:]]
         return name, (
             arguments[0],
             *lists,

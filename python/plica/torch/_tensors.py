@@ -27,7 +27,7 @@ def _know_dtensors(*inputs: Any) -> None:
         from plica.torch import _sharding  # noqa: F401 (registers the rules)
 
 
-def _as_weight(weight: Any, x: Tensor) -> Tensor:
+def _as_weight(weight: Any, x: Tensor) -> Any:
     if not isinstance(weight, Tensor):
         weight = torch.tensor(np.array(weight), device=x.device)
     _check_layout("weight", weight)
@@ -39,7 +39,7 @@ def _as_weight(weight: Any, x: Tensor) -> Tensor:
         )
     return weight.to(
         torch.float64 if x.dtype in (torch.float64, torch.complex128) else torch.float32
-    )  # type: ignore[no-any-return]
+    )
 
 
 def _as_fill(fill: Any) -> Any:
