@@ -1,6 +1,6 @@
 // Compiled once for each instruction set, like kernels.cpp.
 
-// These formulas have enough independent work in one register, and compile twice as fast.
+// With two registers at a time these formulas are no faster, and take six times as long to compile.
 #undef PLICA_PARTS
 #define PLICA_PARTS 1
 

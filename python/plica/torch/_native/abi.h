@@ -53,8 +53,10 @@ struct Abi {
 
   // These may be null.
   Status (*get_current_cuda_stream)(int32_t device_index, void**);
-  // at::_ops::is_nonzero::call, the one function here from outside the stable interface. Unlike
-  // those, it lets exceptions through. _fallback.py says what for.
+  // The last two lie outside the stable interface. at::hasCallbacks says whether a profiler
+  // listens.
+  bool (*has_callbacks)();
+  // at::_ops::is_nonzero::call lets exceptions through. _fallback.py says what for.
   bool (*is_nonzero)(Handle);
 };
 

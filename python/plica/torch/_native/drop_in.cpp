@@ -163,7 +163,9 @@ void fall_back(const Overload& overload, Slot* stack) {
 
 bool try_call(const Overload& overload, Slot* stack) {
   Handle record = nullptr;
-  abi().record_function_start(overload.label, nullptr, nullptr, 0, &record);
+  if (abi().has_callbacks == nullptr || abi().has_callbacks()) {
+    abi().record_function_start(overload.label, nullptr, nullptr, 0, &record);
+  }
   bool done = true;
   try {
     Call call(stack, overload.out);
