@@ -307,7 +307,9 @@ void fold_tiles(const plan::Fold& fold, ParallelFor parallel_for) {
   const WindowAxis& rows = fold.rows;
   const WindowAxis& cols = fold.cols;
   const int64_t size = plan::facts(fold.dtype).size;
-  const Summation summation = kernels().summation(fold.dtype);
+  const Summation summation =
+      kernels_for(plan::element_count(fold.planes) * fold.depth.size * rows.size * cols.size)
+          .summation(fold.dtype);
   plan::Axes outer = fold.planes;
   const Axis planes = plan::take_finest_in_input(outer);
   const Tiling tiling = choose_tiling(fold, planes, summation.total_size);

@@ -112,7 +112,7 @@ void run_half(const plan::Gamma& gamma, GammaFunction function, ParallelFor para
 }  // namespace
 
 void run(const plan::Gamma& gamma, ParallelFor parallel_for) {
-  const Kernels& set = kernels();
+  const Kernels& set = kernels_for(plan::element_count(gamma.axes));
   const GammaFunction function = {gamma.order,
                                   gamma.order >= 2 ? &plan::order_constants(gamma.order) : nullptr};
   switch (gamma.result_type) {

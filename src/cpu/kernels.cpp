@@ -53,4 +53,12 @@ const Kernels& kernels() {
   return chosen;
 }
 
+const Kernels& kernels_for([[maybe_unused]] int64_t elements) {
+#if defined(__x86_64__)
+  constexpr int64_t kFew = 256;
+  if (elements <= kFew && &kernels() == &kKernels_avx512) return kKernels_avx2;
+#endif
+  return kernels();
+}
+
 }  // namespace plica::cpu
