@@ -62,16 +62,6 @@ def enable() -> None:
                 _core.torch_override(key)
             if _metal.is_available():
                 _metal_drop_in.override(library)
-            # The C interface does not show the names of axes, so tensors with names stay PyTorch's.
-            if hasattr(torch.Tensor, "names"):
-                for overload in _fallback.OVERLOADS:
-                    if "gamma" in overload:
-                        library.impl(
-                            overload,
-                            partial(_fallback.call_stock, overload),
-                            "Named",
-                            allow_override=True,
-                        )
 
 
 def disable() -> None:

@@ -46,6 +46,7 @@ void load(const char* library) {
   need(loaded.record_function_end, "aoti_record_function_end");
   need(loaded.parallel_for, "torch_parallel_for");
   find(loaded.get_current_cuda_stream, "aoti_torch_get_current_cuda_stream");
+  find(loaded.propagate_names, "_ZN2at14namedinference15propagate_namesERKNS_6TensorES3_");
   find(loaded.has_callbacks, "_ZN2at12hasCallbacksEv");
   find(loaded.is_nonzero, "_ZN2at4_ops10is_nonzero4callERKNS_6TensorE");
 }

@@ -53,8 +53,9 @@ struct Abi {
 
   // These may be null.
   Status (*get_current_cuda_stream)(int32_t device_index, void**);
-  // The last two lie outside the stable interface. at::hasCallbacks says whether a profiler
-  // listens.
+  // The rest lie outside the stable interface, which does not show the names of axes.
+  void (*propagate_names)(Handle result, Handle source);
+  // at::hasCallbacks says whether a profiler listens.
   bool (*has_callbacks)();
   // at::_ops::is_nonzero::call lets exceptions through. _fallback.py says what for.
   bool (*is_nonzero)(Handle);

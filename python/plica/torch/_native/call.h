@@ -148,6 +148,12 @@ class Call {
     return output(shape, contiguous_strides(shape), dtype, device);
   }
 
+  // Gives the output's axes the names of an input's, in a PyTorch that has named tensors.
+  void name_output_like(int slot) {
+    if (abi().propagate_names == nullptr) return;
+    abi().propagate_names(out_ ? handle(*out_) : result_.get(), handle(slot));
+  }
+
   // Frees the arguments, and puts the result in their place. `kinds` has a letter for each: Tensor,
   // List, Optional or integer.
   void finish(std::string_view kinds) {

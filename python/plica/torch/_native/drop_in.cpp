@@ -42,11 +42,13 @@ template <void (*Function)(const ConstView&, const View&, const Context&)>
 void unary(Call& call) {
   const ConstView x = call.input(0);
   Function(x, gamma_output(call, 0, x), context_for(x.device));
+  call.name_output_like(0);
 }
 
 void run_polygamma(Call& call) {
   const ConstView x = call.input(1);
   polygamma(call.integer(0), x, gamma_output(call, call.integer(0), x), context_for(x.device));
+  call.name_output_like(1);
 }
 
 template <void (*Function)(const ConstView&, int64_t, const View&, const Context&)>
