@@ -46,9 +46,7 @@ def per_axis(name: str, value: Any, rank: int) -> list[int]:
 
 
 def kernel(value: Any) -> list[int]:
-    values = (
-        integers("kernel_size", value) if _is_sequence(value) else per_axis("kernel_size", value, 2)
-    )
+    values = integers("kernel_size", value if _is_sequence(value) else (value, value))
     if not 1 <= len(values) <= 3:
         raise ValueError(f"kernel_size is {value}; expected an integer, or one to three of them")
     return values

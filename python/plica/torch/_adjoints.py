@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from plica import _library
+from plica.torch._dtypes import weight_dtype
 
 _ops = torch.ops.plica
 
@@ -23,8 +24,7 @@ def _over_weights(
     name: str, grad: Tensor, one_plane: list[int], arguments: tuple[Any, ...]
 ) -> Tensor:
     """`grad` over the summed weights, in the precision that the mean was taken in."""
-    dtype = torch.float64 if grad.dtype in (torch.float64, torch.complex128) else torch.float32
-    ones = torch.ones((), dtype=dtype, device=grad.device).expand(one_plane)
+    ones = torch.ones((), dtype=weight_dtype(grad.dtype), device=grad.device).expand(one_plane)
     weights = getattr(_ops, name)(ones, *arguments[:-2], False, arguments[-1])
     return grad * torch.where(weights == 0, 0, 1 / weights)
 

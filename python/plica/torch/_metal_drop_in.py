@@ -23,7 +23,7 @@ def _new_result(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any])
     """The result of a plain, valid call, or else None."""
     if name.endswith("indices"):
         rows, cols, offset = arguments
-        dtype = keywords.get("dtype", torch.int64) or torch.int64
+        dtype = keywords.get("dtype") or torch.int64
         return _kernels.indices(name, rows, cols, offset, dtype, torch.device(_metal.DEVICE))
     # PyTorch refuses some empty images that plica takes.
     result = _kernels.run(name, *arguments) if arguments[0].numel() else None

@@ -18,17 +18,20 @@ def _trigamma(x: Tensor) -> Any:
 
 
 def lbeta(a: Tensor, b: Tensor, grad: Tensor, axis: int) -> list[Tensor]:
-    return [grad * (_psi(each) - _psi(a + b)) for each in (a, b)]
+    at_sum = _psi(a + b)
+    return [grad * (_psi(each) - at_sum) for each in (a, b)]
 
 
 def log_rising(x: Tensor, k: Tensor, grad: Tensor, axis: int) -> list[Tensor]:
-    return [grad * (_psi(x + k) - _psi(x)), grad * _psi(x + k)]
+    at_end = _psi(x + k)
+    return [grad * (at_end - _psi(x)), grad * at_end]
 
 
 def log_binomial(n: Tensor, k: Tensor, grad: Tensor, axis: int) -> list[Tensor]:
     inside = (k >= 0) & (k <= n)
     grad, k = grad * inside, torch.where(inside, k, 0)
-    return [grad * (_psi(n + 1) - _psi(n - k + 1)), grad * (_psi(n - k + 1) - _psi(k + 1))]
+    at_others = _psi(n - k + 1)
+    return [grad * (_psi(n + 1) - at_others), grad * (at_others - _psi(k + 1))]
 
 
 def _finite(theta: Tensor) -> Tensor:
@@ -37,11 +40,12 @@ def _finite(theta: Tensor) -> Tensor:
 
 def nb_log_prob(x: Tensor, mu: Tensor, theta: Tensor, grad: Tensor, axis: int) -> list[Tensor]:
     theta = _finite(theta)
+    at_end = _psi(x + theta)
     positive_mu = torch.where((x == 0) & (mu == 0), 1, mu)
     return [
-        grad * (_psi(x + theta) - _psi(x + 1) + torch.log(positive_mu / (theta + mu))),
+        grad * (at_end - _psi(x + 1) + torch.log(positive_mu / (theta + mu))),
         grad * (x / positive_mu - (x + theta) / (theta + mu)),
-        grad * (_psi(x + theta) - _psi(theta) - torch.log1p(mu / theta) + (mu - x) / (theta + mu)),
+        grad * (at_end - _psi(theta) - torch.log1p(mu / theta) + (mu - x) / (theta + mu)),
     ]
 
 

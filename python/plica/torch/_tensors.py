@@ -9,6 +9,7 @@ from torch import Tensor
 
 from plica import _library
 from plica.torch import _likelihood_kernels, _operators, _shapes  # noqa: F401 (registers the operators)
+from plica.torch._dtypes import weight_dtype
 
 
 def _check_layout(argument: str, x: Tensor) -> None:
@@ -37,9 +38,7 @@ def _as_weight(weight: Any, x: Tensor) -> Any:
         raise ValueError(
             f"weight is on {weight.device}; expected the device of the input, {x.device}"
         )
-    return weight.to(
-        torch.float64 if x.dtype in (torch.float64, torch.complex128) else torch.float32
-    )
+    return weight.to(weight_dtype(x.dtype))
 
 
 def _as_fill(fill: Any) -> Any:
