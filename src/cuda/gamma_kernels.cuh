@@ -25,61 +25,63 @@ PLICA_FN T usual(const Function& function, T x) {
   }
 }
 
-// Replaces each value by the function's. The whole warp must call it: it pools the values that
-// need reflection, so that those keep all its threads busy.
+// For a float, the special cases are picked in float, which a GPU does at a quarter of the cost.
+template <class T, class Function>
+PLICA_FN T reflected(const Function& function, T x) {
+  if constexpr (sizeof(T) == 4 && requires { portable::reflected_float(function, 0.0); }) {
+    const auto value = static_cast<float>(portable::reflected_float(function, double{x}));
+    return portable::with_limits(value, x, x - portable::round_even(x), function.limits(x));
+  } else {
+    return static_cast<T>(function.reflected(double{x}));
+  }
+}
+
+// Replaces each value by the function's. The whole warp must call it. If any value needs
+// reflection, the warp sorts its values by that, so that each kind keeps all its threads busy.
 template <class T, int Count, class Function>
 PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
   bool all_usual = true;
 #pragma unroll
   for (const T value : values) all_usual &= portable::is_usual(value);
+  if (__all_sync(kWholeWarp, all_usual)) {
+#pragma unroll
+    for (T& value : values) value = usual(function, value);
+    return;
+  }
 
-  // Each thread has a spare slot for what is not pooled, which costs less than a branch.
-  constexpr int kSpare = kWarp * Count;
-  __shared__ T pools[kBlock / kWarp][kSpare + kWarp];
+  constexpr int kPooled = kWarp * Count;
+  __shared__ T pools[kBlock / kWarp][kPooled];
   T* pool = pools[threadIdx.x / kWarp];
-  const unsigned lane = threadIdx.x % kWarp;
-  const bool reflects = !__all_sync(kWholeWarp, all_usual);
-  unsigned pooled = 0;  // one bit for each of this thread's values
-  int first = 0;
-  if (reflects) {
+  const int lane = static_cast<int>(threadIdx.x % kWarp);
+  unsigned usual_bits = 0;
 #pragma unroll
-    for (int i = 0; i < Count; ++i) pooled |= portable::is_usual(values[i]) ? 0U : 1U << i;
-    int end = __popc(pooled);
+  for (int i = 0; i < Count; ++i) usual_bits |= portable::is_usual(values[i]) ? 1U << i : 0U;
+  const int own = __popc(usual_bits);
+  int end = own;
 #pragma unroll
-    for (unsigned gap = 1; gap < kWarp; gap *= 2) {
-      const int before = __shfl_up_sync(kWholeWarp, end, gap);
-      if (lane >= gap) end += before;
-    }
-    first = end - __popc(pooled);
-    int slot = first;
+  for (int gap = 1; gap < kWarp; gap *= 2) {
+    const int before = __shfl_up_sync(kWholeWarp, end, gap);
+    if (lane >= gap) end += before;
+  }
+  const int usual_count = __shfl_sync(kWholeWarp, end, kWarp - 1);
+  // The usual values fill the pool from its start, and the others from its end.
+  int next = end - own;
+  int slots[Count];
 #pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      const bool pools_it = (pooled >> i & 1U) != 0;
-      pool[pools_it ? slot : kSpare + lane] = values[i];
-      slot += pools_it ? 1 : 0;
-    }
-    const int total = __shfl_sync(kWholeWarp, end, kWarp - 1);
-    __syncwarp();
+  for (int i = 0; i < Count; ++i) {
+    const int is_usual = static_cast<int>(usual_bits >> i & 1U);
+    slots[i] = next + (1 - is_usual) * (kPooled - 1 - lane * Count - i);
+    pool[slots[i]] = values[i];
+    next += is_usual;
+  }
+  __syncwarp();
 #pragma unroll 1
-    for (int i = static_cast<int>(lane); i < total; i += kWarp) {
-      pool[i] =
-          static_cast<T>(portable::reflected_in_double<T>(function, static_cast<double>(pool[i])));
-    }
-    __syncwarp();
-  }
-
+  for (int i = lane; i < usual_count; i += kWarp) pool[i] = usual(function, pool[i]);
+#pragma unroll 1
+  for (int i = usual_count + lane; i < kPooled; i += kWarp) pool[i] = reflected(function, pool[i]);
+  __syncwarp();
 #pragma unroll
-  for (T& value : values) value = usual(function, value);
-
-  if (reflects) {
-#pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      const bool pooled_it = (pooled >> i & 1U) != 0;
-      const T reflected = pool[pooled_it ? first : kSpare + lane];
-      values[i] = pooled_it ? reflected : values[i];
-      first += pooled_it ? 1 : 0;
-    }
-  }
+  for (int i = 0; i < Count; ++i) values[i] = pool[slots[i]];
 }
 
 inline constexpr int kPiecesInFlight = 2;
