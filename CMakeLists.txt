@@ -11,6 +11,7 @@ option(PLICA_CUDA "Build the CUDA back end" ${plica_found_nvcc})
 option(PLICA_PYTHON "Build the Python extension" OFF)
 option(PLICA_TESTS "Build the C++ tests" OFF)
 option(PLICA_WERROR "Treat warnings as errors" OFF)
+set(PLICA_SANITIZE "" CACHE STRING "The value of -fsanitize, for a build without CUDA")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -21,6 +22,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(PLICA_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=${PLICA_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${PLICA_SANITIZE})
+endif()
 
 # For code that sees the private headers. Contraction is off because every fused multiply-add is
 # written out, which is what makes all instruction sets round alike.
@@ -37,9 +42,10 @@ add_library(plica
   src/ops/gamma.cpp src/ops/likelihood.cpp src/ops/triangle.cpp src/ops/window.cpp
   src/ops/window_geometry.cpp
   src/plan/axes.cpp src/plan/overlap.cpp src/plan/grid.cpp src/plan/launches.cpp
+  src/plan/window_layouts.cpp
   src/plan/gamma.cpp src/plan/likelihood.cpp src/plan/triangle.cpp src/plan/window.cpp
   src/cpu/box.cpp src/cpu/convert.cpp src/cpu/kernels.cpp src/cpu/thread_pool.cpp
-  src/cpu/gamma.cpp src/cpu/likelihood.cpp src/cpu/triangle.cpp src/cpu/packing.cpp
+  src/cpu/gamma.cpp src/cpu/likelihood.cpp src/cpu/triangle.cpp src/cpu/indices.cpp src/cpu/packing.cpp
   src/cpu/segsum.cpp src/cpu/unfold.cpp src/cpu/unfold_padding.cpp src/cpu/fold.cpp
   src/cpu/fold_padding.cpp)
 add_library(plica::plica ALIAS plica)

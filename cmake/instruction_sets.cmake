@@ -9,6 +9,12 @@ function(plica_instruction_set name parts)
   # Optimised in every build type: a shared helper that is not inlined would be compiled with these
   # flags, and the linker could then give it to a processor that lacks them.
   target_compile_options(plica_${name} PRIVATE -O3 -Wno-psabi ${ARGN})
+  if(PLICA_SANITIZE)
+    # These checks make each set take many minutes to compile. The scalar one has the same source.
+    target_compile_options(plica_${name} PRIVATE -O1 -fno-sanitize-address-use-after-scope
+      $<$<NOT:$<STREQUAL:${name},scalar>>:-fno-sanitize=undefined>
+      $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=fuzzer-no-link>)
+  endif()
   target_sources(plica PRIVATE $<TARGET_OBJECTS:plica_${name}>)
 endfunction()
 

@@ -84,25 +84,32 @@ bool transpose(const std::byte* in, std::byte* out, const Axis outer, const Axis
       return transpose<T, Side / 2>(in, out, outer, down, across, ahead);
     constexpr int64_t kSize = sizeof(T);
     constexpr int64_t kStrip = 128 / kSize;  // two cache lines of each output row
+    constexpr int kBlock = std::max(Side, 4);
     const int64_t in_pitch = across.in_stride * kSize;
     const int64_t out_pitch = down.out_stride * kSize;
     for_each_row<T>(in, out, plan::kUnitAxis, outer, [=](const std::byte* from, std::byte* to) {
       for (int64_t strip = 0; strip < across.size; strip += kStrip) {
         const int64_t strip_end = std::min(strip + kStrip, across.size);
-        for (int64_t i = 0; i < down.size; i += Side) {
-          const int64_t row = std::min(i, down.size - Side);
-          for (int64_t j = strip; j < strip_end; j += Side) {
-            const int64_t col = std::min(j, across.size - Side);
+        for (int64_t i = 0; i < down.size; i += kBlock) {
+          const int64_t row = std::min(i, down.size - kBlock);
+          for (int64_t j = strip; j < strip_end; j += kBlock) {
+            const int64_t col = std::min(j, across.size - kBlock);
             const std::byte* source = from + col * in_pitch + row * kSize;
             std::byte* target = to + row * out_pitch + col * kSize;
-            // Four squares share their cache lines, and each fetches a quarter of them.
-            for (std::uint64_t k = 0; k < Side; k += 4) {
-              prefetch(source + (k + static_cast<std::uint64_t>(i) / Side % 4) % Side * in_pitch,
-                       ahead.in);
-              prefetch(target + (k + static_cast<std::uint64_t>(j) / Side % 4) % Side * out_pitch,
-                       ahead.out);
+            // Several blocks share their cache lines, and each fetches its part of them.
+            constexpr std::uint64_t kSharing = kSize == 8 ? 2 : 4;
+            const std::uint64_t in_turn = static_cast<std::uint64_t>(i) / kBlock % kSharing;
+            const std::uint64_t out_turn = static_cast<std::uint64_t>(j) / kBlock % kSharing;
+            for (std::uint64_t k = 0; k < kBlock; k += kSharing) {
+              prefetch(source + (k + in_turn) * in_pitch, ahead.in);
+              prefetch(target + (k + out_turn) * out_pitch, ahead.out);
             }
-            transpose_square<T, Side>(source, in_pitch, target, out_pitch);
+            for (int a = 0; a < kBlock; a += Side) {
+              for (int b = 0; b < kBlock; b += Side) {
+                transpose_square<T, Side>(source + b * in_pitch + a * kSize, in_pitch,
+                                          target + a * out_pitch + b * kSize, out_pitch);
+              }
+            }
           }
         }
       }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "cpu/bytes.h"
 #include "plan/likelihood.h"
 #include "plica/view.h"
 #include "portable/order.h"
@@ -51,6 +52,20 @@ struct Summation {
   void (*finish)(const void* totals, void* results, int64_t count);
 };
 
+// Copies the bytes of each row whose mask is 0xFF, and fills the others. `out` may be `in`.
+struct Masking {
+  const std::byte* in;
+  std::byte* out;
+  const std::byte* mask;
+  int64_t in_pitch;
+  int64_t out_pitch;
+  int64_t mask_pitch;
+  int64_t rows;
+  int64_t length;
+  portable::U128 fill;
+  Ahead ahead;
+};
+
 // A likelihood's operands, for a run of elements. Kernels work on whole vectors, past the count.
 template <class T>
 struct alignas(64) Sheet {
@@ -77,6 +92,7 @@ struct Kernels {
   GammaKernel<float> gamma_f32;
   GammaKernel<double> gamma_f64;
   Summation (*summation)(DType dtype);
+  void (*mask_rows)(const Masking& job);
   const LikelihoodKernels* likelihoods;
 };
 

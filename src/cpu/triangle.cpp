@@ -2,10 +2,10 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
-#include <type_traits>
 
 #include "cpu/backend.h"
 #include "cpu/box.h"
+#include "cpu/kernels.h"
 #include "cpu/parallel.h"
 
 namespace plica::cpu {
@@ -17,7 +17,6 @@ using plan::Band;
 // For many small, dense matrices, whose rows are too short for a call each: all bytes are chosen
 // by a mask that stays in the first-level cache.
 constexpr int64_t kMaskBytes = 16384;
-using Bytes [[gnu::vector_size(16)]] = unsigned char;
 
 void mask_matrices(const Band& band, ParallelFor parallel_for) {
   const int64_t row_bytes = band.cols.size * band.element_size;
@@ -35,31 +34,27 @@ void mask_matrices(const Band& band, ParallelFor parallel_for) {
     std::memcpy(&mask[done], mask.data(), std::min(done, period - done));
   }
 
-  in_parallel(parallel_for, ceil_div(bytes, period), 2 * period, [&](Range periods) {
-    for (int64_t i = periods.begin; i < periods.end; ++i) {
-      const Range range = block_range(i, period, bytes);
-      const auto* in = static_cast<const std::byte*>(band.in) + range.begin;
-      auto* out = static_cast<std::byte*>(band.out) + range.begin;
-      const std::byte* keep = mask.data();
-      const auto fill = portable::reinterpret<Bytes>(band.fill);
-      // Masking twice changes nothing, so pieces may overlap even in place.
-      for_each_piece(range.size(),
-                     [=](int64_t at, std::size_t size) __attribute__((always_inline)) {
-                       prefetch(in + at, kPage);
-                       prefetch(out + at, kPage);
-                       for (std::size_t done = 0; done < size; done += sizeof(Bytes)) {
-                         const std::size_t count = std::min(size, sizeof(Bytes));
-                         Bytes values{};
-                         Bytes kept{};
-                         std::memcpy(&values, in + at + done, count);
-                         std::memcpy(&kept, keep + at + done, count);
-                         values = ((values ^ fill) & kept) ^ fill;
-                         std::memcpy(out + at + done, &values, count);
-                       }
-                     });
-    }
-  });
+  const auto mask_rows = kernels_for(bytes / band.element_size).mask_rows;
+  const auto run = [&](int64_t first, int64_t rows, int64_t length) {
+    mask_rows({static_cast<const std::byte*>(band.in) + first,
+               static_cast<std::byte*>(band.out) + first,
+               mask.data(),
+               period,
+               period,
+               0,
+               rows,
+               length,
+               band.fill,
+               {kPage, kPage}});
+  };
+  const int64_t periods = quotient(bytes, period);
+  in_parallel(parallel_for, periods, 2 * period,
+              [&](Range range) { run(range.begin * period, range.size(), period); });
+  if (periods * period < bytes) run(periods * period, 1, bytes - periods * period);
 }
+
+constexpr int64_t kTileBytes = 32768;
+constexpr int64_t kNeverFetched = kTileBytes + 1;
 
 struct Tile {
   const std::byte* in;  // the first matrix
@@ -67,12 +62,35 @@ struct Tile {
   Axis matrices;
   Range rows;
   Range cols;
+  bool rows_differ;  // in which of these columns they keep
   Ahead anchor;
 };
 
-// For rows that are contiguous on both sides. It writes each byte once. Runs shorter than
-// `least_fetched` go to the C library, which is better at short ones, and within the cache.
-void run_rows(const Band& band, const Tile tile, Ahead ahead, int64_t least_fetched) {
+// For short rows that are contiguous on both sides. Runs of ever-changing lengths would spend most
+// of their time on mispredicted branches, so all rows slide along one mask.
+void run_masked(const Band& band, const Tile& tile, Ahead ahead) {
+  const int64_t size = band.element_size;
+  const Range diagonals = {tile.cols.begin - (tile.rows.end - 1), tile.cols.end - tile.rows.begin};
+  const Range kept = band.kept.within(diagonals);
+  std::array<std::byte, kTileBytes> mask;
+  std::memset(mask.data(), 0, diagonals.size() * size);
+  std::memset(mask.data() + (kept.begin - diagonals.begin) * size, 0xFF, kept.size() * size);
+  const int64_t in_pitch = band.rows.in_stride * size;
+  const int64_t out_pitch = band.rows.out_stride * size;
+  for (int64_t matrix = 0; matrix < tile.matrices.size; ++matrix) {
+    const int64_t in = (matrix * tile.matrices.in_stride + tile.cols.begin) * size;
+    const int64_t out = (matrix * tile.matrices.out_stride + tile.cols.begin) * size;
+    kernels().mask_rows({tile.in + in + tile.rows.begin * in_pitch,
+                         tile.out + out + tile.rows.begin * out_pitch,
+                         &mask[(tile.rows.size() - 1) * size], in_pitch, out_pitch, -size,
+                         tile.rows.size(), tile.cols.size() * size, band.fill, ahead});
+  }
+}
+
+// For rows that are contiguous in the output, and in the input too if it `copies`. It writes each
+// byte once. Runs shorter than `least_fetched` go to the C library, which is better at short ones,
+// and within the cache.
+void run_rows(const Band& band, const Tile tile, Ahead ahead, int64_t least_fetched, bool copies) {
   const portable::U128 fill = band.fill;
   const bool is_zero = (fill.low | fill.high) == 0;
   const auto clear = [&](std::byte* out, int64_t count) {
@@ -83,7 +101,6 @@ void run_rows(const Band& band, const Tile tile, Ahead ahead, int64_t least_fetc
     if (count >= least_fetched) return copy_bytes(in, out, count, ahead);
     if (count > 0) std::memcpy(out, in, count);
   };
-  const bool copies = !band.in_place();
   const int64_t size = band.element_size;
   for (int64_t matrix = 0; matrix < tile.matrices.size; ++matrix) {
     for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
@@ -125,6 +142,11 @@ void run_boxes(const Band& band, const Tile& tile, Ahead ahead) {
         out_at(tile.rows.begin, any.begin), size, box(tile.rows, any), ahead);
   }
   clear(tile.rows, {any.end, tile.cols.end});
+  if (band.cols.out_stride == 1 && any.size() * size >= kCacheLine && tile.rows_differ) {
+    Tile copied = tile;
+    copied.cols = any;
+    return run_rows(band, copied, ahead, kNeverFetched, false);
+  }
   for (Range alike = {tile.rows.begin, 0}; alike.begin < tile.rows.end; alike.begin = alike.end) {
     const Range kept = band.kept_cols(alike.begin).within(any);
     const auto is_alike = [&](int64_t row) { return band.kept_cols(row).within(any) == kept; };
@@ -135,8 +157,21 @@ void run_boxes(const Band& band, const Tile& tile, Ahead ahead) {
   }
 }
 
+void run_tile(const Band& band, const Tile& tile, Ahead ahead, int64_t least_fetched) {
+  // In longer rows it pays to skip the masked side. In place it pays sooner.
+  const int64_t longest_masked = band.in_place() ? 256 : 512;
+  const int64_t row_bytes = tile.cols.size() * band.element_size;
+  const bool contiguous = band.cols.in_stride == 1 && band.cols.out_stride == 1;
+  if (contiguous && tile.rows_differ && row_bytes >= 16 && row_bytes <= longest_masked) {
+    run_masked(band, tile, ahead);
+  } else if (contiguous && row_bytes >= kCacheLine) {
+    run_rows(band, tile, ahead, least_fetched, !band.in_place());
+  } else {
+    run_boxes(band, tile, ahead);
+  }
+}
+
 void run_tiles(const Band& band, ParallelFor parallel_for) {
-  constexpr int64_t kTileBytes = 32768;
   constexpr int64_t kCachedBytes = 1 << 20;
   plan::Axes outer = band.batch;
   const Axis matrices = plan::take_finest_in_input(outer);
@@ -161,6 +196,8 @@ void run_tiles(const Band& band, ParallelFor parallel_for) {
     Tile tile{};
     tile.cols = block_range(take_digit(number, across), cols, band.cols.size);
     tile.rows = block_range(take_digit(number, down), rows, band.rows.size);
+    tile.rows_differ = band.kept_cols(tile.rows.begin).within(tile.cols) !=
+                       band.kept_cols(tile.rows.end - 1).within(tile.cols);
     const Range layer = block_range(take_digit(number, deep), layers, matrices.size);
     const plan::Odometer at(outer, number);
     tile.matrices = {layer.size(), matrices.in_stride, matrices.out_stride};
@@ -176,49 +213,13 @@ void run_tiles(const Band& band, ParallelFor parallel_for) {
                 size);
     return tile;
   };
-  const bool long_rows =
-      band.cols.in_stride == 1 && band.cols.out_stride == 1 && cols * size >= kCacheLine;
   const int64_t tile_bytes = layers * rows * cols * size;
-  const int64_t least_fetched = tiles > kCachedBytes / tile_bytes ? kCacheLine : kTileBytes + 1;
+  const int64_t least_fetched = tiles > kCachedBytes / tile_bytes ? kCacheLine : kNeverFetched;
   in_parallel(parallel_for, tiles, 2 * tile_bytes, [&](Range range) {
     for_each_tile(range, make_tile, [&](const Tile& tile, Ahead ahead) {
-      long_rows ? run_rows(band, tile, ahead, least_fetched) : run_boxes(band, tile, ahead);
+      run_tile(band, tile, ahead, least_fetched);
     });
   });
-}
-
-template <class T>
-void write_indices(const plan::Indices& indices, Range range) {
-  const portable::Staircase stairs = indices.staircase;
-  const int64_t stride = indices.stride;
-  portable::Cell cell = stairs.cell(range.begin);
-  for (int64_t index = range.begin;;) {
-    const int64_t count = std::min(stairs.end_col(cell.row) - cell.col, range.end - index);
-    T* rows = static_cast<T*>(indices.out) + index * stride;
-    T* cols = rows + indices.column_offset;
-    int64_t i = 0;
-    using Vector [[gnu::vector_size(16)]] = std::make_unsigned_t<T>;
-    constexpr int kLanes = sizeof(Vector) / sizeof(T);
-    Vector row{};
-    Vector col{};
-    for (int lane = 0; lane < kLanes; ++lane) {
-      row[lane] = cell.row;
-      col[lane] = static_cast<std::uint64_t>(cell.col) + lane;
-    }
-    for (; stride == 1 && i + kLanes <= count; i += kLanes, col += kLanes) {
-      prefetch(rows + i, kPage);
-      prefetch(cols + i, kPage);
-      std::memcpy(rows + i, &row, sizeof row);
-      std::memcpy(cols + i, &col, sizeof col);
-    }
-    for (; i < count; ++i) {
-      rows[i * stride] = static_cast<T>(cell.row);
-      cols[i * stride] = static_cast<T>(cell.col + i);
-    }
-    index += count;
-    if (index == range.end) return;
-    cell = {cell.row + 1, stairs.first_col(cell.row + 1)};
-  }
 }
 
 }  // namespace
@@ -230,16 +231,6 @@ void run(const Band& band, ParallelFor parallel_for) {
   } else {
     run_tiles(band, parallel_for);
   }
-}
-
-void run(const plan::Indices& indices, ParallelFor parallel_for) {
-  in_parallel(parallel_for, indices.staircase.count, indices.wide ? 16 : 8, [&](Range range) {
-    if (indices.wide) {
-      write_indices<int64_t>(indices, range);
-    } else {
-      write_indices<std::int32_t>(indices, range);
-    }
-  });
 }
 
 }  // namespace plica::cpu

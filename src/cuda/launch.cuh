@@ -47,8 +47,8 @@ __global__ void __launch_bounds__(kBlock)
 // sectors with their neighbours, or that sum, are up to 15% slower with a second turn.
 template <class Plan, class Index>
 int turns_for(const portable::Grid<Index>& grid) {
-  return grid.threads < (1 << 21) || grid.lane_bits > 0 || std::is_base_of_v<plan::Fold, Plan> ||
-                 std::is_same_v<Plan, plan::Segsum>
+  return grid.threads < (1 << 21) || grid.rounds.planes > 1 || grid.lane_bits > 0 ||
+                 std::is_base_of_v<plan::Fold, Plan> || std::is_same_v<Plan, plan::Segsum>
              ? 1
              : 3;
 }

@@ -16,15 +16,15 @@ struct Submitted {
 };
 
 // Both compilers see these, so a Metal compiler that packs a struct otherwise refuses the source.
-static_assert(sizeof(Submitted<GammaArguments<I32>>) == 616, "as on the host");
-static_assert(sizeof(Submitted<GammaArguments<I64>>) == 1168, "as on the host");
-static_assert(sizeof(Submitted<BandArguments<I32>>) == 640, "as on the host");
-static_assert(sizeof(Submitted<BandArguments<I64>>) == 1232, "as on the host");
-static_assert(sizeof(Submitted<IndicesArguments>) == 1192, "as on the host");
-static_assert(sizeof(Submitted<UnfoldArguments<I32>>) == 616, "as on the host");
-static_assert(sizeof(Submitted<UnfoldArguments<I64>>) == 1208, "as on the host");
-static_assert(sizeof(Submitted<FoldArguments<I32>>) == 728, "as on the host");
-static_assert(sizeof(Submitted<FoldArguments<I64>>) == 1432, "as on the host");
+static_assert(sizeof(Submitted<GammaArguments<I32>>) == 696, "as on the host");
+static_assert(sizeof(Submitted<GammaArguments<I64>>) == 1328, "as on the host");
+static_assert(sizeof(Submitted<BandArguments<I32>>) == 720, "as on the host");
+static_assert(sizeof(Submitted<BandArguments<I64>>) == 1392, "as on the host");
+static_assert(sizeof(Submitted<IndicesArguments>) == 1352, "as on the host");
+static_assert(sizeof(Submitted<UnfoldArguments<I32>>) == 696, "as on the host");
+static_assert(sizeof(Submitted<UnfoldArguments<I64>>) == 1368, "as on the host");
+static_assert(sizeof(Submitted<FoldArguments<I32>>) == 808, "as on the host");
+static_assert(sizeof(Submitted<FoldArguments<I64>>) == 1592, "as on the host");
 
 }  // namespace portable
 }  // namespace plica

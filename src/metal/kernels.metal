@@ -28,7 +28,8 @@ using namespace plica::portable;
 #define PLICA_MOVES(T)                                               \
   PLICA_BOTH_WIDTHS(band, BandThread, BandArguments, T)              \
   PLICA_BOTH_WIDTHS(sparse_band, SparseBandThread, BandArguments, T) \
-  PLICA_BOTH_WIDTHS(unfold, UnfoldThread, UnfoldArguments, T)
+  PLICA_BOTH_WIDTHS(unfold, UnfoldThread, UnfoldArguments, T)        \
+  PLICA_BOTH_WIDTHS(short_unfold, ShortUnfoldThread, UnfoldArguments, T)
 
 #define PLICA_SUMS(T)                                     \
   PLICA_BOTH_WIDTHS(fold, PlainFoldThread, FoldArguments, T) \

@@ -42,7 +42,7 @@ void with_gathered_type(const Fold& fold, const Visit& visit) {
 
 template <class Launch>
 void launch_on_grid(const GeneralUnfold& unfold, const Launch& launch) {
-  const Layout layout = layout_of(unfold);
+  const Layout layout = layout_of(unfold).layout;
   with_index(layout.is_narrow(window_reach(unfold)), [&]<class Index>(Index) {
     const portable::GeneralUnfoldArguments<Index> arguments = {
         image_axis<Index>(unfold.depth),

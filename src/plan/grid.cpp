@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 #include <string>
 
 #include "plica/error.h"
@@ -12,7 +13,10 @@ namespace {
 // Leaves a margin below 2^31 for a last, partly idle block of threads.
 constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - (1 << 16);
 constexpr int64_t kSaturated = int64_t{1} << 40;
-constexpr int kMostLaneBits = 5;
+constexpr int kMostLaneBits = 6;
+
+// Twice as many as an H100 runs at once.
+constexpr int64_t kEnoughThreads = 1 << 19;
 
 int phase(const void* address, int64_t element_size, int64_t piece_size) {
   const auto bytes = reinterpret_cast<std::uintptr_t>(address) % portable::kPieceBytes;
@@ -76,11 +80,25 @@ void Layout::interleave(int64_t in_distance) {
 void Layout::group_pieces(int64_t group, int lane_bits) {
   group_ = group;
   lane_bits_ = std::min(lane_bits, lane_bits_for(group));
-  axes_.push_back({group, {0, 0, 0, 1, 0}, 0});
+  axes_.push_back({group, {.x = 1}, 0});
   std::rotate(axes_.begin(), axes_.end() - 1, axes_.end());
 }
 
 void Layout::pad_pieces(int64_t count) { multiple_ = count; }
+
+void Layout::take_rounds(int64_t most) {
+  if (axes_.empty()) return;
+  RowAxis& planes = axes_.back();
+  const int64_t rounds = std::min(most, threads() / kEnoughThreads);
+  if (rounds < 2 || (planes.step.x | planes.step.y | planes.step.z) != 0) return;
+  // A thread's pieces must all lie alike between 16-byte boundaries.
+  const int64_t multiple = piece_size_ / std::gcd(planes.step.out, piece_size_);
+  const int64_t gap = ceil_div(planes.size, rounds * multiple) * multiple;
+  if (gap >= planes.size) return;
+  rounds_ = {planes.size, gap, gap * planes.step.in, gap * planes.step.out};
+  planes.size = gap;
+  planes.step.plane = 1;
+}
 
 int64_t Layout::pieces() const {
   const bool same_phase = std::ranges::all_of(
@@ -106,14 +124,15 @@ int64_t Layout::out_reach() const {
 
 bool Layout::is_narrow(int64_t extra) const {
   const int64_t length = row_.size + piece_size_ * group_ * multiple_;
-  int64_t in = extra + reach({{length, row_.in_stride}});
-  int64_t out = reach({{length, row_.out_stride}});
+  const int64_t later_rounds = (rounds_.planes - 1) / rounds_.gap;
+  int64_t in = extra + reach({{length, row_.in_stride}, {later_rounds, rounds_.in_step}});
+  int64_t out = reach({{length, row_.out_stride}, {later_rounds, rounds_.out_step}});
   for (const RowAxis& axis : axes_) {
     const int64_t size = axis.size + (&axis == axes_.data() ? (1 << lane_bits_) - 1 : 0);
     in += reach({{size - 1, axis.step.in}});
     out += reach({{size - 1, axis.step.out}});
   }
-  return std::max({in, out, length, threads()}) < kNarrowLimit;
+  return std::max({in, out, length, threads(), 4 * rounds_.planes}) < kNarrowLimit;
 }
 
 template <class Index>
@@ -130,12 +149,15 @@ portable::Grid<Index> Layout::grid() const {
   grid.lane_bits = lane_bits_;
   grid.lane_extent = index(axes_.empty() ? 1 : axes_[0].size);
   grid.pieces = divider<Index>(pieces());
+  grid.rounds = {index(rounds_.planes), index(rounds_.gap), index(rounds_.in_step),
+                 index(rounds_.out_step)};
   grid.rank = static_cast<int>(axes_.size());
   grid.axes[0].extent = divider<Index>(1);
   for (int i = 0; i < grid.rank; ++i) {
     const auto& [size, step, in_distance] = axes_[i];
     grid.axes[i] = {divider<Index>(i == 0 ? ceil_div(size, int64_t{1} << lane_bits_) : size),
-                    {index(step.in), index(step.out), index(step.y), index(step.x), index(step.z)}};
+                    {index(step.in), index(step.out), index(step.y), index(step.x), index(step.z),
+                     index(step.plane)}};
   }
   return grid;
 }

@@ -9,6 +9,8 @@
 
 namespace plica::plan {
 
+constexpr int64_t piece_size(int64_t element_size) { return portable::kPieceBytes / element_size; }
+
 struct RowAxis {
   int64_t size;
   portable::Position<int64_t> step;
@@ -16,7 +18,7 @@ struct RowAxis {
 };
 
 constexpr RowAxis row_axis(const Axis& axis) {
-  return {axis.size, {axis.in_stride, axis.out_stride, 0, 0, 0}, axis.in_stride};
+  return {axis.size, {.in = axis.in_stride, .out = axis.out_stride}, axis.in_stride};
 }
 
 // A grid in 64-bit numbers, before its dividers are made.
@@ -40,6 +42,12 @@ class Layout {
   // Makes the pieces of a row a multiple of `count`.
   void pad_pieces(int64_t count);
 
+  // Has each thread do up to `most` planes of the outermost axis, if enough threads remain. That
+  // axis must move no coordinate. Call it last.
+  void take_rounds(int64_t most);
+
+  [[nodiscard]] bool is_interleaved() const { return lane_bits_ > 0; }
+
   // Whether 32-bit indices serve, with room for the kernel to reach `extra` further.
   [[nodiscard]] bool is_narrow(int64_t extra = 0) const;
 
@@ -60,6 +68,7 @@ class Layout {
   int64_t group_ = 1;
   int64_t multiple_ = 1;
   int lane_bits_ = 0;
+  portable::Rounds<int64_t> rounds_ = {1, 1, 0, 0};
   detail::InlineVector<RowAxis, kMaxAxes> axes_;  // innermost first
 };
 

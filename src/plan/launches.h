@@ -24,13 +24,21 @@ struct BandLayout {
   int64_t in_matrix_stride;
 };
 BandLayout layout_of(const Band& band);
-Layout layout_of(const Unfold& unfold);
+
+struct UnfoldLayout {
+  Layout layout;
+  bool short_rows;
+};
+UnfoldLayout layout_of(const Unfold& unfold);
 
 struct FoldLayout {
   Layout layout;
   int64_t group;
   bool slides;
 };
+
+// Swaps the two axes, if the threads should rather lie along the one that `rows` holds.
+Fold along_sliding_axis(Fold fold);
 
 FoldLayout layout_of(const Fold& fold);
 
@@ -103,14 +111,17 @@ portable::ImageAxis<Index> image_axis(const WindowAxis& axis) {
 
 template <class Launch>
 void launch_on_grid(const Unfold& unfold, const Launch& launch) {
-  const Layout layout = layout_of(unfold);
-  with_index(layout.is_narrow(window_reach(unfold)), [&](auto index) {
+  const UnfoldLayout chosen = layout_of(unfold);
+  with_index(chosen.layout.is_narrow(window_reach(unfold)), [&](auto index) {
     using Index = decltype(index);
     const portable::UnfoldArguments<Index> arguments = {
         image_axis<Index>(unfold.rows), image_axis<Index>(unfold.cols),
-        divider<Index>(unfold.cols.windows), layout.grid<Index>()};
+        divider<Index>(unfold.cols.windows), chosen.layout.grid<Index>()};
     with_element_size(facts(unfold.dtype).size, [&](auto element) {
-      launch_as<decltype(element), portable::UnfoldThread>(unfold, arguments, launch);
+      using T = decltype(element);
+      if (chosen.short_rows)
+        return launch_as<T, portable::ShortUnfoldThread>(unfold, arguments, launch);
+      launch_as<T, portable::UnfoldThread>(unfold, arguments, launch);
     });
   });
 }
@@ -136,7 +147,8 @@ void launch_fold(const Fold& fold, bool slides, const portable::FoldArguments<In
 }
 
 template <class Launch>
-void launch_on_grid(const Fold& fold, const Launch& launch) {
+void launch_on_grid(const Fold& planned, const Launch& launch) {
+  const Fold fold = along_sliding_axis(planned);
   const FoldLayout chosen = layout_of(fold);
   with_index(chosen.layout.is_narrow(window_reach(fold)), [&](auto index) {
     using Index = decltype(index);

@@ -70,9 +70,21 @@ Wide add_terms(const BasicView<Void>& view, Terms& terms) {
   return lowest;
 }
 
+// Whether each axis steps past all that the later ones reach, as in a row-major array.
+bool is_nested(const View& view) {
+  int64_t later = 0;
+  for (std::size_t i = view.shape.size(); i-- > 0;) {
+    if (view.shape[i] == 1) continue;
+    if (view.strides[i] <= later) return false;
+    later += (view.shape[i] - 1) * view.strides[i];
+  }
+  return true;
+}
+
 }  // namespace
 
 bool overlaps_itself(const View& view) {
+  if (is_nested(view)) return false;
   Terms terms;
   for (std::size_t i = 0; i < view.shape.size(); ++i) {
     if (view.shape[i] == 1) continue;

@@ -19,7 +19,7 @@ void launch_on_grid(const Packing& job, const Launch& launch) {
   const bool runs_on =
       contiguous && !outer.empty() && outer.back().out_stride == __int128_t{per_matrix} * step;
   const Axis matrices = runs_on ? outer.pop_back() : kUnitAxis;
-  Layout layout(nullptr, job.out, job.element_size, portable::kPieceBytes / job.element_size,
+  Layout layout(nullptr, job.out, job.element_size, piece_size(job.element_size),
                 {matrices.size * per_matrix, 0, step});
   layout.add(outer);
 
@@ -63,8 +63,8 @@ void launch_on_grid(const Segsum& job, const Launch& launch) {
   const int64_t side = job.rows.size;
   const int64_t size = facts(job.dtype).size;
   const int64_t block = std::max(kLeastRows, ceil_div(side, kMostBlocks));
-  Layout layout(nullptr, job.out, size, portable::kPieceBytes / size, {side, 0, job.col_stride});
-  layout.add({ceil_div(side, block), {0, 0, block, 0, 0}, 0});
+  Layout layout(nullptr, job.out, size, piece_size(size), {side, 0, job.col_stride});
+  layout.add({ceil_div(side, block), {.y = block}, 0});
   layout.add(job.batch);
   const portable::SegsumArguments<int64_t> arguments = {
       block, job.rows.in_stride, job.rows.out_stride, layout.grid<int64_t>()};

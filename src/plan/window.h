@@ -29,9 +29,10 @@ struct WindowAxis {
     return (windows - 1) * stride + (kernel - 1) * dilation - padding - (size - 1);
   }
   [[nodiscard]] bool meets_padding() const { return padding > 0 || overhang() > 0; }
-  [[nodiscard]] bool is_unit() const {
-    return size == 1 && kernel == 1 && windows == 1 && padding == 0;
+  [[nodiscard]] bool is_unwindowed() const {
+    return kernel == 1 && stride == 1 && padding == 0 && windows == size;
   }
+  [[nodiscard]] bool is_unit() const { return size == 1 && is_unwindowed(); }
 
   // Taps and windows enter a position alike, so they can change roles.
   [[nodiscard]] WindowAxis transposed() const {

@@ -59,13 +59,10 @@ PLICA_FN LogOnePlus<F> log_one_plus(F u, F one_plus_u) {
   using T = ScalarOf<F>;
   const auto near = one_plus_u > F(0.5F) && one_plus_u < F(2);
   const auto small = one_plus_u < F(least_normal<T>());
-  const F normal = choose(small, one_plus_u * F(two_to<T>(64)), one_plus_u);
-  const auto one = to_bits(F(1));
-  const auto rebased = to_bits(normal) + (one - to_bits(F(0.70710677F)));
-  const F m = from_bits(to_bits(normal) - (rebased & to_bits(infinity<F>())) + one);
-  const F exponent = choose(near, F(0), exponent_of<F>(rebased) - choose(small, F(64), F(0)));
+  const NearOne<F> parts = near_one(choose(small, one_plus_u * F(two_to<T>(64)), one_plus_u));
+  const F exponent = choose(near, F(0), parts.exponent - choose(small, F(64), F(0)));
 
-  const F f = choose(near, u, m - F(1));
+  const F f = choose(near, u, parts.mantissa - F(1));
   const F s = f * inverse(f + F(2));
   const F excess = s * mul_add(s * s, SeriesOf<F>::atanh(s * s), -f);
   const F value = mul_add(exponent, F(Elementary<T>::ln2_high()),

@@ -72,16 +72,30 @@ struct Split {
   F low;
 };
 
+// mantissa 2^exponent, with the mantissa from sqrt(1/2) to sqrt(2).
+template <class F>
+struct NearOne {
+  F mantissa;
+  F exponent;
+};
+
+// For positive normal x.
+template <class F>
+PLICA_FN NearOne<F> near_one(F x) {
+  const auto one = to_bits(F(1));
+  const auto rebased = to_bits(x) + (one - to_bits(F(0.70710677F)));
+  return {from_bits(to_bits(x) - (rebased & to_bits(F(infinite<ScalarOf<F>>()))) + one),
+          exponent_of<F>(rebased)};
+}
+
 // log(x / 2^shift) for positive normal x. The high part is exact.
 template <class F>
 PLICA_FN Split<F> split_log(F x, F shift) {
   using T = ScalarOf<F>;
-  const auto one = to_bits(F(1));
-  const auto rebased = to_bits(x) + (one - to_bits(F(0.70710677F)));
-  const F m = from_bits(to_bits(x) - (rebased & to_bits(F(infinite<T>()))) + one);
-  const F exponent = exponent_of<F>(rebased) - shift;
+  const NearOne<F> parts = near_one(x);
+  const F exponent = parts.exponent - shift;
   return {exponent * F(Elementary<T>::ln2_high()),
-          mul_add(exponent, F(Elementary<T>::ln2_low()), log_near_one(m, T()))};
+          mul_add(exponent, F(Elementary<T>::ln2_low()), log_near_one(parts.mantissa, T()))};
 }
 
 // log |sin(pi r) / pi| for 0 < |r| <= 1/2.

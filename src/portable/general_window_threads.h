@@ -46,7 +46,7 @@ struct GeneralUnfoldThread {
     bool row_is_inside = false;
     Index row = 0;
 
-    Piece<T> piece = {};
+    Sources<T, Index> sources = {};
     PLICA_UNROLL
     for (int i = 0; i < kSize; ++i, ++across) {
       if (i >= span.count) break;
@@ -59,14 +59,13 @@ struct GeneralUnfoldThread {
         const Index z = source(unfold.depth, deep, place.row.z);
         const Index y = source(unfold.rows, down, place.row.y);
         row_is_inside = is_below(z, unfold.depth.size) && is_below(y, unfold.rows.size);
-        if (row_is_inside)
-          row = place.row.in + z * unfold.depth.image_stride + y * unfold.rows.image_stride;
+        if (row_is_inside) row = z * unfold.depth.image_stride + y * unfold.rows.image_stride;
       }
       const Index x = source(unfold.cols, across, place.row.x);
-      if (row_is_inside && is_below(x, unfold.cols.size))
-        piece.at[i] = image[row + x * unfold.cols.image_stride];
+      sources.inside[i] = row_is_inside && is_below(x, unfold.cols.size);
+      if (sources.inside[i]) sources.offsets[i] = row + x * unfold.cols.image_stride;
     }
-    store(out, out_run<kSize>(unfold.grid, place, span), piece);
+    sources.copy(unfold.grid, place, span, image, out);
   }
 };
 

@@ -17,11 +17,12 @@ constexpr PLICA_CONSTANT int kMaxGridAxes = 16;
 // Where a row starts, in elements, and three coordinates whose meaning is the kernel's.
 template <class Index>
 struct Position {
-  Index in;
-  Index out;
-  Index y;
-  Index x;
-  Index z;
+  Index in = 0;
+  Index out = 0;
+  Index y = 0;
+  Index x = 0;
+  Index z = 0;
+  Index plane = 0;  // see Rounds
 };
 
 template <class Index>
@@ -44,6 +45,16 @@ struct GridAxis {
   Position<Index> step;
 };
 
+// Finding a piece's sources costs more than moving it. So the grid may cover only the first `gap`
+// of the planes, and a thread then does the same piece of every gap-th plane from its own on.
+template <class Index>
+struct Rounds {
+  Index planes;
+  Index gap;
+  Index in_step;
+  Index out_step;
+};
+
 template <class Index>
 struct Grid {
   Index threads;
@@ -58,6 +69,7 @@ struct Grid {
   int lane_bits;
   Index lane_extent;
   Divider<Index> pieces;
+  Rounds<Index> rounds;
   int rank;
   GridAxis<Index> axes[kMaxGridAxes];
 };
@@ -65,7 +77,7 @@ struct Grid {
 template <class Index>
 PLICA_FN Position<Index> moved(Position<Index> from, Position<Index> step, Index count) {
   return {from.in + count * step.in, from.out + count * step.out, from.y + count * step.y,
-          from.x + count * step.x, from.z + count * step.z};
+          from.x + count * step.x,   from.z + count * step.z,     from.plane + count * step.plane};
 }
 
 // Removes the lowest digit from `number` and returns it.
@@ -99,6 +111,17 @@ PLICA_FN Place<Index> locate(PLICA_CONSTANT const Grid<Index>& grid, Index threa
     row = moved(row, grid.axes[i].step, take_digit(number, grid.axes[i].extent));
   }
   return {row, piece, number == 0 && lane < grid.lane_extent};
+}
+
+// Moves on to the thread's next plane, and returns whether there is one.
+template <class Index>
+PLICA_FN bool next_round(PLICA_CONSTANT const Grid<Index>& grid, PLICA_THREAD Place<Index>& place,
+                         PLICA_THREAD Run<Index>& to) {
+  place.row.plane += grid.rounds.gap;
+  if (place.row.plane >= grid.rounds.planes) return false;
+  place.row.in += grid.rounds.in_step;
+  to.offset += grid.rounds.out_step;
+  return true;
 }
 
 template <int Size, class Index>

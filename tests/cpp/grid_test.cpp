@@ -2,7 +2,8 @@
 #include <gtest/gtest.h>
 
 #include "cpu/backend.h"
-#include "plan/launches.h"
+#include "plan/general_launches.h"
+#include "plan/packing_launches.h"
 #include "random_arrays.h"
 
 namespace plica::test {
@@ -60,6 +61,42 @@ TEST(Grid, Indices) {
   }
 }
 
+TEST(Grid, Packing) {
+  Random random;
+  for (int i = 0; i < kCases && !HasFailure(); ++i) {
+    SCOPED_TRACE(i);
+    const Dims shape = {random.among({1, 3, 16}), random.between(1, 20), random.between(1, 20)};
+    const auto stairs = plan::staircase(shape[1], shape[2], random.between(-9, 9), i % 2 == 0);
+    if (stairs.count == 0) continue;
+    const DType dtype = any_dtype(random);
+    Array matrices(random, dtype, shape);
+    Array lists(random, dtype, {shape[0], stairs.count});
+    expect_agreement(lists,
+                     [&](const View& out) { return plan::packing(matrices.view(), out, stairs); });
+    expect_agreement(matrices,
+                     [&](const View& out) { return plan::packing(lists.view(), out, stairs); });
+  }
+}
+
+TEST(Grid, Segsum) {
+  Random random;
+  for (int i = 0; i < kCases / 10 && !HasFailure(); ++i) {
+    SCOPED_TRACE(i);
+    const DType dtype = i % 2 == 0 ? DType::float32 : DType::bfloat16;
+    const int64_t side = random.between(1, 70);
+    Array terms(random, dtype, {2, side});
+    const View in = terms.view();
+    expect_agreement(Array(random, dtype, {2, side, side}), [&](const View& out) {
+      return plan::Segsum{in.data,
+                          out.data,
+                          dtype,
+                          plan::leading_axes(in, out, 1),
+                          {side, in.strides[1], out.strides[1]},
+                          out.strides[2]};
+    });
+  }
+}
+
 plan::WindowAxis any_axis(Random& random, int64_t longest) {
   plan::WindowAxis axis{};
   axis.kernel = random.between(1, random.among({4, longest}));
@@ -85,6 +122,8 @@ TEST(Grid, Windows) {
     Array image(random, dtype, {planes, down.size, across.size});
     Array columns(random, dtype,
                   {planes, down.kernel, across.kernel, down.windows * across.windows});
+    const bool is_general = random.between(0, 2) == 0;
+    const auto mode = static_cast<PaddingMode>(random.between(0, 3));
     const auto windows = [&](const View& from, const View& to, const Dims& pixels,
                              const Dims& taps) {
       plan::WindowAxis rows = down;
@@ -95,13 +134,28 @@ TEST(Grid, Windows) {
       cols.tap_stride = taps[2];
       rows.window_stride = taps[3] * cols.windows;
       cols.window_stride = taps[3];
-      return plan::Windows{from.data,
+      plan::Windows job = {from.data,
                            to.data,
                            dtype,
                            plan::merged({{planes, from.strides[0], to.strides[0]}}),
                            plan::simplified(rows),
                            plan::simplified(cols)};
+      if (is_general && std::max(down.padding, across.padding) < std::min(down.size, across.size))
+        job.mode = mode;
+      return job;
     };
+    if (is_general) {
+      expect_agreement(columns, [&](const View& out) {
+        return plan::GeneralUnfold{
+            plan::Unfold(windows(image.view(), out, image.view().strides, out.strides))};
+      });
+      expect_agreement(image, [&](const View& out) {
+        plan::Windows job = windows(columns.view(), out, out.strides, columns.view().strides);
+        job.mean = dtype == DType::float32;
+        return plan::GeneralFold{plan::Fold(job)};
+      });
+      continue;
+    }
     expect_agreement(columns, [&](const View& out) {
       return plan::Unfold(windows(image.view(), out, image.view().strides, out.strides));
     });

@@ -103,7 +103,7 @@ def test_the_kernels_are_clean_under_the_address_sanitizer():
         Path(__file__).with_name(f"test_{name}.py")
         for name in ("gamma_arrays", "triangle", "window")
     ]
-    chosen = "metal and not large and not many_indices"
+    chosen = "metal and not large and not many"
     command = [
         sys.executable,
         "-m",

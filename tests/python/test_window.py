@@ -185,3 +185,30 @@ def test_a_small_image_under_a_huge_kernel():
     taps = 2**40 + 1
     columns = np.broadcast_to(1.0, (taps, 3))
     assert plica.fold(columns, (1, 3), (1, taps), padding=(0, taps // 2)).tolist() == [[[3, 3, 3]]]
+
+
+# Each GPU routine, with enough planes that a thread takes several. Their count divides by nothing.
+MANY_PLANES = [
+    ("f", (7, 601), [(36, 31), (2, 2), (1, 1), (1, 0), (1, 1)]),
+    ("e", (1, 4507), [(45, 43), (4, 7), (2, 1), (3, 3), (2, 3)]),
+    ("e", (40009, 1), [(6, 11), (3, 3), (1, 1), (0, 1), (3, 4)]),
+]
+
+
+@pytest.mark.parametrize(("dtype", "planes", "geometry"), MANY_PLANES, ids=str)
+def test_many_planes(device, rng, planes, geometry, dtype):
+    size, *window = geometry
+    x = rng.integers(-9, 9, (*planes, *size), np.int8).astype(dtype)
+    columns = device.call(plica.unfold, x, *window)
+    assert_same_bits(columns, reference.unfold(x, *window))
+    assert_same_bits(device.call(plica.fold, columns, *geometry), plica.fold(columns, *geometry))
+
+
+@pytest.mark.parametrize(
+    "case", [([70001, 39], 1, 5, 1), ([1201, 400, 5], 1, 2, 1), ([3, 150, 90], 1, 18, 1)], ids=str
+)
+def test_many_short_signals(device, rng, case):
+    sizes, _, size, _ = case
+    grad = rng.random((sizes[0], sizes[1] - size + 1, *sizes[2:], size), np.float32)
+    expected = reference.unfold_backward(grad, *case)
+    assert_same_bits(device.call(plica.unfold_backward, grad, *case), expected)
