@@ -7,7 +7,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 CODE = $(shell find $(wildcard include src python tests examples tools) -type f \
          \( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.metal' \))
 
-.PHONY: demo test ports lint format bench bench-gpu sweep install
+.PHONY: demo test ports lint format bench bench-gpu sweep large install
 .NOTPARALLEL:
 
 demo: .venv/demo.done install
@@ -45,6 +45,9 @@ bench-gpu: .venv/bench.done install
 
 sweep: .venv/test.done install
 	python tests/python/sweep.py $(or $(DEVICE),cpu)
+
+large: .venv/test.done install
+	python -m pytest -m large
 
 INSTALL = pip install --quiet --no-build-isolation --no-deps . -C build-dir=build/make \
           -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON

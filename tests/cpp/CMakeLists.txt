@@ -19,7 +19,11 @@ foreach(set IN ITEMS avx2 avx512)
   endif()
 endforeach()
 
+add_executable(plica_fuzz EXCLUDE_FROM_ALL fuzz.cpp)
+plica_internal(plica_fuzz)
+target_link_libraries(plica_fuzz PRIVATE plica -fsanitize=fuzzer)
+
 # These are built elsewhere. The target is for clang-tidy.
 add_library(test_helpers OBJECT EXCLUDE_FROM_ALL ../python/sweep_reference.cpp ../metal/dispatch.cpp
-  ../../examples/cpp/patches.cpp fuzz.cpp)
+  ../../examples/cpp/patches.cpp)
 plica_internal(test_helpers)

@@ -1,8 +1,4 @@
-"""What only a GPU shows: streams, graphs, and arrays past 32-bit indices."""
-
-import fcntl
-import tempfile
-from pathlib import Path
+"""What only a GPU shows: streams, graphs and CUDA's errors."""
 
 import numpy as np
 import pytest
@@ -11,6 +7,8 @@ from torch.nn import functional
 
 import plica
 import plica.torch
+from plica import _core, _library
+from processes import python
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -93,53 +91,51 @@ def test_too_many_axes_are_refused_or_left_to_pytorch():
         assert not torch.lgamma(x, out=out).any()
 
 
-@pytest.fixture
-def whole_gpu():
-    """These tests take tens of gigabytes, so parallel workers take turns."""
-    with open(Path(tempfile.gettempdir()) / "plica-gpu.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
-        torch.cuda.empty_cache()
+def test_two_streams_at_once():
+    """Both fill the same 16-bit table, and each must see it whole."""
+    inputs = [sample(), sample()]
+    expected = [chain_of_plica(x).item() for x in inputs]
+    streams = [torch.cuda.Stream(), torch.cuda.Stream()]
+    results = []
+    for _ in range(20):
+        for stream, x in zip(streams, inputs, strict=True):
+            with torch.cuda.stream(stream):
+                results.append(chain_of_plica(x))
+    torch.cuda.synchronize()
+    assert [each.item() for each in results] == expected * 20
 
 
-def periodic(count, dtype):
-    period = torch.arange(1, 102, device="cuda").to(dtype)
-    return period.repeat(count // 101 + 1)[:count]
+def test_a_failed_allocation_leaves_the_library_usable():
+    import cupy
+
+    huge = torch.ones(1, device="cuda").expand(2**40)
+    with pytest.raises(torch.OutOfMemoryError):
+        plica.lgamma(huge)
+    with plica.torch.enabled(), pytest.raises(torch.OutOfMemoryError):
+        huge.lgamma()
+    with pytest.raises(cupy.cuda.memory.OutOfMemoryError):
+        plica.tril_indices(2**20, 2**20, like=cupy.empty(0))
+    assert not plica.lgamma(huge[:9]).any()
 
 
-def test_gamma_past_2_to_the_32(whole_gpu):
-    x = periodic(2**32 + 12345, torch.float16)
-    expected = plica.digamma(x[:101])
-    for start in (0, 101):
-        y = plica.digamma(x[start:])
-        whole = len(y) // 101 * 101
-        assert (y[:whole].view(-1, 101) == expected).all()
-        assert torch.equal(y[whole:], expected[: len(y) - whole])
+def test_a_refused_launch_is_an_exception_and_leaves_the_library_usable():
+    x = torch.ones(4, device="cuda")
+    absent = _core.View(x.data_ptr(), _core.DType.float32, [4], [1], _core.DeviceKind.cuda, 99)
+    with pytest.raises(_core.DeviceError, match="CUDA failed: invalid device ordinal"):
+        _library.run("lgamma", absent, absent, _core.Context(0, False))
+    assert not plica.lgamma(x).any()
 
 
-def test_triangle_past_2_to_the_32(whole_gpu):
-    side = 2**16 + 7
-    x = periodic(side * side, torch.uint8).view(side, side)
-    for source in (x, x.T):
-        y = plica.triu(source, 2)
-        for first in range(0, side, 8192):
-            assert torch.equal(
-                y[first : first + 8192], source[first : first + 8192].triu(first + 2)
-            )
-    rows, cols = plica.tril_indices(93000, 93000, dtype=torch.int32, like=x)
-    at = torch.cat([torch.arange(0, len(rows), 99991), torch.tensor([len(rows) - 1])]).cuda()
-    assert len(rows) > 2**32
-    assert torch.equal(rows[at].long() * (rows[at] + 1) // 2 + cols[at], at)
-
-
-def test_windows_past_2_to_the_32(whole_gpu):
-    length = 2**32 + 64
-    x = periodic(length, torch.uint8)
-    columns = plica.unfold(x.view(1, 1, -1), (1, 4), stride=(1, 2))
-    assert all(torch.equal(columns[tap], x[tap::2][: columns.shape[1]]) for tap in range(4))
-    for back in (
-        plica.fold(columns, (1, length), (1, 4), stride=(1, 2)).flatten(),
-        plica.unfold_backward(x.unfold(0, 4, 2), [length], 0, 4, 2),
-    ):
-        assert torch.equal(back[2:-2], 2 * x[2:-2])
-        assert torch.equal(back[-2:], x[-2:])
+def test_a_ruined_context_is_an_exception_and_leaves_the_cpu_usable():
+    program = """if True:
+        import torch, plica, pytest
+        x = torch.ones(4, device="cuda")
+        with pytest.raises(RuntimeError, match="device-side assert"):
+            torch._assert_async(x[0] == 0)
+            torch.cuda.synchronize()
+        with pytest.raises(RuntimeError, match="device-side assert"):
+            plica.lgamma(x, out=x)
+        print(plica.lgamma(2.0))
+    """
+    done = python("-c", program)
+    assert done.stdout == "0.0\n", done.stderr

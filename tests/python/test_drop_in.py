@@ -11,7 +11,7 @@ from torch.testing import assert_close
 import plica
 import plica.torch
 from plica.torch import _fallback
-from test_runtime import python
+from processes import python
 
 aten = torch.ops.aten
 WINDOW = ([2, 2], [1, 1], [0, 0], [1, 1])

@@ -10,7 +10,7 @@ import torch
 
 import plica
 import plica.torch
-from test_runtime import python
+from processes import python
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -7,13 +7,12 @@ import sys
 
 import numpy as np
 import pytest
-import torch
 
 import plica
 from arrays import FLOATS, assert_same_bits
-from test_runtime import python
+from processes import python
 
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory limits")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory accounting")
 CALLS = [
     *(
         plica.lgamma,
@@ -63,6 +62,7 @@ def test_no_access_strays_past_an_array(rng, dtype, at_end):
 
 
 def test_a_host_that_flushes_subnormals_changes_nothing():
+    torch = pytest.importorskip("torch")
     x = np.float32([[1e-40, 3e38, 2e-39], [1e-41, 1e20, 1e-44]])
     expected = [call(x).tobytes() for call in CALLS]
     assert torch.set_flush_denormal(True)
@@ -74,6 +74,7 @@ def test_a_host_that_flushes_subnormals_changes_nothing():
 
 
 @on_linux
+@pytest.mark.measures_memory
 def test_absurd_sizes_fail_at_once_and_leave_the_library_usable():
     program = """if True:
         import resource, numpy as np, plica, pytest
@@ -92,6 +93,7 @@ def test_absurd_sizes_fail_at_once_and_leave_the_library_usable():
 
 
 @on_linux
+@pytest.mark.measures_memory
 def test_a_million_calls_leak_nothing():
     def resident_after(rounds):
         for _ in range(rounds):
@@ -106,3 +108,47 @@ def test_a_million_calls_leak_nothing():
     before, references = resident_after(1000), sys.getrefcount(x)
     assert resident_after(10**5) - before < 2**20
     assert sys.getrefcount(x) == references
+
+
+@on_linux
+@pytest.mark.measures_memory
+def test_no_temporary_grows_with_the_arrays():
+    program = """if True:
+        import resource, numpy as np, plica
+        x = np.full((2500, 4000), 2.5, np.float32)
+        out = np.ones(5 * x.size, np.float32)
+        def run(x):
+            rows, cols = x.shape
+            into = lambda *shape: out[: np.prod(shape)].reshape(shape)
+            plica.digamma(x.T, out=into(cols, rows))
+            plica.nb_log_prob(x, x, x[:1], out=into(rows, cols))
+            plica.dirichlet_expectation(x, 0, out=into(rows, cols))
+            plica.triu(x.T, out=into(cols, rows))
+            columns = plica.unfold(x[None], 2, out=into(4, (rows - 1) * (cols - 1)))
+            plica.fold(columns, x.shape, 2, reduce="mean", out=x[None])
+            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        before = run(x[:250])
+        print((run(x) - before) / x.nbytes)
+    """
+    done = python("-c", program)
+    assert float(done.stdout or "inf") < 0.02, done.stderr
+
+
+def test_concurrent_first_calls(torch_device):
+    """The threads race for the instruction set, the pool, and each order's constants and table."""
+    program = f"""if True:
+        import threading, numpy as np, plica
+        from concurrent.futures import ThreadPoolExecutor
+        arrays = __import__("cupy") if "{torch_device}" == "cuda" else np
+        x = arrays.asarray(np.linspace(-9, 9, 2**19).astype(np.float16))
+        start = threading.Barrier(6)
+        def run(wait):
+            for n in range(6):
+                wait()
+                yield plica.polygamma(n, x).tobytes()
+        with ThreadPoolExecutor(6) as pool:
+            raced = list(pool.map(list, [run(start.wait) for _ in range(6)]))
+        print(raced == [list(run(lambda: None))] * 6)
+    """
+    done = python("-c", program)
+    assert done.stdout == "True\n", done.stderr

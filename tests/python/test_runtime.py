@@ -1,64 +1,18 @@
 """Instruction sets, threads and the command line."""
 
-import hashlib
 import multiprocessing
 import os
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import plica
-from arrays import FLOATS, NUMBERS, random_bits, random_numbers
+from digest import digest
 from plica import _check, _core, _known
-
-
-def python(*arguments, **environment):
-    inherited = {k: v for k, v in os.environ.items() if k not in ("PLICA_CPU", "OMP_NUM_THREADS")}
-    return subprocess.run(
-        [sys.executable, *arguments],
-        env=inherited | environment,
-        cwd=Path(__file__).parent,
-        capture_output=True,
-        text=True,
-    )
-
-
-def digest():
-    """A hash of many results, each large enough for threads."""
-    rng = np.random.default_rng(0)
-    results = []
-    for dtype in FLOATS:
-        x = np.concatenate(
-            [random_bits(rng, 50001, dtype), rng.uniform(-30, 30, 50001).astype(dtype)]
-        )
-        results += [plica.lgamma(x), *(plica.polygamma(n, x) for n in (0, 1, 2, 7, 100))]
-        a, b, c = np.abs(x[-9000:]).reshape(3, -1, 10)
-        results += [
-            f(a, b) for f in (plica.lbeta, plica.log_rising, plica.log_binomial, plica.dirichlet_kl)
-        ]
-        results += [
-            plica.nb_log_prob(a // 4, b, c, -a),
-            plica.dirichlet_expectation(a),
-            plica.segsum(a),
-        ]
-        results += [plica.fold(a, 19, (10,), reduce="mean", weight=b[0])]
-    with np.errstate(invalid="ignore"):
-        results = [np.nan_to_num(y.astype(np.float64), nan=0.25) for y in results]
-    for dtype in NUMBERS:
-        columns = random_numbers(rng, (5, 27, 100 * 101), dtype)
-        image = plica.fold(columns, (100, 201), 3, padding=1, stride=(1, 2))
-        results += [
-            image,
-            plica.unfold(image, 3),
-            plica.triu(columns, 5),
-            plica.tril_indices(500, 400),
-        ]
-    return hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()
+from processes import python
 
 
 @pytest.fixture(scope="module")
@@ -68,8 +22,7 @@ def expected_digest():
 
 @pytest.mark.parametrize("name", ["avx512", "avx2", "neon", "scalar"])
 def test_each_instruction_set_gives_the_same_bits_or_a_clear_error(name, expected_digest):
-    program = "import test_runtime as t; print(t._core.instruction_set(), t.digest())"
-    done = python("-c", program, PLICA_CPU=name)
+    done = python("digest.py", PLICA_CPU=name)
     if name in _core.instruction_sets():
         assert done.stdout.split() == [name, expected_digest], done.stderr
     else:

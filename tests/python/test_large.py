@@ -1,0 +1,121 @@
+"""Arrays past 32-bit indices, and more batches than an axis of a CUDA grid holds."""
+
+import fcntl
+import math
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import plica
+import reference
+from arrays import assert_same_bits
+
+PERIOD = 101
+CHUNK = PERIOD * 2**20
+past_32_bits = pytest.mark.parametrize("count", [2**31 + 12345, 2**32 + 12345])
+
+
+def test_past_65535_batches(device, rng):
+    x = rng.uniform(1, 9, (70001, 2, 4, 6)).astype(np.float32)[:, :, 1:, 1:]
+    assert_same_bits(device.call(plica.digamma, x), plica.digamma(x.copy()))
+    assert_same_bits(device.call(plica.triu, x, 1), np.triu(x, 1))
+    window = [(2, 2), (1, 1), (0, 1), (1, 2)]
+    columns = reference.unfold(x, *window)
+    assert_same_bits(device.call(plica.unfold, x, *window), columns)
+    image = reference.fold(columns, (3, 5), *window)
+    assert_same_bits(device.call(plica.fold, columns, (3, 5), *window), image)
+
+
+@pytest.fixture(params=[pytest.param("cpu", marks=pytest.mark.large), "cuda"])
+def arrays(request):
+    """NumPy or CuPy. These tests take up to 18 GB, so parallel workers take turns."""
+    with open(Path(tempfile.gettempdir()) / "plica-large.lock", "w") as lock:
+        if request.param == "cpu":
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield np
+            return
+        request.getfixturevalue("gpu")
+        import cupy
+
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield cupy
+        cupy.get_default_memory_pool().free_all_blocks()
+
+
+def periodic(arrays, count, dtype):
+    return arrays.tile(arrays.arange(1, PERIOD + 1).astype(dtype), count // PERIOD + 1)[:count]
+
+
+def same(a, b):
+    """A chunk at a time, for want of memory. Along the first axis."""
+    step = max(CHUNK // a[:1].size, 1)
+    return a.shape == b.shape and all(
+        (a[i : i + step] == b[i : i + step]).all() for i in range(0, len(a), step)
+    )
+
+
+def repeats(y, period):
+    bits = y.view(f"u{y.itemsize}")
+    return same(y[:PERIOD], period) and same(bits[PERIOD:], bits[:-PERIOD])
+
+
+@past_32_bits
+def test_gamma(arrays, count):
+    x = periodic(arrays, count + PERIOD, np.float16)
+    expected = plica.digamma(x[:PERIOD])
+    assert repeats(plica.digamma(x[PERIOD:]), expected)  # not aligned
+    assert repeats(plica.digamma(x, out=x), expected)
+
+
+def test_computed_gamma_and_a_likelihood(arrays):
+    x = periodic(arrays, 2**32 + 12345, np.int8)
+    out = arrays.empty(len(x), np.float16)
+    for call in (plica.trigamma, lambda x, out: plica.log_rising(x, x, out=out)):
+        expected = call(x[:PERIOD], out=arrays.empty(PERIOD, np.float16))
+        assert repeats(call(x, out=out), expected)
+
+
+@past_32_bits
+def test_triangle(arrays, count):
+    side = math.isqrt(count) + 7
+    x = periodic(arrays, side * side, np.uint8).reshape(side, side)
+    y = arrays.empty_like(x)
+    for source in (x, x.T):
+        plica.triu(source, 2, out=y)
+        for first in [*range(0, side, 4099), side - 64]:
+            rows = slice(first, first + 64)
+            assert same(y[rows], arrays.triu(source[rows], first + 2))
+    packed = plica.tril_pack(x, side // 2)
+    assert same(packed[-side:], x[-1])
+    assert same(
+        plica.tril_unpack(packed, side, side, side // 2, out=y), plica.tril(x, side // 2, out=x)
+    )
+
+
+def test_indices(arrays):
+    side = 2**16 + 7
+    both = plica.tril_indices(side, side, dtype=np.int32, like=arrays.empty(0))
+    at = arrays.append(arrays.arange(0, both.shape[1], 99991), both.shape[1] - 1)
+    rows, cols = both[:, at].astype(np.int64)
+    assert both.size > 2**32
+    assert same(rows * (rows + 1) // 2 + cols, at)
+
+
+@past_32_bits
+def test_windows(arrays, count):
+    length = count + 1
+    x = periodic(arrays, length, np.uint8)
+    columns = plica.unfold(x.reshape(1, 1, -1), (1, 4), stride=(1, 2))
+    windows = columns.shape[1]
+    assert all(same(columns[tap], x[tap::2][:windows]) for tap in range(4))
+    expected = (2 * x[2 : 2 + PERIOD], x[-2:].copy())
+    for add_up in (
+        lambda: plica.fold(columns, (1, length), (1, 4), stride=(1, 2), out=x.reshape(1, 1, -1)),
+        lambda: plica.unfold_backward(columns.T, [length], 0, 4, 2, out=x),
+    ):
+        x.fill(0)
+        add_up()
+        assert repeats(x[2:-2], expected[0])
+        assert same(x[-2:], expected[1])
