@@ -177,10 +177,29 @@ def sizes(gpu: bool) -> list[Case]:
     return found
 
 
+def tenfold(gpu: bool) -> list[Case]:
+    """A row of each kind at its usual size and at ten times that."""
+    found = []
+    for times in (1, 10):
+        note, more = f"x{times}", times * (16 if gpu else 1)
+        n = round((16384 if gpu else 2048) * math.sqrt(times))
+        image, window = (8 * more, 64, 56, 56), _square(3, 1, 1, 1)
+        found += [
+            cases.gamma(LGAMMA, F32, [times * (2**26 if gpu else 2**21)], note=note),
+            cases.triangle("triu", BF16, (n, n), note),
+            cases.indices("triu_indices", torch.int32, n // 2, n // 2, note),
+            cases.unfold(note, F32, image, window),
+            cases.fold(note, F32, image, window),
+            cases.unfold_backward(note, F32, (16 * more, 160000), 400, 160),
+        ]
+    return found
+
+
 SUITES = {
     "rows": rows,
     "sweep": sweep,
     "sizes": sizes,
+    "tenfold": tenfold,
     "likelihoods": formulas.likelihoods,
     "extensions": formulas.extensions,
 }

@@ -122,8 +122,9 @@ TEST(Grid, Windows) {
     Array image(random, dtype, {planes, down.size, across.size});
     Array columns(random, dtype,
                   {planes, down.kernel, across.kernel, down.windows * across.windows});
-    const bool is_general = random.between(0, 2) == 0;
-    const auto mode = static_cast<PaddingMode>(random.between(0, 3));
+    const bool can_mirror = down.padding < down.size && across.padding < across.size;
+    const auto mode = static_cast<PaddingMode>(
+        can_mirror && random.between(0, 1) == 0 ? random.between(1, 3) : 0);
     const auto windows = [&](const View& from, const View& to, const Dims& pixels,
                              const Dims& taps) {
       plan::WindowAxis rows = down;
@@ -140,11 +141,10 @@ TEST(Grid, Windows) {
                            plan::merged({{planes, from.strides[0], to.strides[0]}}),
                            plan::simplified(rows),
                            plan::simplified(cols)};
-      if (is_general && std::max(down.padding, across.padding) < std::min(down.size, across.size))
-        job.mode = mode;
+      job.mode = mode;
       return job;
     };
-    if (is_general) {
+    if (mode != PaddingMode::zeros) {
       expect_agreement(columns, [&](const View& out) {
         return plan::GeneralUnfold{
             plan::Unfold(windows(image.view(), out, image.view().strides, out.strides))};
