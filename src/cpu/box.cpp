@@ -97,10 +97,10 @@ bool transpose(const std::byte* in, std::byte* out, const Axis outer, const Axis
             const std::byte* source = from + col * in_pitch + row * kSize;
             std::byte* target = to + row * out_pitch + col * kSize;
             // Several blocks share their cache lines, and each fetches its part of them.
-            constexpr std::uint64_t kSharing = kSize == 8 ? 2 : 4;
-            const std::uint64_t in_turn = static_cast<std::uint64_t>(i) / kBlock % kSharing;
-            const std::uint64_t out_turn = static_cast<std::uint64_t>(j) / kBlock % kSharing;
-            for (std::uint64_t k = 0; k < kBlock; k += kSharing) {
+            constexpr int kSharing = kSize == 8 ? 2 : 4;
+            const int64_t in_turn = i / kBlock & (kSharing - 1);
+            const int64_t out_turn = j / kBlock & (kSharing - 1);
+            for (int k = 0; k < kBlock; k += kSharing) {
               prefetch(source + (k + in_turn) * in_pitch, ahead.in);
               prefetch(target + (k + out_turn) * out_pitch, ahead.out);
             }

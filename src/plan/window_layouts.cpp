@@ -53,6 +53,13 @@ bool has_short_finer_rows(const Fold& fold) {
          std::abs(fold.rows.image_stride) < std::abs(fold.cols.image_stride);
 }
 
+bool slides(const Fold& fold) {
+  const WindowAxis& cols = fold.cols;
+  if (has_short_finer_rows(fold) && lie_whole(cols) && cols.dilation == 1) return true;
+  return can_slide(cols) &&
+         (has_long_sums(cols) || (fold.rows.kernel == 1 && overlap(cols) >= kLeastTermsToSlide));
+}
+
 FoldLayout sliding_layout(const Fold& fold) {
   const Axis along = {fold.cols.size, 0, fold.cols.image_stride};
   const bool waits = has_long_sums(fold.cols);
@@ -119,11 +126,7 @@ Fold along_sliding_axis(Fold fold) {
 
 FoldLayout layout_of(const Fold& fold) {
   const WindowAxis& cols = fold.cols;
-  if (fold.is_plain() && can_slide(cols)) {
-    const bool many_terms = fold.rows.kernel == 1 && overlap(cols) >= kLeastTermsToSlide;
-    if (many_terms || has_long_sums(cols) || has_short_finer_rows(fold))
-      return sliding_layout(fold);
-  }
+  if (fold.is_plain() && slides(fold)) return sliding_layout(fold);
   const int64_t size = facts(fold.dtype).size;
   Layout layout(nullptr, fold.out, size, piece_size(size), {cols.size, 0, cols.image_stride});
   layout.add(fold_axis(fold.rows, &Position::y));

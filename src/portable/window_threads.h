@@ -181,9 +181,9 @@ struct FoldThread {
   }
 };
 
-// For undilated windows that lie whole in memory and close together. A thread owns one element. In
-// a long sum it waits its turn, so that the threads of a warp read the same window at the same
-// time.
+// For undilated windows that lie whole in memory and close together, or an image with gaps. A
+// thread owns one element. In a long sum it waits its turn, so that the threads of a warp read the
+// same window at the same time.
 struct SlideThread {
   static constexpr PLICA_CONSTANT int kWarp = 32;
   static constexpr PLICA_CONSTANT int kBatch = 8;

@@ -20,7 +20,10 @@ struct TooLarge : std::exception {};
 
 class Draw {
  public:
-  Draw(const std::uint8_t* data, std::size_t size) : data_(data, size) {}
+  Draw(const std::uint8_t* data, std::size_t size) : data_(data, size), on_gpu_(below(4) == 0) {}
+
+  // For Metal arrays, the work is planned as for any GPU, and only listed.
+  plica::Context context() { return {.launches = &launches_}; }
 
   int below(int count) { return used_ < data_.size() ? data_[used_++] % count : 0; }
 
@@ -59,12 +62,22 @@ class Draw {
     }
     if (step > kLargest) throw TooLarge{};
     const int64_t size = plica::size_of(dtype);
+    if (on_gpu_) {
+      return {plica::metal::address_of({buffers_++, -lowest * size}),
+              dtype,
+              shape,
+              strides,
+              {plica::DeviceKind::metal}};
+    }
     return {memory_.emplace_back(extent * size).data() - lowest * size, dtype, shape, strides};
   }
 
  private:
   std::span<const std::uint8_t> data_;
   std::size_t used_ = 0;
+  bool on_gpu_;
+  int buffers_ = 0;
+  std::vector<plica::metal::Launch> launches_;
   std::deque<std::vector<std::byte>> memory_;
 };
 
@@ -82,8 +95,9 @@ void windows(Draw& draw, DType dtype) {
   const View columns = draw.array(plica::unfold_shape(image, window), dtype);
   plica::Reduction reduction = {static_cast<plica::Reduce>(draw.below(2))};
   if (draw.below(2) == 0) reduction.weight = draw.array(window.kernel_size, DType::float32);
-  plica::unfold(image, window, columns);
-  plica::fold(columns, Dims(image.shape.end() - rank, image.shape.end()), window, reduction, image);
+  plica::unfold(image, window, columns, draw.context());
+  plica::fold(columns, Dims(image.shape.end() - rank, image.shape.end()), window, reduction, image,
+              draw.context());
 }
 
 void others(Draw& draw, DType dtype) {
@@ -93,7 +107,7 @@ void others(Draw& draw, DType dtype) {
   const auto out = [&](const Dims& shape) { return draw.array(shape, dtype); };
   switch (draw.below(8)) {
     case 0:
-      return plica::band(x, a, b, {}, draw.below(2) == 0 ? x : out(x.shape));
+      return plica::band(x, a, b, {}, draw.below(2) == 0 ? x : out(x.shape), draw.context());
     case 1: {
       const View list = out(plica::triu_pack_shape(x, a));
       plica::triu_pack(x, a, list);
@@ -101,14 +115,15 @@ void others(Draw& draw, DType dtype) {
     }
     case 2: {
       const int64_t offset = draw.number();
-      return plica::tril_indices(a, b, offset, out(plica::tril_indices_shape(a, b, offset, dtype)));
+      return plica::tril_indices(a, b, offset, out(plica::tril_indices_shape(a, b, offset, dtype)),
+                                 draw.context());
     }
     case 3:
       return plica::segsum(x, out(plica::segsum_shape(x)));
     case 4:
-      return plica::overlap_add(x, a, {}, out(plica::overlap_add_shape(x, a)));
+      return plica::overlap_add(x, a, {}, out(plica::overlap_add_shape(x, a)), draw.context());
     case 5:
-      return plica::polygamma(a, x, out(x.shape));
+      return plica::polygamma(a, x, out(x.shape), draw.context());
     case 6:
       return plica::dirichlet_expectation(x, a - 1, out(x.shape));
     default: {
