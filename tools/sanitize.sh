@@ -27,7 +27,7 @@ case ${1:-} in
     cmake -S . -B build/fuzz -G Ninja --log-level WARNING -DCMAKE_CXX_COMPILER=clang++ \
       -DPLICA_CUDA=OFF -DPLICA_TESTS=ON -DPLICA_SANITIZE=address,undefined,fuzzer-no-link
     cmake --build build/fuzz --target plica_fuzz
-    build/fuzz/tests/cpp/plica_fuzz -seed=1 -timeout=5 -verbosity=0 -print_final_stats=1 \
+    build/fuzz/tests/cpp/plica_fuzz -seed=1 -timeout=5 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
       -len_control=0 -max_len=64 -max_total_time="${2:-300}" -artifact_prefix=build/fuzz/
     ;;
   *)

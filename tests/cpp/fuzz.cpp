@@ -125,7 +125,7 @@ void others(Draw& draw, DType dtype) {
     case 5:
       return plica::polygamma(a, x, out(x.shape), draw.context());
     case 6:
-      return plica::dirichlet_expectation(x, a - 1, out(x.shape));
+      return plica::dirichlet_expectation(x, a == 6 ? 0 : a, out(x.shape));
     default: {
       const View y = out(draw.numbers(draw.below(3)));
       return plica::lbeta(x, y, out(plica::broadcast_shape({x.shape, y.shape})));
