@@ -5,7 +5,7 @@ from typing import Any
 
 import cupy
 
-from plica import _core, _library, _numpy
+from plica import _core, _dtypes, _library
 
 
 def _suits_kernels(array: Any) -> bool:
@@ -13,7 +13,7 @@ def _suits_kernels(array: Any) -> bool:
 
 
 def _view(argument: str, array: Any) -> _core.View:
-    dtype = _numpy.element_type(argument, array.dtype)
+    dtype = _dtypes.element_type(argument, array.dtype)
     strides = [stride // array.itemsize for stride in array.strides]
     return _core.View(
         array.data.ptr, dtype, array.shape, strides, _core.DeviceKind.cuda, array.device.id
@@ -41,7 +41,7 @@ def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
     with x.device:
         if not _suits_kernels(x):
             x = x.copy()
-        x, held = _numpy.in_library_terms(name, x, arguments, lambda _, each: cupy.asarray(each))
+        x, held = _dtypes.in_library_terms(name, x, arguments, lambda _, each: cupy.asarray(each))
         arguments = tuple(
             _view("weight", each) if isinstance(each, cupy.ndarray) else each for each in held
         )
@@ -50,9 +50,9 @@ def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
         if out is not None:
             _check_out(out, x.device)
         elif name in _library.GAMMA and 0 not in x.strides:
-            out = cupy.empty_like(x, _numpy.result_dtype(name, x.dtype))
+            out = cupy.empty_like(x, _dtypes.result_dtype(name, x.dtype))
         else:
-            out = cupy.empty(shape, _numpy.result_dtype(name, x.dtype))
+            out = cupy.empty(shape, _dtypes.result_dtype(name, x.dtype))
         _write(name, (view, *arguments), out)
     return out
 
@@ -60,8 +60,8 @@ def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
 def indices(name: str, arguments: tuple[int, ...], dtype: Any, like: Any, out: Any) -> Any:
     if out is not None:
         _check_out(out, like.device)
-    dtype = _numpy.index_dtype(dtype, out)
-    shape = _library.shape_of(name, *arguments, _numpy.element_type("dtype", dtype))
+    dtype = _dtypes.index_dtype(dtype, out)
+    shape = _library.shape_of(name, *arguments, _dtypes.element_type("dtype", dtype))
     with like.device:
         if out is None:
             out = cupy.empty(shape, dtype)
@@ -79,10 +79,10 @@ def likelihood(name: str, inputs: tuple[Any, ...], axis: int, out: Any) -> Any:
     with next(each.device for each in inputs if isinstance(each, cupy.ndarray)) as device:
         arrays = [each if isinstance(each, cupy.ndarray) else cupy.asarray(each) for each in inputs]
         arrays = [each if _suits_kernels(each) else each.copy() for each in arrays]
-        dtype = _numpy.likelihood_dtype(inputs, arrays)
+        dtype = _dtypes.likelihood_dtype(inputs, arrays)
         if out is not None:
             _check_out(out, device)
-        arrays = _numpy.in_working_precision(inputs, arrays, dtype if out is None else out.dtype)
+        arrays = _dtypes.in_working_precision(inputs, arrays, dtype if out is None else out.dtype)
         arguments = (_core.Formula[name], list(map(_view, names, arrays)), axis)
         shape = _library.shape_of("likelihood", *arguments)
         if out is None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from plica import _core, _library, _numpy
+from plica import _core, _dtypes, _library
 
 
 class Case(NamedTuple):
@@ -52,7 +52,7 @@ def compute(case: Case, dtype: type, cuda_index: int | None = None) -> NDArray[A
     """Run a case. The extension copies it to a GPU and back, so no array library is needed."""
     arrays: list[NDArray[Any]] = [] if case.x is None else [np.array(case.x, dtype)]
     arrays.append(np.full(np.shape(case.expected), -1, dtype if arrays else np.int64))
-    views = [_core.View.of_ndarray(each, _numpy.element_type("x", each.dtype)) for each in arrays]
+    views = [_core.View.of_ndarray(each, _dtypes.element_type("x", each.dtype)) for each in arrays]
 
     def run(*placed: _core.View) -> None:
         _library.run(case.name, *placed[:-1], *case.arguments, placed[-1], _core.Context(0, False))

@@ -1,6 +1,5 @@
 """The adapter for NumPy arrays, and for whatever NumPy can convert or pass a ufunc to."""
 
-import functools
 import numbers
 import sys
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from plica import _core, _library
+from plica import _core, _dtypes, _library
 
 _CONTEXT = _core.Context(0, False)
 _UFUNCS: dict[str, np.ufunc] = {name: getattr(_core, name) for name in _library.GAMMA}
@@ -16,19 +15,8 @@ _UFUNC_TYPES = frozenset("?bBhHiIlLqQefd")
 _ANY_ARRAY = _core.View.of_ndarray(np.empty(0), _core.DType.float64)
 
 
-@functools.cache
-def element_type(argument: str, dtype: np.dtype[Any]) -> _core.DType:
-    if dtype.hasobject:
-        raise TypeError(f"{argument} has dtype {dtype}; expected elements that are plain bytes")
-    return _library.element_type(argument, dtype, dtype.name, dtype.itemsize)
-
-
-def result_dtype(name: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return np.dtype(np.float64) if name in _library.GAMMA and dtype.kind in "biu" else dtype
-
-
 def _view(argument: str, array: NDArray[Any]) -> _core.View:
-    return _core.View.of_ndarray(array, element_type(argument, array.dtype))
+    return _core.View.of_ndarray(array, _dtypes.element_type(argument, array.dtype))
 
 
 def _suits_kernels(array: NDArray[Any]) -> bool:
@@ -91,45 +79,6 @@ def _wraps_results(x: Any) -> bool:
     return hasattr(x, "__array_ufunc__") and type(x) not in (np.ndarray, np.memmap)
 
 
-def _fill_words(fill: Any, dtype: np.dtype[Any]) -> tuple[int, ...]:
-    """A float is rounded to the dtype. Any other change of the value is refused."""
-    if type(fill) is int and fill == 0:
-        return (0, 0)
-    if np.ndim(fill) or (
-        dtype.kind in "biufc" and np.asarray(fill).dtype.kind in "OSU" and type(fill) is not int
-    ):
-        raise TypeError(f"fill is {fill!r}; expected one number")
-    try:
-        with np.errstate(over="raise", invalid="raise"):
-            element = np.array(
-                fill.item() if isinstance(fill, np.number) and dtype.itemsize < 16 else fill, dtype
-            )
-    except (ArithmeticError, TypeError, ValueError):
-        raise _library.refuse_fill(fill, dtype) from None
-    if dtype.kind in "biuSU" and element != fill:
-        raise _library.refuse_fill(fill, dtype)
-    return _library.fill_words(element.tobytes())
-
-
-def in_library_terms(
-    name: str, x: Any, arguments: tuple[Any, ...], as_array: Any
-) -> tuple[Any, tuple[Any, ...]]:
-    """Converts the input, the fill and the weight. It serves CuPy too."""
-    if name == "segsum" and x.dtype.kind in "biu":
-        return x.astype(np.float64), arguments
-    if name in _library.FILLING:
-        return x, (*arguments[:-1], _fill_words(arguments[-1], x.dtype))
-    if name in _library.WEIGHING and arguments[-1] is not None:
-        weight = as_array("weight", arguments[-1])
-        if not np.can_cast(weight.dtype, np.float64, "same_kind"):
-            raise TypeError(f"weight has dtype {weight.dtype}; expected a real one")
-        return x, (
-            *arguments[:-1],
-            weight.astype(np.float64 if x.dtype.char in "dD" else np.float32),
-        )
-    return x, arguments
-
-
 def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
     is_gamma = name in _UFUNCS
     if is_gamma and out is None:
@@ -145,11 +94,11 @@ def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
         return _call_ufunc(name, x, arguments, out=out)
 
     argument = _library.input_name(name)
-    array, held = in_library_terms(name, _as_input(argument, x), arguments, _as_input)
+    array, held = _dtypes.in_library_terms(name, _as_input(argument, x), arguments, _as_input)
     arguments = tuple(_view("weight", each) if type(each) is np.ndarray else each for each in held)
     if out is not None:
         _check_out(out)
-    if _library.is_opaque(element_type(argument, array.dtype)):
+    if _library.is_opaque(_dtypes.element_type(argument, array.dtype)):
         _library.check_opaque(
             name, array.dtype, array.dtype if out is None else out.dtype.newbyteorder("=")
         )
@@ -163,7 +112,7 @@ def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
         return out
 
     shape = _library.shape_of(name, view, *arguments)
-    dtype = result_dtype(name, array.dtype)
+    dtype = _dtypes.result_dtype(name, array.dtype)
     result = _empty_in_order(array, dtype) if is_gamma else np.empty(shape, dtype)
     _library.run(name, view, *arguments, _view("out", result), _CONTEXT)
     return result[()] if is_gamma and not shape else result
@@ -175,36 +124,13 @@ def _empty_in_order(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.nditer([array, None], ["zerosize_ok"], flags, [None, dtype]).operands[1]
 
 
-def likelihood_dtype(inputs: tuple[Any, ...], arrays: list[Any]) -> np.dtype[Any]:
-    """Python's numbers and integer arrays have no say, so counts do not widen a float32 model."""
-    floating = {
-        array.dtype
-        for given, array in zip(inputs, arrays, strict=True)
-        if type(given) is not float and array.dtype.kind not in "biu"
-    }
-    if len(floating) == 1:
-        return floating.pop()  # type: ignore[no-any-return]
-    narrow = floating and all(each.itemsize < 8 for each in floating)
-    return np.dtype(np.float32 if narrow else np.float64)
-
-
-def in_working_precision(
-    inputs: tuple[Any, ...], arrays: list[Any], dtype: np.dtype[Any]
-) -> list[Any]:
-    """A Python float would otherwise make the library work in float64."""
-    return [
-        array.astype(np.float32) if type(given) is float and dtype.itemsize < 8 else array
-        for given, array in zip(inputs, arrays, strict=True)
-    ]
-
-
 def likelihood(name: str, inputs: tuple[Any, ...], axis: int, out: Any) -> Any:
     names = _library.LIKELIHOODS[name]
     arrays = list(map(_as_input, names, inputs))
-    dtype = likelihood_dtype(inputs, arrays)
+    dtype = _dtypes.likelihood_dtype(inputs, arrays)
     if out is not None:
         _check_out(out)
-    arrays = in_working_precision(inputs, arrays, dtype if out is None else out.dtype)
+    arrays = _dtypes.in_working_precision(inputs, arrays, dtype if out is None else out.dtype)
     arguments = (_core.Formula[name], list(map(_view, names, arrays)), axis)
     shape = _library.shape_of("likelihood", *arguments)
     result = np.empty(shape, dtype) if out is None else out
@@ -212,20 +138,11 @@ def likelihood(name: str, inputs: tuple[Any, ...], axis: int, out: Any) -> Any:
     return result if shape or out is not None else result[()]
 
 
-def index_dtype(dtype: Any, out: Any) -> np.dtype[Any]:
-    if dtype is None:
-        return np.dtype(np.int64) if out is None else out.dtype.newbyteorder("=")
-    chosen: np.dtype[Any] = np.dtype(dtype)
-    if out is not None and out.dtype.newbyteorder("=") != chosen:
-        raise TypeError(f"out has dtype {out.dtype}; expected {chosen}")
-    return chosen
-
-
 def indices(name: str, arguments: tuple[int, ...], dtype: Any, like: Any, out: Any) -> Any:
     if out is not None:
         _check_out(out)
-    dtype = index_dtype(dtype, out)
-    shape = _library.shape_of(name, *arguments, element_type("dtype", dtype))
+    dtype = _dtypes.index_dtype(dtype, out)
+    shape = _library.shape_of(name, *arguments, _dtypes.element_type("dtype", dtype))
     if out is None:
         out = np.empty(shape, dtype)
     _write(name, arguments, out)

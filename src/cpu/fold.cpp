@@ -267,7 +267,8 @@ class TileSummer {
                        tile.height > 1 ? rows_.stride * rows_.image_stride : 0};
     const Axis planes = {tile.planes.size, tile.height * tiling_.width, tile.planes.out_stride};
     std::byte* image =
-        tile.image + size_ * (tile.first_row * rows_.image_stride + tile.cols.begin * step);
+        tile.image + size_ * (tile.z * depth_.image_stride + tile.first_row * rows_.image_stride +
+                              tile.cols.begin * step);
     if (phases == 1)
       return copy_box(results, image, size_, {planes, rows, {tile.cols.size(), 1, step}}, ahead);
 
@@ -340,9 +341,8 @@ void fold_tiles(const plan::Fold& fold, ParallelFor parallel_for) {
     tile.columns =
         static_cast<const std::byte*>(fold.in) + size * (at.in() + layer.begin * planes.in_stride);
     tile.image =
-        static_cast<std::byte*>(fold.out) +
-        size * (at.out() + layer.begin * planes.out_stride + tile.z * fold.depth.image_stride);
-    tile.anchor = addresses(tile.columns, tile.image - size * tile.z * fold.depth.image_stride);
+        static_cast<std::byte*>(fold.out) + size * (at.out() + layer.begin * planes.out_stride);
+    tile.anchor = addresses(tile.columns, tile.image);
     if (fold.depth.size > 1) advance(tile.anchor, fold.depth, tile.z, size);
     advance(tile.anchor, rows, std::min(tile.first_row, rows.size - 1), size);
     advance(tile.anchor, cols, tile.cols.begin, size);

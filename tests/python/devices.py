@@ -8,7 +8,7 @@ import pytest
 
 import plica
 import simulator
-from plica import _arrays, _core, _library, _numpy
+from plica import _arrays, _core, _dtypes, _library, _numpy
 from reference import LGAMMA, gamma_function
 
 
@@ -91,7 +91,7 @@ class Metal(Device):
             address = _core.metal_address(
                 starts.index(start), (array.ctypes.data - start) * bool(array.size)
             )
-            dtype = _numpy.element_type("x", array.dtype)
+            dtype = _dtypes.element_type("x", array.dtype)
             if array.dtype.char in "dD" and name in _library.MOVING:
                 dtype = _core.DType[f"bytes{array.itemsize}"]  # other elements of those sizes
             strides = [stride // array.itemsize for stride in array.strides]
@@ -131,14 +131,14 @@ class Metal(Device):
         return arguments[-1]
 
     def apply(self, name, x, arguments, out):
-        x, arguments = _numpy.in_library_terms(name, x, arguments, lambda _, each: each)
+        x, arguments = _dtypes.in_library_terms(name, x, arguments, lambda _, each: each)
         if name in _library.WEIGHING and arguments[-1] is not None:
             self._lacks()
         if out is None:
-            view = _core.View.of_ndarray(x, _numpy.element_type("x", x.dtype))
+            view = _core.View.of_ndarray(x, _dtypes.element_type("x", x.dtype))
             shape, dtype = (
                 _library.shape_of(name, view, *arguments),
-                _numpy.result_dtype(name, x.dtype),
+                _dtypes.result_dtype(name, x.dtype),
             )
             out = (
                 _numpy._empty_in_order(x, dtype)
@@ -156,9 +156,9 @@ class Metal(Device):
 
     def indices(self, name, arguments, dtype, like, out):
         if out is None:
-            dtype = _numpy.index_dtype(dtype, out)
+            dtype = _dtypes.index_dtype(dtype, out)
             out = np.empty(
-                _library.shape_of(name, *arguments, _numpy.element_type("dtype", dtype)), dtype
+                _library.shape_of(name, *arguments, _dtypes.element_type("dtype", dtype)), dtype
             )
         return self._run(name, *arguments, out)
 
