@@ -158,7 +158,11 @@ def first_failure(fault: Fault) -> str | None:
         path.write_text(text)
     if done.returncode < 0:
         return "a crash"
-    failed = [line.split()[1] for line in done.stdout.splitlines() if line.startswith("FAILED")]
+    failed = [
+        line.split()[1].partition("[")[0]
+        for line in done.stdout.splitlines()
+        if line.startswith("FAILED")
+    ]
     return failed[0] if failed else None
 
 

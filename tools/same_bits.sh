@@ -28,8 +28,9 @@ case ${1:-} in
     ;;
   neon)
     make_arm_python
-    # Those left out load code compiled for this machine, or do not depend on the processor.
-    selection="not metal and not slice_of_the_sweep and not generator"
+    # Those left out load code compiled for this machine, do not depend on the processor, or start
+    # threads after a fork, which crashes qemu.
+    selection="not metal and not slice_of_the_sweep and not generator and not forked"
     build neon -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
       -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
       -DCMAKE_CXX_FLAGS="-idirafter $PWD/build/arm64/usr/include" \

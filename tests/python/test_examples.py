@@ -55,6 +55,7 @@ def test_each_public_function_has_a_working_example(function):
     assert not failed
 
 
+@pytest.mark.measures_memory
 def test_the_out_of_core_example():
     assert "1200 MB of counts, on workers with 800 MB" in output_of("out_of_core")
 

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import likelihood_errors
 import likelihoods as lk
 import plica
 from arrays import FLOATS, assert_same_bits, assert_written, rearranged, scattered, seeds
@@ -17,9 +16,12 @@ both_widths = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
 
 @both_widths
-@pytest.mark.parametrize("name", likelihood_errors.MEASURES)
+@pytest.mark.parametrize("name", [*lk.ELEMENTWISE, "dirichlet_expectation", "dirichlet_kl"])
 def test_errors_stay_within_their_bounds(torch_device, name, dtype):
-    value, gradient = likelihood_errors.MEASURES[name](name, dtype, torch_device, 250)
+    pytest.importorskip("torch")
+    from likelihood_errors import MEASURES
+
+    value, gradient = MEASURES[name](name, dtype, torch_device, 250)
     assert value[0] <= 32
     assert gradient[0] <= (32 if name in lk.ELEMENTWISE else 256)
 
