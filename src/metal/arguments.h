@@ -22,7 +22,7 @@ static_assert(sizeof(Submitted<BandArguments<I32>>) == 720, "as on the host");
 static_assert(sizeof(Submitted<BandArguments<I64>>) == 1392, "as on the host");
 static_assert(sizeof(Submitted<IndicesArguments>) == 1352, "as on the host");
 static_assert(sizeof(Submitted<UnfoldArguments<I32>>) == 696, "as on the host");
-static_assert(sizeof(Submitted<UnfoldArguments<I64>>) == 1368, "as on the host");
+static_assert(sizeof(Submitted<UnfoldArguments<I64>>) == 1376, "as on the host");
 static_assert(sizeof(Submitted<FoldArguments<I32>>) == 808, "as on the host");
 static_assert(sizeof(Submitted<FoldArguments<I64>>) == 1592, "as on the host");
 

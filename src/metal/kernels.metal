@@ -54,6 +54,9 @@ PLICA_MOVES(U32)
 PLICA_MOVES(U64)
 PLICA_MOVES(U128)
 
+PLICA_BOTH_WIDTHS(square_unfold, SquareUnfoldThread, UnfoldArguments, U16)
+PLICA_BOTH_WIDTHS(square_unfold, SquareUnfoldThread, UnfoldArguments, U32)
+
 PLICA_SUMS(Boolean)
 PLICA_SUMS(U8)
 PLICA_SUMS(U16)

@@ -48,6 +48,9 @@ inline std::string routine_name(portable::SparseBandThread /*routine*/) { return
 inline std::string routine_name(portable::IndicesThread /*routine*/) { return "indices"; }
 inline std::string routine_name(portable::UnfoldThread /*routine*/) { return "unfold"; }
 inline std::string routine_name(portable::ShortUnfoldThread /*routine*/) { return "short_unfold"; }
+inline std::string routine_name(portable::SquareUnfoldThread /*routine*/) {
+  return "square_unfold";
+}
 inline std::string routine_name(portable::SlideThread /*routine*/) { return "slide"; }
 
 template <int Batch, bool MayDilate>

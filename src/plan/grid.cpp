@@ -13,7 +13,6 @@ namespace {
 // Leaves a margin below 2^31 for a last, partly idle block of threads.
 constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - (1 << 16);
 constexpr int64_t kSaturated = int64_t{1} << 40;
-constexpr int kMostLaneBits = 6;
 
 // Twice as many as an H100 runs at once.
 constexpr int64_t kEnoughThreads = 1 << 19;
@@ -24,8 +23,8 @@ int phase(const void* address, int64_t element_size, int64_t piece_size) {
 }
 
 // The most lanes that leave at most a quarter of the threads idle.
-int lane_bits_for(int64_t size) {
-  int bits = kMostLaneBits;
+int lane_bits_for(int64_t size, int most_bits) {
+  int bits = most_bits;
   while (3 * (ceil_div(size, int64_t{1} << bits) << bits) > 4 * size) --bits;
   return bits;
 }
@@ -64,7 +63,7 @@ void Layout::add(const Axes& axes) {
   for (std::size_t i = axes.size(); i-- > 0;) add(row_axis(axes[i]));
 }
 
-void Layout::interleave(int64_t in_distance) {
+void Layout::interleave(int64_t in_distance, int most_lane_bits) {
   RowAxis* finest = nullptr;
   int64_t least = std::abs(in_distance);
   for (RowAxis& axis : axes_) {
@@ -74,12 +73,12 @@ void Layout::interleave(int64_t in_distance) {
   }
   if (finest == nullptr) return;
   std::rotate(axes_.begin(), finest, finest + 1);
-  lane_bits_ = lane_bits_for(std::min(axes_[0].size, kSaturated));
+  lane_bits_ = lane_bits_for(std::min(axes_[0].size, kSaturated), most_lane_bits);
 }
 
 void Layout::group_pieces(int64_t group, int lane_bits) {
   group_ = group;
-  lane_bits_ = std::min(lane_bits, lane_bits_for(group));
+  lane_bits_ = lane_bits_for(group, lane_bits);
   axes_.push_back({group, {.x = 1}, 0});
   std::rotate(axes_.begin(), axes_.end() - 1, axes_.end());
 }

@@ -34,7 +34,7 @@ class Layout {
 
   // Gives neighbouring threads the axis that moves the reads least, if it moves them less than
   // `in_distance`, which is how far one step along a row moves them.
-  void interleave(int64_t in_distance);
+  void interleave(int64_t in_distance, int most_lane_bits = 6);
 
   // Makes groups of `group` pieces, and an innermost axis whose `x` runs through a group.
   void group_pieces(int64_t group, int lane_bits);

@@ -26,8 +26,9 @@ struct BandLayout {
 BandLayout layout_of(const Band& band);
 
 struct UnfoldLayout {
+  enum class Kind : std::uint8_t { pieces, short_rows, squares };
   Layout layout;
-  bool short_rows;
+  Kind kind;
 };
 UnfoldLayout layout_of(const Unfold& unfold);
 
@@ -116,10 +117,15 @@ void launch_on_grid(const Unfold& unfold, const Launch& launch) {
     using Index = decltype(index);
     const portable::UnfoldArguments<Index> arguments = {
         image_axis<Index>(unfold.rows), image_axis<Index>(unfold.cols),
-        divider<Index>(unfold.cols.windows), chosen.layout.grid<Index>()};
+        divider<Index>(unfold.cols.windows), static_cast<Index>(unfold.cols.tap_stride),
+        chosen.layout.grid<Index>()};
     with_element_size(facts(unfold.dtype).size, [&](auto element) {
       using T = decltype(element);
-      if (chosen.short_rows)
+      if constexpr (sizeof(T) == 2 || sizeof(T) == 4) {
+        if (chosen.kind == UnfoldLayout::Kind::squares)
+          return launch_as<T, portable::SquareUnfoldThread>(unfold, arguments, launch);
+      }
+      if (chosen.kind == UnfoldLayout::Kind::short_rows)
         return launch_as<T, portable::ShortUnfoldThread>(unfold, arguments, launch);
       launch_as<T, portable::UnfoldThread>(unfold, arguments, launch);
     });

@@ -36,6 +36,19 @@ bool can_slide(const WindowAxis& axis) {
          (axis.stride < 16 || has_long_sums(axis));
 }
 
+// Whether portable::SquareUnfoldThread can serve. It gains 10 to 30% on overlapping tiles and
+// frames, and nothing without an overlap.
+bool cuts_into_squares(const Unfold& unfold) {
+  const WindowAxis& cols = unfold.cols;
+  const int64_t size = facts(unfold.dtype).size;
+  int64_t all_steps = cols.kernel | cols.stride | cols.tap_stride | unfold.rows.image_stride;
+  for (const Axis& axis : unfold.planes) all_steps |= axis.in_stride;
+  return unfold.is_plain() && (size == 2 || size == 4) && all_steps % piece_size(size) == 0 &&
+         reinterpret_cast<std::uintptr_t>(unfold.in) % portable::kPieceBytes == 0 &&
+         overlap(cols) > 1 && cols.dilation == 1 && cols.image_stride == 1 &&
+         !cols.meets_padding() && !unfold.rows.meets_padding();
+}
+
 // With fewer terms, whole pieces are faster than sliding.
 constexpr int64_t kLeastTermsToSlide = 5;
 
@@ -87,33 +100,41 @@ int64_t rounds_for(const Fold& fold, const Layout& layout) {
 }  // namespace
 
 UnfoldLayout layout_of(const Unfold& unfold) {
+  using enum UnfoldLayout::Kind;
   const WindowAxis& depth = unfold.depth;
   const WindowAxis& rows = unfold.rows;
   const WindowAxis& cols = unfold.cols;
   const WindowAxis& along = cols.windows > 1 ? cols : (rows.windows > 1 ? rows : depth);
   const int64_t size = facts(unfold.dtype).size;
   const int64_t length = depth.windows * rows.windows * cols.windows;
-  const bool short_rows =
+  const bool is_short =
       unfold.is_plain() && length * size < kShortRowBytes && length % piece_size(size) != 0;
-  Layout layout(nullptr, unfold.out, size, short_rows ? 1 : piece_size(size),
+  const int64_t taps = !is_short && cuts_into_squares(unfold) ? piece_size(size) : 1;
+  Layout layout(nullptr, unfold.out, size, is_short ? 1 : piece_size(size),
                 {length, 0, along.window_stride});
   const auto distance = [](const WindowAxis& axis) {
     return reach({{axis.dilation, axis.image_stride}});
   };
-  layout.add({cols.kernel, {.out = cols.tap_stride, .x = cols.dilation}, distance(cols)});
+  layout.add({cols.kernel / taps,
+              {.out = taps * cols.tap_stride, .x = taps * cols.dilation},
+              taps * distance(cols)});
   layout.add({rows.kernel, {.out = rows.tap_stride, .y = rows.dilation}, distance(rows)});
   layout.add({depth.kernel, {.out = depth.tap_stride, .z = depth.dilation}, distance(depth)});
   layout.add(unfold.planes);
-  if (short_rows) {
+  if (is_short) {
     layout.take_rounds(8);
-    return {layout, true};
+    return {layout, short_rows};
   }
   const int64_t in_distance = reach({{along.stride, along.image_stride}});
+  if (taps > 1) {
+    layout.interleave(in_distance, size == 4 ? 3 : 2);  // so a block writes 32 rows
+    return {layout, squares};
+  }
   if (in_distance >= kLeastScatteredStep) layout.interleave(in_distance);
   // As in a fold, the more that threads share their reads, the less they gain from rounds.
   const bool transposes = in_distance * size >= 64 && length >= 128;
   layout.take_rounds(!layout.is_interleaved() ? 4 : (transposes ? 1 : 2));
-  return {layout, false};
+  return {layout, pieces};
 }
 
 Fold along_sliding_axis(Fold fold) {

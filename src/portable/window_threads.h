@@ -22,6 +22,7 @@ struct UnfoldArguments {
   ImageAxis<Index> rows;
   ImageAxis<Index> cols;
   Divider<Index> windows_across;
+  Index tap_stride;  // along a row of the window
   Grid<Index> grid;
 };
 
@@ -112,6 +113,38 @@ struct ShortUnfoldThread {
       for (int b = 0; b < kBatch; ++b) {
         if (b * rounds.gap < left) out[(done + b) * rounds.out_step] = values[b];
       }
+    }
+  }
+};
+
+// For tiles and frames that start and end at 16-byte boundaries, and meet no padding. A grid row
+// stands for a piece's worth of taps, and a thread transposes a square of whole pieces.
+struct SquareUnfoldThread {
+  template <class T, class Index>
+  static PLICA_FN void run(PLICA_CONSTANT const UnfoldArguments<Index>& unfold,
+                           PLICA_DEVICE const T* image, PLICA_DEVICE T* out, Index thread_number) {
+    constexpr int kSize = Piece<T>::kSize;
+    const Place<Index> place = locate(unfold.grid, thread_number);
+    const Span<Index> span = span_of<kSize>(unfold.grid, place);
+    if (span.count == 0) return;
+
+    Piece<T> windows[kSize];
+    PLICA_UNROLL
+    for (int i = 0; i < kSize; ++i) {
+      Index down = span.first + lesser(i, span.count - 1);
+      const Index across = take_digit(down, unfold.windows_across);
+      const Index y = place.row.y + down * unfold.rows.stride;
+      const Index x = place.row.x + across * unfold.cols.stride;
+      windows[i] =
+          load_sixteen<Piece<T>>(image + (place.row.in + y * unfold.rows.image_stride + x));
+    }
+    const Run<Index> to = out_run<kSize>(unfold.grid, place, span);
+    PLICA_UNROLL
+    for (int tap = 0; tap < kSize; ++tap) {
+      Piece<T> piece;
+      PLICA_UNROLL
+      for (int i = 0; i < kSize; ++i) piece.at[i] = windows[i].at[tap];
+      store(out + tap * unfold.tap_stride, to, piece);
     }
   }
 };

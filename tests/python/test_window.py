@@ -212,3 +212,17 @@ def test_many_short_signals(device, rng, case):
     grad = rng.random((sizes[0], sizes[1] - size + 1, *sizes[2:], size), np.float32)
     expected = reference.unfold_backward(grad, *case)
     assert_same_bits(device.call(plica.unfold_backward, grad, *case), expected)
+
+
+@given(st.data(), st.sampled_from([np.dtype("e"), np.dtype("f")]), seeds)
+def test_aligned_frames(device, data, dtype, rng):
+    """A GPU transposes whole squares if all is aligned. Here at most one thing is not."""
+    numbers = [8 * data.draw(st.integers(1, 3)) for _ in range(5)]
+    numbers[data.draw(st.integers(0, 4))] += data.draw(st.sampled_from([0, 0, 0, 1, 4]))
+    overlap, stride, across, gap, start = numbers
+    kernel = stride + overlap
+    rows = data.draw(st.integers(1, 3))
+    width = kernel + (across - 1) * stride
+    x = random_bits(rng, (2, 3, rows + 2, start + width + gap), dtype)[..., start:-gap]
+    window = [(rows, kernel), (1, 1), (0, 0), (data.draw(st.integers(1, 3)), stride)]
+    check(device, rng, plica.unfold, x, window, reference.unfold(x, *window))
