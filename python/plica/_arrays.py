@@ -3,7 +3,7 @@
 import sys
 from typing import Any, Protocol
 
-import numpy as np
+from numpy import ndarray
 
 from plica import _numpy
 
@@ -34,7 +34,7 @@ def adapter_among(inputs: tuple[Array, ...]) -> Adapter:
 
 def adapter_for(x: Array) -> Adapter:
     # torch.compile traces this, and cannot safely read sys.modules.
-    if type(x) is np.ndarray or isinstance(x, (int, float)):
+    if type(x) is ndarray or isinstance(x, (int, float)):
         return _numpy
     if hasattr(x, "__torch_function__"):
         from plica.torch import _tensors

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.typing import NDArray
 
 from plica import _core, _dtypes, _library
@@ -83,7 +84,11 @@ def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
     is_gamma = name in _UFUNCS
     if is_gamma and out is None:
         # The ufunc is the quickest way in, but sees a strided array one row at a time.
-        plain = type(x) is np.ndarray and x.dtype.char in _UFUNC_TYPES and x.flags.forc
+        plain = (
+            type(x) is ndarray and x.dtype.char in _UFUNC_TYPES and (x.ndim == 1 or x.flags.forc)
+        )
+        if plain and not arguments:
+            return _UFUNCS[name](x)
         if plain or type(x) is float or _wraps_results(x):
             return _call_ufunc(name, x, arguments)
     elif is_gamma and (

@@ -23,7 +23,7 @@ void mask_matrices(const Band& band, ParallelFor parallel_for) {
   const int64_t matrix_bytes = band.rows.size * row_bytes;
   const int64_t bytes = plan::element_count(band.batch) * matrix_bytes;
   const int64_t period = std::min(ceil_div<int64_t>(1024, matrix_bytes) * matrix_bytes, bytes);
-  std::array<std::byte, kMaskBytes> mask;
+  alignas(kCacheLine) std::array<std::byte, kMaskBytes> mask;
   std::memset(mask.data(), 0, matrix_bytes);
   for (int64_t row = 0; row < band.rows.size; ++row) {
     const Range kept = band.kept_cols(row);
@@ -34,7 +34,7 @@ void mask_matrices(const Band& band, ParallelFor parallel_for) {
     std::memcpy(&mask[done], mask.data(), std::min(done, period - done));
   }
 
-  const auto mask_rows = kernels_for(bytes / band.element_size).mask_rows;
+  const auto mask_rows = kernels().mask_rows;
   const auto run = [&](int64_t first, int64_t rows, int64_t length) {
     mask_rows({static_cast<const std::byte*>(band.in) + first,
                static_cast<std::byte*>(band.out) + first,
