@@ -172,6 +172,51 @@ PLICA_FN const T* expand(const T* packed, portable::U64 bits, T* to) {
 
 #endif
 
+#if defined(PLICA_SET_avx2)
+
+// For each choice of eight lanes, a byte for each lane of the two shuffles.
+struct Shuffles {
+  portable::U64 compress[256];
+  portable::U64 expand[256];  // the sign marks the lanes to write
+};
+
+inline constexpr Shuffles kShuffles = [] {
+  Shuffles shuffles{};
+  for (int bits = 0; bits < 256; ++bits) {
+    portable::U64 rank = 0;
+    for (portable::U64 lane = 0; lane < 8; ++lane) {
+      if ((bits >> lane & 1) == 0) continue;
+      shuffles.compress[bits] |= lane << 8 * rank;
+      shuffles.expand[bits] |= (rank++ | 0x80) << 8 * lane;
+    }
+  }
+  return shuffles;
+}();
+
+template <int Count>
+PLICA_FN float* compress(const float* from, portable::U64 bits, float* packed) {
+  for (int i = 0; i < Count; i += 8, bits >>= 8) {
+    const __m256i order = _mm256_cvtepi8_epi32(_mm_loadu_si64(&kShuffles.compress[bits & 0xFF]));
+    _mm256_storeu_ps(packed, _mm256_permutevar8x32_ps(_mm256_loadu_ps(from + i), order));
+    packed += __builtin_popcount(bits & 0xFF);
+  }
+  return packed;
+}
+
+template <int Count>
+PLICA_FN const float* expand(const float* packed, portable::U64 bits, float* to) {
+  for (int i = 0; i < Count; i += 8, bits >>= 8) {
+    const __m256i order = _mm256_cvtepi8_epi32(_mm_loadu_si64(&kShuffles.expand[bits & 0xFF]));
+    const __m256 spread = _mm256_permutevar8x32_ps(_mm256_loadu_ps(packed), order);
+    _mm256_storeu_ps(to + i,
+                     _mm256_blendv_ps(_mm256_loadu_ps(to + i), spread, _mm256_castsi256_ps(order)));
+    packed += __builtin_popcount(bits & 0xFF);
+  }
+  return packed;
+}
+
+#endif
+
 // Four float16 values to floats, and back.
 #if defined(__F16C__)
 inline constexpr bool kConvertsFloat16 = true;
