@@ -36,8 +36,8 @@ case ${1:-} in
       -DCMAKE_CXX_FLAGS="-idirafter $PWD/build/arm64/usr/include" \
       -DCMAKE_CROSSCOMPILING_EMULATOR="env;QEMU_LD_PREFIX=$PWD/build/arm64;qemu-aarch64" \
       -DPython_EXECUTABLE="$other_python" \
-      -DPython_INCLUDE_DIR="$PWD/build/arm64/usr/include/python3.11" -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON \
-      -DFETCHCONTENT_SOURCE_DIR_GTEST=/usr/src/googletest
+      -DPython_INCLUDE_DIR="$PWD/build/arm64/usr/include/python3.11" \
+      -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DFETCHCONTENT_SOURCE_DIR_GTEST=/usr/src/googletest
     ;;
   *)
     echo "usage: $0 clang|neon" >&2
