@@ -30,7 +30,7 @@ def test_past_65535_batches(device, rng):
 
 @pytest.fixture(params=[pytest.param("cpu", marks=pytest.mark.large), "cuda"])
 def arrays(request):
-    """NumPy or CuPy. These tests take up to 18 GB, so parallel workers take turns."""
+    """NumPy or CuPy. These tests take up to 18 GB, or 35 on a GPU, so workers take turns."""
     with open(Path(tempfile.gettempdir()) / "plica-large.lock", "w") as lock:
         if request.param == "cpu":
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -82,10 +82,12 @@ def test_triangle(arrays, count):
     side = math.isqrt(count) + 7
     x = periodic(arrays, side * side, np.uint8).reshape(side, side)
     y = arrays.empty_like(x)
+    # A GPU checks every row. NumPy is slow at this, and checks a sample.
+    height, step = (64, 4099) if arrays is np else (4096, 4096)
     for source in (x, x.T):
         plica.triu(source, 2, out=y)
-        for first in [*range(0, side, 4099), side - 64]:
-            rows = slice(first, first + 64)
+        for first in [*range(0, side, step), side - height]:
+            rows = slice(first, first + height)
             assert same(y[rows], arrays.triu(source[rows], first + 2))
     packed = plica.tril_pack(x, side // 2)
     assert same(packed[-side:], x[-1])
@@ -95,11 +97,12 @@ def test_triangle(arrays, count):
 
 
 def test_indices(arrays):
-    side = 2**16 + 7
+    """A GPU has room for more than 2^32 pairs, and the CPU for that many elements."""
+    side, least = (2**16 + 7, 2**31) if arrays is np else (93000, 2**32)
     both = plica.tril_indices(side, side, dtype=np.int32, like=arrays.empty(0))
     at = arrays.append(arrays.arange(0, both.shape[1], 99991), both.shape[1] - 1)
     rows, cols = both[:, at].astype(np.int64)
-    assert both.size > 2**32
+    assert both.shape[1] > least
     assert same(rows * (rows + 1) // 2 + cols, at)
 
 
