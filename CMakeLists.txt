@@ -44,8 +44,8 @@ add_library(plica
   src/plan/axes.cpp src/plan/overlap.cpp src/plan/grid.cpp src/plan/launches.cpp
   src/plan/window_layouts.cpp
   src/plan/gamma.cpp src/plan/likelihood.cpp src/plan/triangle.cpp src/plan/window.cpp
-  src/cpu/box.cpp src/cpu/convert.cpp src/cpu/kernels.cpp src/cpu/thread_pool.cpp
-  src/cpu/gamma.cpp src/cpu/likelihood.cpp src/cpu/triangle.cpp src/cpu/indices.cpp src/cpu/packing.cpp
+  src/cpu/convert.cpp src/cpu/kernels.cpp src/cpu/thread_pool.cpp
+  src/cpu/gamma.cpp src/cpu/likelihood.cpp src/cpu/triangle.cpp src/cpu/packing.cpp
   src/cpu/segsum.cpp src/cpu/unfold.cpp src/cpu/unfold_padding.cpp src/cpu/fold.cpp
   src/cpu/fold_padding.cpp)
 add_library(plica::plica ALIAS plica)

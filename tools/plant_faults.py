@@ -30,8 +30,8 @@ FAULTS = [
     Fault(
         "a mask that does not slide",
         "src/cpu/triangle.cpp",
-        "out_pitch, -size,",
-        "out_pitch, 0,",
+        "* size], -size)",
+        "* size], 0)",
         "test_triangle",
     ),
     Fault(

@@ -8,7 +8,6 @@
 #include <cstring>
 #include <utility>
 
-#include "cpu/box.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
 #include "cpu/window.h"
@@ -270,19 +269,21 @@ class TileSummer {
         tile.image + size_ * (tile.z * depth_.image_stride + tile.first_row * rows_.image_stride +
                               tile.cols.begin * step);
     if (phases == 1)
-      return copy_box(results, image, size_, {planes, rows, {tile.cols.size(), 1, step}}, ahead);
+      return movers().copy_box(results, image, size_, {planes, rows, {tile.cols.size(), 1, step}},
+                               ahead);
 
     const int64_t whole = tile.cols.size() / phases;
     const int64_t left = tile.cols.size() - whole * phases;
     if (left > 0) {
-      copy_box(results + size_ * whole, image + size_ * whole * phases * step, size_,
-               {planes, rows, {left, per_phase_, step}}, ahead);
+      movers().copy_box(results + size_ * whole, image + size_ * whole * phases * step, size_,
+                        {planes, rows, {left, per_phase_, step}}, ahead);
     }
     const auto [fewer, more] =
         std::minmax(planes, rows, [](const Axis& a, const Axis& b) { return a.size < b.size; });
     for (int64_t i = 0; i < fewer.size; ++i) {
-      copy_box(results + size_ * i * fewer.in_stride, image + size_ * i * fewer.out_stride, size_,
-               {more, {whole, 1, phases * step}, {phases, per_phase_, step}}, ahead);
+      movers().copy_box(results + size_ * i * fewer.in_stride, image + size_ * i * fewer.out_stride,
+                        size_, {more, {whole, 1, phases * step}, {phases, per_phase_, step}},
+                        ahead);
     }
   }
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "cpu/bytes.h"
+#include "cpu/movers.h"
 #include "plan/likelihood.h"
 #include "plica/view.h"
 #include "portable/order.h"
@@ -52,20 +52,6 @@ struct Summation {
   void (*finish)(const void* totals, void* results, int64_t count);
 };
 
-// Copies the bytes of each row whose mask is 0xFF, and fills the others. `out` may be `in`.
-struct Masking {
-  const std::byte* in;
-  std::byte* out;
-  const std::byte* mask;
-  int64_t in_pitch;
-  int64_t out_pitch;
-  int64_t mask_pitch;
-  int64_t rows;
-  int64_t length;
-  portable::U128 fill;
-  Ahead ahead;
-};
-
 // A likelihood's operands, for a run of elements. Kernels work on whole vectors, past the count.
 template <class T>
 struct alignas(64) Sheet {
@@ -92,7 +78,7 @@ struct Kernels {
   GammaKernel<float> gamma_f32;
   GammaKernel<double> gamma_f64;
   Summation (*summation)(DType dtype);
-  void (*mask_rows)(const Masking& job);
+  const Movers* movers;
   const LikelihoodKernels* likelihoods;
 };
 
@@ -102,8 +88,10 @@ std::vector<const Kernels*> supported_kernels();
 // The best, or what PLICA_CPU asks for.
 const Kernels& kernels();
 
-// The same, but a call on a few elements keeps away from AVX-512, which slows the clock of some
-// processors for what follows: by 25% for a loop of such calls on a Skylake Xeon.
+inline const Movers& movers() { return *kernels().movers; }
+
+// Like kernels(), but a call on a few elements keeps away from AVX-512, which slows the clock of
+// some processors for what follows: by 25% for a loop of such calls on a Skylake Xeon.
 const Kernels& kernels_for(int64_t elements);
 
 }  // namespace plica::cpu

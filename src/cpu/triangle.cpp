@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "cpu/backend.h"
-#include "cpu/box.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
 
@@ -34,18 +33,18 @@ void mask_matrices(const Band& band, ParallelFor parallel_for) {
     std::memcpy(&mask[done], mask.data(), std::min(done, period - done));
   }
 
-  const auto mask_rows = kernels().mask_rows;
+  const auto mask_rows = movers().mask_rows;
   const auto run = [&](int64_t first, int64_t rows, int64_t length) {
     mask_rows({static_cast<const std::byte*>(band.in) + first,
                static_cast<std::byte*>(band.out) + first,
-               mask.data(),
-               period,
-               period,
-               0,
-               rows,
+               plan::kUnitAxis,
+               {rows, period, period},
                length,
+               band.element_size,
                band.fill,
-               {kPage, kPage}});
+               {kPage, kPage},
+               bytes},
+              mask.data(), 0);
   };
   const int64_t periods = quotient(bytes, period);
   in_parallel(parallel_for, periods, 2 * period,
@@ -54,7 +53,6 @@ void mask_matrices(const Band& band, ParallelFor parallel_for) {
 }
 
 constexpr int64_t kTileBytes = 32768;
-constexpr int64_t kNeverFetched = kTileBytes + 1;
 
 struct Tile {
   const std::byte* in;  // the first matrix
@@ -62,9 +60,26 @@ struct Tile {
   Axis matrices;
   Range rows;
   Range cols;
-  bool rows_differ;  // in which of these columns they keep
+  bool rows_differ;   // in which of these columns they keep
+  int64_t all_bytes;  // of all tiles
   Ahead anchor;
 };
+
+// For rows that are contiguous in the output.
+Rows rows_of(const Band& band, const Tile& tile, Ahead ahead) {
+  const int64_t size = band.element_size;
+  const Axis rows = {tile.rows.size(), band.rows.in_stride, band.rows.out_stride};
+  return {
+      tile.in + size * (tile.rows.begin * rows.in_stride + tile.cols.begin * band.cols.in_stride),
+      tile.out + size * (tile.rows.begin * rows.out_stride + tile.cols.begin),
+      in_bytes(tile.matrices, size),
+      in_bytes(rows, size),
+      tile.cols.size() * size,
+      size,
+      band.fill,
+      ahead,
+      tile.all_bytes};
+}
 
 // For short rows that are contiguous on both sides. Runs of ever-changing lengths would spend most
 // of their time on mispredicted branches, so all rows slide along one mask.
@@ -75,45 +90,20 @@ void run_masked(const Band& band, const Tile& tile, Ahead ahead) {
   std::array<std::byte, kTileBytes> mask;
   std::memset(mask.data(), 0, diagonals.size() * size);
   std::memset(mask.data() + (kept.begin - diagonals.begin) * size, 0xFF, kept.size() * size);
-  const int64_t in_pitch = band.rows.in_stride * size;
-  const int64_t out_pitch = band.rows.out_stride * size;
-  for (int64_t matrix = 0; matrix < tile.matrices.size; ++matrix) {
-    const int64_t in = (matrix * tile.matrices.in_stride + tile.cols.begin) * size;
-    const int64_t out = (matrix * tile.matrices.out_stride + tile.cols.begin) * size;
-    kernels().mask_rows({tile.in + in + tile.rows.begin * in_pitch,
-                         tile.out + out + tile.rows.begin * out_pitch,
-                         &mask[(tile.rows.size() - 1) * size], in_pitch, out_pitch, -size,
-                         tile.rows.size(), tile.cols.size() * size, band.fill, ahead});
-  }
+  movers().mask_rows(rows_of(band, tile, ahead), &mask[(tile.rows.size() - 1) * size], -size);
 }
 
-// For rows that are contiguous in the output, and in the input too if it `copies`. It writes each
-// byte once. Runs shorter than `least_fetched` go to the C library, which is better at short ones,
-// and within the cache.
-void run_rows(const Band& band, const Tile tile, Ahead ahead, int64_t least_fetched, bool copies) {
-  const portable::U128 fill = band.fill;
-  const bool is_zero = (fill.low | fill.high) == 0;
-  const auto clear = [&](std::byte* out, int64_t count) {
-    if (count >= least_fetched || !is_zero) return fill_bytes(out, count, fill, ahead);
-    if (count > 0) std::memset(out, 0, count);
-  };
-  const auto copy = [&](const std::byte* in, std::byte* out, int64_t count) {
-    if (count >= least_fetched) return copy_bytes(in, out, count, ahead);
-    if (count > 0) std::memcpy(out, in, count);
-  };
-  const int64_t size = band.element_size;
-  for (int64_t matrix = 0; matrix < tile.matrices.size; ++matrix) {
-    for (int64_t row = tile.rows.begin; row < tile.rows.end; ++row) {
-      const std::byte* in =
-          tile.in + (matrix * tile.matrices.in_stride + row * band.rows.in_stride) * size;
-      std::byte* out =
-          tile.out + (matrix * tile.matrices.out_stride + row * band.rows.out_stride) * size;
-      const Range kept = Range{row + band.kept.begin, row + band.kept.end}.within(tile.cols);
-      clear(out + tile.cols.begin * size, (kept.begin - tile.cols.begin) * size);
-      if (copies) copy(in + kept.begin * size, out + kept.begin * size, kept.size() * size);
-      clear(out + kept.end * size, (tile.cols.end - kept.end) * size);
-    }
+// Writes each byte once. Unless it `copies`, it only clears, and the input may have any strides.
+void run_rows(const Band& band, const Tile& tile, Ahead ahead, bool copies) {
+  const int64_t corner = tile.cols.begin - tile.rows.begin;
+  const Range kept = band.kept.within({corner - tile.rows.size(), corner + tile.cols.size()});
+  Rows rows = rows_of(band, tile, ahead);
+  if (!copies) {
+    rows.in = rows.out;
+    for (Axis* axis : {&rows.matrices, &rows.rows}) axis->in_stride = axis->out_stride;
   }
+  movers().cut_rows(
+      rows, {(kept.begin - corner) * band.element_size, (kept.end - corner) * band.element_size});
 }
 
 // Copies every column that any row of the tile keeps, then clears what each row does not keep.
@@ -129,7 +119,7 @@ void run_boxes(const Band& band, const Tile& tile, Ahead ahead) {
   };
   const auto clear = [&](Range rows, Range cols) {
     if (!cols.empty())
-      fill_box(out_at(rows.begin, cols.begin), size, box(rows, cols), band.fill, ahead);
+      movers().fill_box(out_at(rows.begin, cols.begin), size, box(rows, cols), band.fill, ahead);
   };
 
   const Range any =
@@ -137,7 +127,7 @@ void run_boxes(const Band& band, const Tile& tile, Ahead ahead) {
           tile.cols);
   clear(tile.rows, {tile.cols.begin, any.begin});
   if (!any.empty() && !band.in_place()) {
-    copy_box(
+    movers().copy_box(
         tile.in + (tile.rows.begin * band.rows.in_stride + any.begin * band.cols.in_stride) * size,
         out_at(tile.rows.begin, any.begin), size, box(tile.rows, any), ahead);
   }
@@ -145,7 +135,8 @@ void run_boxes(const Band& band, const Tile& tile, Ahead ahead) {
   if (band.cols.out_stride == 1 && any.size() * size >= kCacheLine && tile.rows_differ) {
     Tile copied = tile;
     copied.cols = any;
-    return run_rows(band, copied, ahead, kNeverFetched, false);
+    copied.all_bytes = 0;  // it is in the cache by now
+    return run_rows(band, copied, ahead, false);
   }
   for (Range alike = {tile.rows.begin, 0}; alike.begin < tile.rows.end; alike.begin = alike.end) {
     const Range kept = band.kept_cols(alike.begin).within(any);
@@ -157,22 +148,21 @@ void run_boxes(const Band& band, const Tile& tile, Ahead ahead) {
   }
 }
 
-void run_tile(const Band& band, const Tile& tile, Ahead ahead, int64_t least_fetched) {
+void run_tile(const Band& band, const Tile& tile, Ahead ahead) {
   // In longer rows it pays to skip the masked side. In place it pays sooner.
-  const int64_t longest_masked = band.in_place() ? 256 : 512;
+  const int64_t longest_masked = band.in_place() ? 64 : 512;
   const int64_t row_bytes = tile.cols.size() * band.element_size;
   const bool contiguous = band.cols.in_stride == 1 && band.cols.out_stride == 1;
   if (contiguous && tile.rows_differ && row_bytes >= 16 && row_bytes <= longest_masked) {
     run_masked(band, tile, ahead);
   } else if (contiguous && row_bytes >= kCacheLine) {
-    run_rows(band, tile, ahead, least_fetched, !band.in_place());
+    run_rows(band, tile, ahead, true);
   } else {
     run_boxes(band, tile, ahead);
   }
 }
 
 void run_tiles(const Band& band, ParallelFor parallel_for) {
-  constexpr int64_t kCachedBytes = 1 << 20;
   plan::Axes outer = band.batch;
   const Axis matrices = plan::take_finest_in_input(outer);
   const int64_t elements = kTileBytes / band.element_size;
@@ -192,6 +182,7 @@ void run_tiles(const Band& band, ParallelFor parallel_for) {
 
   const int64_t tiles = plan::element_count(outer) * deep * down * across;
   const int64_t size = band.element_size;
+  const int64_t tile_bytes = layers * rows * cols * size;
   const auto make_tile = [&](int64_t number) {
     Tile tile{};
     tile.cols = block_range(take_digit(number, across), cols, band.cols.size);
@@ -205,6 +196,7 @@ void run_tiles(const Band& band, ParallelFor parallel_for) {
               (at.in() + layer.begin * matrices.in_stride) * size;
     tile.out =
         static_cast<std::byte*>(band.out) + (at.out() + layer.begin * matrices.out_stride) * size;
+    tile.all_bytes = tiles * tile_bytes;
     tile.anchor = addresses(
         tile.in +
             (tile.rows.begin * band.rows.in_stride + tile.cols.begin * band.cols.in_stride) * size,
@@ -213,20 +205,19 @@ void run_tiles(const Band& band, ParallelFor parallel_for) {
                 size);
     return tile;
   };
-  const int64_t tile_bytes = layers * rows * cols * size;
-  const int64_t least_fetched = tiles > kCachedBytes / tile_bytes ? kCacheLine : kNeverFetched;
   in_parallel(parallel_for, tiles, 2 * tile_bytes, [&](Range range) {
-    for_each_tile(range, make_tile, [&](const Tile& tile, Ahead ahead) {
-      run_tile(band, tile, ahead, least_fetched);
-    });
+    for_each_tile(range, make_tile,
+                  [&](const Tile& tile, Ahead ahead) { run_tile(band, tile, ahead); });
   });
 }
 
 }  // namespace
 
 void run(const Band& band, ParallelFor parallel_for) {
-  const bool small = band.rows.size * band.cols.size * band.element_size <= kMaskBytes;
-  if (small && band.is_dense()) {
+  // Rows of whole vectors are as quick one by one, and their mask is smaller.
+  const int64_t row_bytes = band.cols.size * band.element_size;
+  const int64_t most_bytes = row_bytes % 32 == 0 ? 2048 : kMaskBytes;
+  if (band.rows.size * row_bytes <= most_bytes && band.is_dense()) {
     mask_matrices(band, parallel_for);
   } else {
     run_tiles(band, parallel_for);

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "cpu/box.h"
+#include "cpu/kernels.h"
 #include "cpu/parallel.h"
 #include "cpu/window.h"
 #include "plan/dtype.h"
@@ -100,7 +100,7 @@ class TileCopier {
                  axis(down, rows_.stride, rows_.image_stride, rows_.window_stride),
                  axis(across, cols_.stride, cols_.image_stride, cols_.window_stride),
                  [&](int64_t offset, std::byte* columns, const Box& box) {
-                   copy_box(image + size_ * offset, columns, size_, box, ahead_);
+                   movers().copy_box(image + size_ * offset, columns, size_, box, ahead_);
                  });
   }
 
@@ -109,7 +109,7 @@ class TileCopier {
     for_each_box(taps, down, across, {taps.size(), 0, cols_.tap_stride},
                  {down.size(), 0, rows_.window_stride}, {across.size(), 0, cols_.window_stride},
                  [&](int64_t, std::byte* columns, const Box& box) {
-                   fill_box(columns, size_, box, {}, ahead_);
+                   movers().fill_box(columns, size_, box, {}, ahead_);
                  });
   }
 

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include "cpu/bytes.h"
 #include "cpu/kernels.h"
+#include "cpu/prefetch.h"
 #include "cpu/vector/lanes.h"
 #include "plan/gamma.h"
 #include "portable/gamma_f64.h"

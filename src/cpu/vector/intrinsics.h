@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 #include "portable/target.h"
@@ -12,6 +13,9 @@
 #include <arm_neon.h>
 #endif
 
+// For a lambda in an inner loop.
+#define PLICA_INLINE __attribute__((always_inline))
+
 namespace plica::cpu::intrinsics {
 
 #if defined(PLICA_SET_avx512)
@@ -21,6 +25,9 @@ inline constexpr std::size_t kBytes = 32;
 #else
 inline constexpr std::size_t kBytes = 16;
 #endif
+
+// Where memory sets the pace, 64-byte vectors would only slow some processors' clocks.
+inline constexpr std::int64_t kMovedBytes = kBytes < 32 ? kBytes : 32;
 
 template <class T, std::size_t Bytes = kBytes>
 using Vector [[gnu::vector_size(Bytes)]] = T;
@@ -216,6 +223,17 @@ PLICA_FN const float* expand(const float* packed, portable::U64 bits, float* to)
 }
 
 #endif
+
+// The widest vector that is moved, from runs of 16 bytes. It may have room for only the first.
+PLICA_FN auto load_sixteens(const void* low, [[maybe_unused]] const void* high) {
+#if defined(__AVX2__)
+  return _mm256_loadu2_m128i(static_cast<const __m128i*>(high), static_cast<const __m128i*>(low));
+#else
+  Vector<unsigned char> bytes;
+  __builtin_memcpy(&bytes, low, sizeof bytes);
+  return bytes;
+#endif
+}
 
 // Four float16 values to floats, and back.
 #if defined(__F16C__)

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include "cpu/bytes.h"
 #include "cpu/kernels.h"
+#include "cpu/prefetch.h"
 #include "cpu/vector/intrinsics.h"
 #include "plan/dispatch.h"
 #include "portable/sum.h"

@@ -1,0 +1,135 @@
+// Copies and fills small strided boxes of elements: the inner loops of triangle and unfold.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "cpu/movers.h"
+#include "cpu/vector/runs.h"
+#include "cpu/vector/transpose.h"
+#include "plan/dispatch.h"
+
+namespace plica::cpu {
+namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set needs its own
+
+using plan::Axis;
+
+// Puts the axis along which the output moves least last. Returns whether there are elements.
+inline bool arrange(Box& box) {
+  const auto is_finer = [](const Axis& a, const Axis& b) {
+    return a.size > 1 && (b.size == 1 || std::abs(a.out_stride) < std::abs(b.out_stride));
+  };
+  for (const int i : {0, 1, 0}) {
+    if (is_finer(box[i], box[i + 1])) std::swap(box[i], box[i + 1]);
+  }
+  for (const int i : {1, 0}) {
+    Axis& row = box[2];
+    if (row.in_stride == 1 && row.out_stride == 1 && box[i].in_stride == row.size &&
+        box[i].out_stride == row.size) {
+      row.size *= std::exchange(box[i].size, 1);
+    }
+  }
+  return box[0].size > 0 && box[1].size > 0 && box[2].size > 0;
+}
+
+template <class T, class Visit>
+void for_each_row(const std::byte* in, std::byte* out, const Axis outer, const Axis inner,
+                  const Visit& visit) {
+  constexpr int64_t kSize = sizeof(T);
+  for (int64_t i = 0; i < outer.size; ++i) {
+    for (int64_t j = 0; j < inner.size; ++j) {
+      visit(in + (i * outer.in_stride + j * inner.in_stride) * kSize,
+            out + (i * outer.out_stride + j * inner.out_stride) * kSize);
+    }
+  }
+}
+
+// For a fold of stride 2 or 3: Count contiguous rows become one. The compiler vectorises it.
+template <class T, int Count>
+void interleave(const std::byte* in, std::byte* out, const Axis outer, int64_t length,
+                int64_t pitch, const Ahead ahead) {
+  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = T;
+  for_each_row<T>(in, out, plan::kUnitAxis, outer, [=](const std::byte* first, std::byte* row) {
+    const auto* __restrict from = reinterpret_cast<const Unaligned*>(first);
+    auto* __restrict to = reinterpret_cast<Unaligned*>(row);
+    for (int64_t i = 0; i < length * Count; i += kCacheLine / sizeof(T))
+      prefetch(to + i, ahead.out);
+    for (int64_t i = 0; i < length; ++i) {
+      for (int k = 0; k < Count; ++k) to[i * Count + k] = from[k * pitch + i];
+    }
+  });
+}
+
+// Strides count bytes.
+inline void copy_rows(const std::byte* in, std::byte* out, const Axis outer, const Axis inner,
+                      int64_t length, const Ahead ahead) {
+  with_piece(length, [=](auto piece) PLICA_INLINE {
+    for_each_row<std::byte>(in, out, outer, inner,
+                            [=](const std::byte* from, std::byte* to)
+                                PLICA_INLINE { copy_bytes(from, to, length, piece, ahead); });
+  });
+}
+
+// Shorter rows go faster element by element.
+constexpr int64_t kShortestRun = 3;
+
+template <class T>
+void copy(const std::byte* in, std::byte* out, const Box& box, const Ahead ahead) {
+  constexpr int64_t kSize = sizeof(T);
+  const auto [outer, middle, row] = box;
+  if (row.out_stride == 1 && row.in_stride == 1 && row.size >= kShortestRun) {
+    const int64_t bytes = row.size * kSize;
+    return copy_rows(in, out, in_bytes(outer, kSize), in_bytes(middle, kSize), bytes, ahead);
+  }
+  if constexpr (kSize < 16) {
+    if (row.out_stride == 1) {
+      if (middle.in_stride == 1 && middle.out_stride == row.size && middle.size >= 8) {
+        if (row.size == 2)
+          return interleave<T, 2>(in, out, outer, middle.size, row.in_stride, ahead);
+        if (row.size == 3)
+          return interleave<T, 3>(in, out, outer, middle.size, row.in_stride, ahead);
+      }
+      if (middle.in_stride == 1 && transpose<T>(in, out, outer, middle, row, ahead)) return;
+      if (outer.in_stride == 1 && transpose<T>(in, out, middle, outer, row, ahead)) return;
+    }
+  }
+  // Along a short row, the loop itself would cost more than the elements.
+  Box order = box;
+  Axis& longest = order[outer.size > middle.size ? 0 : 1];
+  if (row.size < 8 && longest.size > row.size) std::swap(longest, order[2]);
+  const Axis along = order[2];
+  for_each_row<T>(in, out, order[0], order[1], [along](const std::byte* from, std::byte* to) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < along.size; ++i) {
+      std::memcpy(to + i * along.out_stride * kSize, from + i * along.in_stride * kSize, kSize);
+    }
+  });
+}
+
+inline void copy_box(const std::byte* in, std::byte* out, int64_t element_size, Box box,
+                     Ahead ahead) {
+  if (!arrange(box)) return;
+  plan::with_element_size(element_size,
+                          [&](auto element) { copy<decltype(element)>(in, out, box, ahead); });
+}
+
+inline void fill_box(std::byte* out, int64_t element_size, Box box, portable::U128 fill,
+                     Ahead ahead) {
+  const auto* source = reinterpret_cast<const std::byte*>(&fill);
+  if (!arrange(box)) return;
+  for (Axis& axis : box) axis.in_stride = 0;
+  const int64_t bytes = box[2].size * element_size;
+  const Pattern pattern(fill, element_size);
+  plan::with_element_size(element_size, [&](auto element) {
+    if (box[2].out_stride != 1 || box[2].size < kShortestRun)
+      return copy<decltype(element)>(source, out, box, ahead);
+    for_each_row<decltype(element)>(
+        source, out, box[0], box[1],
+        [=](const std::byte*, std::byte* to) { fill_bytes(to, bytes, pattern, ahead); });
+  });
+}
+
+}  // namespace
+}  // namespace plica::cpu
