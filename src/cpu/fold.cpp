@@ -23,6 +23,9 @@ using plan::WindowAxis;
 constexpr int64_t kBufferBytes = 65536;
 constexpr int64_t kPreferredBytes = 16384;  // half of a first-level cache
 
+// Fewer taps are too few to add a window at a time.
+constexpr int64_t kShortestWindow = 8;
+
 // The weight of a mean that has none.
 constexpr float kFloatOne = 1;
 constexpr double kDoubleOne = 1;
@@ -43,14 +46,18 @@ Tiling choose_tiling(const plan::Fold& fold, const Axis& planes, int64_t total_s
   Tiling tiling{};
   const bool windows_lie_whole =
       cols.kernel > 1 && std::abs(cols.tap_stride) < std::abs(cols.window_stride);
-  const bool taps_are_few = cols.kernel < 8 && cols.kernel < cols.windows;
+  const bool taps_are_few = cols.kernel < kShortestWindow && cols.kernel < cols.windows;
   tiling.by_tap = cols.windows > 1 && cols.stride <= std::min(cols.size, capacity / 8) &&
                   (!windows_lie_whole || taps_are_few);
   tiling.phases = tiling.by_tap ? cols.stride : 1;
   const int64_t depth = ceil_div(cols.size, tiling.phases);
   const int64_t preferred =
       std::max<int64_t>(kPreferredBytes / total_size, std::min(64 * tiling.phases, capacity));
-  tiling.width = even_block(depth, preferred / tiling.phases) * tiling.phases;
+  // Where the rows lie side by side in the image, a tile is tall enough to be written by squares.
+  const bool rows_are_finer = std::abs(fold.rows.image_stride) < std::abs(cols.image_stride);
+  const int64_t least_height =
+      rows_are_finer ? std::min<int64_t>(ceil_div(fold.rows.size, fold.rows.stride), 128) : 1;
+  tiling.width = even_block(depth, preferred / tiling.phases / least_height) * tiling.phases;
   tiling.height = even_block(ceil_div(fold.rows.size, fold.rows.stride), preferred / tiling.width);
   tiling.layers = even_block(planes.size, preferred / (tiling.width * tiling.height));
   return tiling;
@@ -303,9 +310,21 @@ class TileSummer {
   alignas(64) std::byte results_[kBufferBytes];
 };
 
+// Along a middle axis, the plan's columns are the image's finest axis, and stride through the
+// terms. Whole windows add faster, and leave the transposing to the tile's far fewer results.
+plan::Fold along_taps(plan::Fold fold) {
+  const WindowAxis& rows = fold.rows;
+  if (fold.cols.is_unwindowed() && fold.cols.window_stride != 1 && rows.tap_stride == 1 &&
+      rows.dilation == 1 && rows.kernel >= kShortestWindow) {
+    std::swap(fold.rows, fold.cols);
+  }
+  return fold;
+}
+
 }  // namespace
 
-void fold_tiles(const plan::Fold& fold, ParallelFor parallel_for) {
+void fold_tiles(const plan::Fold& planned, ParallelFor parallel_for) {
+  const plan::Fold fold = along_taps(planned);
   const WindowAxis& rows = fold.rows;
   const WindowAxis& cols = fold.cols;
   const int64_t size = plan::facts(fold.dtype).size;

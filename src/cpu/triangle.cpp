@@ -174,7 +174,9 @@ void run_tiles(const Band& band, ParallelFor parallel_for) {
   };
   const int64_t cols =
       even_block(band.cols.size, elements / std::max(depth(band.rows), depth(matrices)));
-  const int64_t rows = even_block(band.rows.size, elements / (cols * depth(matrices)));
+  // Fewer rows than four would not pay for the making of their tile.
+  const int64_t rows =
+      even_block(band.rows.size, std::max<int64_t>(elements / (cols * depth(matrices)), 4));
   const int64_t layers = even_block(matrices.size, elements / (cols * rows));
   const int64_t across = ceil_div(band.cols.size, cols);
   const int64_t down = ceil_div(band.rows.size, rows);

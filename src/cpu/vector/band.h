@@ -36,25 +36,37 @@ void mask_rows_with(const Rows job, const std::byte* first_mask, int64_t mask_pi
 
 template <class Gait>
 void cut_rows_with(const Rows job, Range first_kept, Gait gait) {
-  // From this length the C library clears whole cache lines without reading them.
-  constexpr int64_t kLongRun = 2048;
   const Pattern pattern(job.fill, job.element_size);
+  // The C library is better at runs of ever-changing lengths, but does not fetch.
   const bool plain = std::is_same_v<Gait, Unfetched> && (job.fill.low | job.fill.high) == 0;
   const auto clear = [&](std::byte* out, int64_t count) PLICA_INLINE {
-    if (count >= kLongRun && plain) {
-      std::memset(out, 0, count);
-    } else if (count > 0) {
-      fill_bytes(out, count, pattern, gait);
-    }
+    if (count == 0) return;
+    if (!plain) return fill_bytes(out, count, pattern, gait);
+    std::memset(out, 0, count);
   };
-  for_each_band_row(job, [&](int64_t row, const std::byte* in, std::byte* out) PLICA_INLINE {
-    const int64_t slid = row * job.element_size;
-    const Range kept =
-        Range{first_kept.begin + slid, first_kept.end + slid}.within({0, job.length});
-    clear(out, kept.begin);
-    if (in != out) copy_bytes(in + kept.begin, out + kept.begin, kept.size(), gait);
-    clear(out + kept.end, job.length - kept.end);
-  });
+  const auto slid = [&](int64_t edge, int64_t row) PLICA_INLINE {
+    return std::clamp<int64_t>(edge + row * job.element_size, 0, job.length);
+  };
+  if (job.in != job.out) {
+    return for_each_band_row(
+        job, [&](int64_t row, const std::byte* in, std::byte* out) PLICA_INLINE {
+          const Range kept = {slid(first_kept.begin, row), slid(first_kept.end, row)};
+          clear(out, kept.begin);
+          copy_bytes(in + kept.begin, out + kept.begin, kept.size(), gait);
+          clear(out + kept.end, job.length - kept.end);
+        });
+  }
+  // In place, a triangle has only one side to visit.
+  if (slid(first_kept.begin, job.rows.size - 1) > 0) {
+    for_each_band_row(job, [&](int64_t row, const std::byte*, std::byte* out)
+                               PLICA_INLINE { clear(out, slid(first_kept.begin, row)); });
+  }
+  if (first_kept.end < job.length) {
+    for_each_band_row(job, [&](int64_t row, const std::byte*, std::byte* out) PLICA_INLINE {
+      const int64_t end = slid(first_kept.end, row);
+      clear(out + end, job.length - end);
+    });
+  }
 }
 
 inline void mask_rows(const Rows& job, const std::byte* first_mask, int64_t mask_pitch) {

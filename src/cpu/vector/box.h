@@ -46,7 +46,22 @@ void for_each_row(const std::byte* in, std::byte* out, const Axis outer, const A
   }
 }
 
-// For a fold of stride 2 or 3: Count contiguous rows become one. The compiler vectorises it.
+template <class T, class Visit>
+void for_each_element(const std::byte* in, std::byte* out, Box box, const Visit visit) {
+  // Along a short row, the loop itself would cost more than the elements. But steps of a multiple
+  // of 1 KB would fall in a few sets of the cache.
+  const bool collides = box[0].out_stride * int64_t{sizeof(T)} % 1024 == 0;
+  Axis& longer = box[box[0].size > box[1].size && !collides ? 0 : 1];
+  if (box[2].size < std::min<int64_t>(longer.size, 8)) std::swap(longer, box[2]);
+  const Axis along = in_bytes(box[2], sizeof(T));
+  for_each_row<T>(in, out, box[0], box[1], [=](const std::byte* from, std::byte* to) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < along.size; ++i)
+      visit(from + i * along.in_stride, to + i * along.out_stride);
+  });
+}
+
+// For a fold of stride 2 to 4: Count contiguous rows become one. The compiler vectorises it.
 template <class T, int Count>
 void interleave(const std::byte* in, std::byte* out, const Axis outer, int64_t length,
                 int64_t pitch, const Ahead ahead) {
@@ -65,6 +80,13 @@ void interleave(const std::byte* in, std::byte* out, const Axis outer, int64_t l
 // Strides count bytes.
 inline void copy_rows(const std::byte* in, std::byte* out, const Axis outer, const Axis inner,
                       int64_t length, const Ahead ahead) {
+  // A long row streams, as a triangle's does.
+  if (length >= 512) {
+    return for_each_row<std::byte>(
+        in, out, outer, inner, [=](const std::byte* from, std::byte* to) PLICA_INLINE {
+          copy_bytes(from, to, length, Piece<kCacheLine>(), Narrow{ahead});
+        });
+  }
   with_piece(length, [=](auto piece) PLICA_INLINE {
     for_each_row<std::byte>(in, out, outer, inner,
                             [=](const std::byte* from, std::byte* to)
@@ -90,22 +112,15 @@ void copy(const std::byte* in, std::byte* out, const Box& box, const Ahead ahead
           return interleave<T, 2>(in, out, outer, middle.size, row.in_stride, ahead);
         if (row.size == 3)
           return interleave<T, 3>(in, out, outer, middle.size, row.in_stride, ahead);
+        if (row.size == 4)
+          return interleave<T, 4>(in, out, outer, middle.size, row.in_stride, ahead);
       }
       if (middle.in_stride == 1 && transpose<T>(in, out, outer, middle, row, ahead)) return;
       if (outer.in_stride == 1 && transpose<T>(in, out, middle, outer, row, ahead)) return;
     }
   }
-  // Along a short row, the loop itself would cost more than the elements.
-  Box order = box;
-  Axis& longest = order[outer.size > middle.size ? 0 : 1];
-  if (row.size < 8 && longest.size > row.size) std::swap(longest, order[2]);
-  const Axis along = order[2];
-  for_each_row<T>(in, out, order[0], order[1], [along](const std::byte* from, std::byte* to) {
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < along.size; ++i) {
-      std::memcpy(to + i * along.out_stride * kSize, from + i * along.in_stride * kSize, kSize);
-    }
-  });
+  for_each_element<T>(in, out, box,
+                      [](const std::byte* from, std::byte* to) { std::memcpy(to, from, kSize); });
 }
 
 inline void copy_box(const std::byte* in, std::byte* out, int64_t element_size, Box box,
@@ -117,17 +132,20 @@ inline void copy_box(const std::byte* in, std::byte* out, int64_t element_size, 
 
 inline void fill_box(std::byte* out, int64_t element_size, Box box, portable::U128 fill,
                      Ahead ahead) {
-  const auto* source = reinterpret_cast<const std::byte*>(&fill);
   if (!arrange(box)) return;
   for (Axis& axis : box) axis.in_stride = 0;
-  const int64_t bytes = box[2].size * element_size;
   const Pattern pattern(fill, element_size);
-  plan::with_element_size(element_size, [&](auto element) {
-    if (box[2].out_stride != 1 || box[2].size < kShortestRun)
-      return copy<decltype(element)>(source, out, box, ahead);
-    for_each_row<decltype(element)>(
-        source, out, box[0], box[1],
-        [=](const std::byte*, std::byte* to) { fill_bytes(to, bytes, pattern, ahead); });
+  plan::with_element_size(element_size, [&]<class T>(T element) {
+    const int64_t bytes = box[2].size * element_size;
+    if (box[2].out_stride == 1 && box[2].size >= kShortestRun) {
+      return for_each_row<T>(out, out, box[0], box[1], [=](const std::byte*, std::byte* to) {
+        fill_bytes(to, bytes, pattern, ahead);
+      });
+    }
+    std::memcpy(&element, &fill, sizeof element);
+    for_each_element<T>(out, out, box, [element](const std::byte*, std::byte* to) {
+      std::memcpy(to, &element, sizeof element);
+    });
   });
 }
 

@@ -56,7 +56,7 @@ struct Narrow : Ahead {};
 // a loss.
 template <class Run>
 PLICA_FN void with_gait(int64_t bytes, Ahead ahead, const Run& run) {
-  if (bytes <= 2 << 20) return run(Unfetched());
+  if (bytes <= 3 << 20) return run(Unfetched());
   run(Narrow{ahead});
 }
 

@@ -70,6 +70,7 @@ void add_runs(const Addition addition) {
       if constexpr (Width > 1) {
         add_run<T, Width>(totals, terms, addition);
       } else {
+#pragma GCC unroll 4
         for (int64_t i = 0; i < addition.length; ++i, terms += from.element, totals += to.element) {
           prefetch(terms, addition.ahead);
           *totals = portable::Sum<T>::add(*totals, *terms);
