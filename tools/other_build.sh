@@ -16,4 +16,4 @@ build() {
 
 # The tests of the library itself, which need no package beyond NumPy.
 library_tests=(tests/python/test_{gamma_accuracy,gamma_arrays,general_windows,hostile,large}.py
-  tests/python/test_{likelihood,numpy_input,packing,refusals,runtime,triangle,window}.py)
+  tests/python/test_{likelihood,movers,numpy_input,packing,refusals,runtime,triangle,window}.py)

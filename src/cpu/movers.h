@@ -12,6 +12,12 @@ namespace plica::cpu {
 // In any order. Strides count elements, and a size of 0 makes the box empty.
 using Box = std::array<plan::Axis, 3>;
 
+// Whether copy_box gathers such a row of the input with shuffles, nearly as fast as a contiguous
+// one.
+constexpr bool is_picked(int64_t step, int64_t count, int64_t element_size) {
+  return step >= 2 && step <= 4 && count >= 4 && count * element_size >= 16;
+}
+
 constexpr plan::Axis in_bytes(const plan::Axis& axis, int64_t element_size) {
   return {axis.size, axis.in_stride * element_size, axis.out_stride * element_size};
 }

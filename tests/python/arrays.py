@@ -1,5 +1,8 @@
 """Test arrays: random contents, and every kind of layout."""
 
+import ctypes
+import mmap
+
 import ml_dtypes
 import numpy as np
 from hypothesis import strategies as st
@@ -53,6 +56,21 @@ def scattered(rng, shape, dtype):
 def rearranged(rng, x):
     """The same values in a random layout."""
     copy = scattered(rng, x.shape, x.dtype)
+    copy[...] = x
+    return copy
+
+
+def guarded(x, at_end):
+    """A copy that touches a page which may not be read."""
+    size = -(-x.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, size + 2 * mmap.PAGESIZE), np.uint8)
+    for page in (0, size + mmap.PAGESIZE):
+        assert (
+            ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + page), mmap.PAGESIZE, 0)
+            == 0
+        )
+    start = mmap.PAGESIZE + (size - x.nbytes) * at_end
+    copy = memory[start : start + x.nbytes].view(x.dtype).reshape(x.shape)
     copy[...] = x
     return copy
 

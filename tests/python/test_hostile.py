@@ -1,7 +1,5 @@
 """Guard pages, exhausted memory, odd floating-point modes and long runs."""
 
-import ctypes
-import mmap
 import resource
 import sys
 
@@ -9,7 +7,7 @@ import numpy as np
 import pytest
 
 import plica
-from arrays import FLOATS, assert_same_bits
+from arrays import FLOATS, assert_same_bits, guarded
 from processes import python
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory accounting")
@@ -29,21 +27,6 @@ CALLS = [
     lambda x, **out: plica.fold(x, x.shape[1] + len(x) - 1, (len(x),), **out),
     lambda x, **out: plica.overlap_add(x, 2, reduce="mean", **out),
 ]
-
-
-def guarded(x, at_end):
-    """A copy that touches a page which may not be read."""
-    size = -(-x.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
-    memory = np.frombuffer(mmap.mmap(-1, size + 2 * mmap.PAGESIZE), np.uint8)
-    for page in (0, size + mmap.PAGESIZE):
-        assert (
-            ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + page), mmap.PAGESIZE, 0)
-            == 0
-        )
-    start = mmap.PAGESIZE + (size - x.nbytes) * at_end
-    copy = memory[start : start + x.nbytes].view(x.dtype).reshape(x.shape)
-    copy[...] = x
-    return copy
 
 
 @pytest.mark.parametrize("at_end", [False, True])

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cpu/movers.h"
+#include "cpu/vector/pick.h"
 #include "cpu/vector/runs.h"
 #include "cpu/vector/transpose.h"
 #include "plan/dispatch.h"
@@ -77,6 +78,18 @@ void interleave(const std::byte* in, std::byte* out, const Axis outer, int64_t l
   });
 }
 
+// For an unfold of stride 2 to 4, or of as many interleaved channels.
+template <class T, int Step, int Bytes = kMovedBytes>
+void pick_rows(const std::byte* in, std::byte* out, const Box box, const Ahead ahead) {
+  if constexpr (Bytes > 16) {
+    if (box[2].size * int64_t{sizeof(T)} < Bytes)
+      return pick_rows<T, Step, 16>(in, out, box, ahead);
+  }
+  for_each_row<T>(in, out, box[0], box[1], [=](const std::byte* from, std::byte* to) PLICA_INLINE {
+    Picker<T, Step, Bytes / sizeof(T)>::run(from, to, box[2].size, ahead);
+  });
+}
+
 // Strides count bytes.
 inline void copy_rows(const std::byte* in, std::byte* out, const Axis outer, const Axis inner,
                       int64_t length, const Ahead ahead) {
@@ -107,6 +120,11 @@ void copy(const std::byte* in, std::byte* out, const Box& box, const Ahead ahead
   }
   if constexpr (kSize < 16) {
     if (row.out_stride == 1) {
+      if (is_picked(row.in_stride, row.size, kSize)) {
+        if (row.in_stride == 2) return pick_rows<T, 2>(in, out, box, ahead);
+        if (row.in_stride == 3) return pick_rows<T, 3>(in, out, box, ahead);
+        return pick_rows<T, 4>(in, out, box, ahead);
+      }
       if (middle.in_stride == 1 && middle.out_stride == row.size && middle.size >= 8) {
         if (row.size == 2)
           return interleave<T, 2>(in, out, outer, middle.size, row.in_stride, ahead);
