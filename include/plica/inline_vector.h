@@ -21,13 +21,18 @@ class InlineVector {
   InlineVector(std::initializer_list<T> values) : InlineVector(values.begin(), values.end()) {}
   template <class Iterator>
   InlineVector(Iterator first, Iterator last) {
-    for (; first != last; ++first) push_back(static_cast<T>(*first));
+    std::size_t count = 0;
+    for (; first != last; ++first, ++count) {
+      if (count == Capacity) refuse_more();
+      put(count, static_cast<T>(*first));
+    }
+    size_ = count;
   }
   InlineVector(const InlineVector& other) noexcept { *this = other; }
   InlineVector& operator=(const InlineVector& other) noexcept {
     if (this == &other) return *this;
-    size_ = other.size_;
-    for (std::size_t i = 0; i < size_; ++i) values_[i] = other.values_[i];
+    const std::size_t count = size_ = other.size_;
+    for (std::size_t i = 0; i < count; ++i) put(i, other.values_[i]);
     return *this;
   }
   ~InlineVector() = default;
@@ -56,6 +61,12 @@ class InlineVector {
   }
 
  private:
+  // Keeps a loop of these a loop: a block copy takes longer to start than a few values take.
+  void put(std::size_t i, const T& value) {
+    values_[i] = value;
+    __asm__("");
+  }
+
   [[noreturn]] static void refuse_more() {
     throw ArgumentError("too many axes: expected at most " + std::to_string(Capacity));
   }

@@ -106,6 +106,20 @@ void run_rows(const Band& band, const Tile& tile, Ahead ahead, bool copies) {
       rows, {(kept.begin - corner) * band.element_size, (kept.end - corner) * band.element_size});
 }
 
+// A mask or a tiling would take as long to make as one small, dense matrix takes.
+void run_one_matrix(const Band& band) {
+  const Tile all = {static_cast<const std::byte*>(band.in),
+                    static_cast<std::byte*>(band.out),
+                    plan::kUnitAxis,
+                    {0, band.rows.size},
+                    {0, band.cols.size},
+                    true,
+                    0,
+                    {}};
+  const int64_t size = band.element_size;
+  movers().cut_rows(rows_of(band, all, {}), {band.kept.begin * size, band.kept.end * size});
+}
+
 // Copies every column that any row of the tile keeps, then clears what each row does not keep.
 void run_boxes(const Band& band, const Tile& tile, Ahead ahead) {
   const int64_t size = band.element_size;
@@ -216,14 +230,13 @@ void run_tiles(const Band& band, ParallelFor parallel_for) {
 }  // namespace
 
 void run(const Band& band, ParallelFor parallel_for) {
-  // Rows of whole vectors are as quick one by one, and their mask is smaller.
   const int64_t row_bytes = band.cols.size * band.element_size;
-  const int64_t most_bytes = row_bytes % 32 == 0 ? 2048 : kMaskBytes;
-  if (band.rows.size * row_bytes <= most_bytes && band.is_dense()) {
-    mask_matrices(band, parallel_for);
-  } else {
-    run_tiles(band, parallel_for);
-  }
+  const int64_t matrix_bytes = band.rows.size * row_bytes;
+  if (matrix_bytes > kMaskBytes || !band.is_dense()) return run_tiles(band, parallel_for);
+  if (band.batch.empty()) return run_one_matrix(band);
+  // Rows of whole vectors are as quick one by one, and their mask is smaller.
+  if (row_bytes % 32 == 0 && matrix_bytes > 2048) return run_tiles(band, parallel_for);
+  mask_matrices(band, parallel_for);
 }
 
 }  // namespace plica::cpu

@@ -1,6 +1,5 @@
 #include "ops/checks.h"
 
-#include <algorithm>
 #include <cstdint>
 
 #include "plan/dtype.h"
@@ -70,12 +69,6 @@ void check_memory(std::string_view name, const BasicView<Void>& view) {
 }
 
 }  // namespace
-
-bool is_empty(const Dims& shape) { return std::ranges::find(shape, 0) != shape.end(); }
-
-void check_at_least(std::string_view name, int64_t value, int64_t least) {
-  if (value < least) refuse(name, " is ", value, "; expected at least ", least);
-}
 
 void check_shape(std::string_view name, const Dims& shape, DType dtype) {
   int64_t bytes = size_of(dtype);

@@ -1,6 +1,7 @@
 // The checks that all operators share. Each throws an ArgumentError.
 #pragma once
 
+#include <algorithm>
 #include <sstream>
 #include <string_view>
 
@@ -26,7 +27,9 @@ template <class Error = ArgumentError, class... Parts>
   throw Error(message.str());
 }
 
-void check_at_least(std::string_view name, int64_t value, int64_t least);
+inline void check_at_least(std::string_view name, int64_t value, int64_t least) {
+  if (value < least) refuse(name, " is ", value, "; expected at least ", least);
+}
 
 // No size is negative, and the bytes of such an array fit in int64.
 void check_shape(std::string_view name, const Dims& shape, DType dtype);
@@ -56,7 +59,7 @@ void check_same_dtype(const ConstView& in, const View& out);
 // anything to write.
 bool check_result(std::string_view name, const ConstView& in, const View& out, const Dims& shape);
 
-bool is_empty(const Dims& shape);
+inline bool is_empty(const Dims& shape) { return std::ranges::find(shape, 0) != shape.end(); }
 
 }  // namespace ops
 }  // namespace plica

@@ -14,10 +14,14 @@ namespace {
 
 using Limits = std::numeric_limits<int64_t>;
 
+constexpr int64_t kLargestInt32 = std::numeric_limits<std::int32_t>::max();
+
 portable::U128 pattern_of(const Fill& fill, DType dtype) {
   if (fill.dtype.value_or(dtype) != dtype) {
     ops::refuse<DTypeError>("fill has dtype ", fill.dtype.value_or(dtype), "; expected ", dtype);
   }
+  const auto given = std::bit_cast<portable::U128>(fill.bytes);
+  if ((given.low | given.high) == 0) return given;
   auto bytes = fill.bytes;
   for (auto done = size_of(dtype); done < portable::kPieceBytes; done *= 2)
     std::memcpy(&bytes[done], bytes.data(), done);
@@ -31,9 +35,7 @@ void keep_diagonals(const ConstView& x, int64_t lowest, int64_t highest, const F
   ops::check_placement("x", x, out, ops::InPlace::allowed);
   const portable::U128 pattern = pattern_of(fill, x.dtype);
   if (ops::is_empty(x.shape)) return;
-  plan::Band job = plan::band(x, lowest, highest, out);
-  job.fill = pattern;
-  ops::run(job, x.device, context);
+  ops::run(plan::band(x, lowest, highest, out, pattern), x.device, context);
 }
 
 portable::Staircase staircase_of(const Dims& shape, int64_t diagonal, bool upper) {
@@ -93,12 +95,12 @@ portable::Staircase checked_staircase(int64_t rows, int64_t cols, int64_t offset
     ops::refuse<DTypeError>("dtype is ", dtype, "; expected int64 or int32");
   }
   const portable::Staircase stairs = plan::staircase(rows, cols, offset, upper);
-  if (stairs.count > Limits::max() / (2 * size_of(dtype))) {
+  if (stairs.count > (dtype == DType::int64 ? Limits::max() / 16 : Limits::max() / 8)) {
     ops::refuse("rows is ", rows, ", cols is ", cols, " and offset is ", offset,
                 "; expected indices whose size in bytes fits in int64");
   }
-  if (dtype == DType::int32 && stairs.count > 0 &&
-      largest_index(stairs) > std::numeric_limits<std::int32_t>::max()) {
+  if (dtype == DType::int32 && stairs.count > 0 && std::max(rows, cols) > kLargestInt32 &&
+      largest_index(stairs) > kLargestInt32) {
     ops::refuse("dtype is int32, too narrow for the index ", largest_index(stairs),
                 "; expected int64");
   }

@@ -16,6 +16,8 @@ using ops::refuse;
 using plan::Kind;
 using plan::WindowAxis;
 
+const Reduction kPlainSum;
+
 void check_summable(std::string_view name, const ConstView& view) {
   ops::check_view(name, view);
   if (plan::facts(view.dtype).kind == Kind::opaque) {
@@ -55,7 +57,7 @@ void swap_sides(plan::Axes& axes) {
 
 // `windows` is the plan of the adjoint, whose input is the image. `may_copy` is off where fold's
 // own kernels are faster than a strided copy.
-void sum_windows(plan::Windows windows, const Reduction& reduction, bool may_copy,
+void sum_windows(plan::Windows&& windows, const Reduction& reduction, bool may_copy,
                  const ConstView& in, const View& out, const Context& context) {
   windows.in = in.data;
   windows.out = out.data;
@@ -186,7 +188,7 @@ void fold(const ConstView& cols, const Dims& output_size, const Window& window,
 
 void fold(const ConstView& cols, const Dims& output_size, const Window& window, const View& out,
           const Context& context) {
-  fold(cols, output_size, window, Reduction(), out, context);
+  fold(cols, output_size, window, kPlainSum, out, context);
 }
 
 Dims unfold_backward_shape(const ConstView& grad, const Dims& input_sizes, int64_t dim,
@@ -200,7 +202,7 @@ void unfold_backward(const ConstView& grad, const Dims& input_sizes, int64_t dim
   const ops::Traced traced("plica::unfold_backward");
   const Sliding sliding = check_sliding(grad, input_sizes, dim, size, step);
   if (ops::check_result("grad", grad, out, input_sizes))
-    sum_sliding(grad, sliding, step, Reduction(), out, context);
+    sum_sliding(grad, sliding, step, kPlainSum, out, context);
 }
 
 Dims overlap_add_shape(const ConstView& frames, int64_t step, const Reduction& reduction) {

@@ -18,8 +18,8 @@ std::size_t checked_rank(const Window& window) {
   return window.kernel_size.size();
 }
 
-int64_t for_axis(std::string_view name, const Dims& values, const Window& window, std::size_t axis,
-                 int64_t least) {
+inline int64_t for_axis(std::string_view name, const Dims& values, const Window& window,
+                        std::size_t axis, int64_t least) {
   if (values.size() != 1 && values.size() != window.kernel_size.size()) {
     refuse(name, " is ", values, "; expected one value, or one for each of kernel_size ",
            window.kernel_size);
@@ -43,11 +43,10 @@ void check_padding_mode(PaddingMode mode, int64_t padding, std::string_view name
   }
 }
 
-WindowAxis checked_window_axis(int64_t size, const Window& window, std::size_t i) {
-  constexpr std::array<std::string_view, 3> kNames = {"depth", "height", "width"};
+void check_window_axis(int64_t size, const Window& window, std::size_t i, WindowAxis& axis) {
+  static constexpr std::array<std::string_view, 3> kNames = {"depth", "height", "width"};
   const std::size_t rank = window.kernel_size.size();
   const std::string_view name = rank == 1 ? "length" : kNames[3 - rank + i];
-  WindowAxis axis{};
   axis.size = size;
   axis.kernel = for_axis("kernel_size", window.kernel_size, window, i, 1);
   axis.dilation = for_axis("dilation", window.dilation, window, i, 1);
@@ -70,14 +69,14 @@ WindowAxis checked_window_axis(int64_t size, const Window& window, std::size_t i
            "; expected it to fit in the padded ", name, " of ", padded);
   }
   axis.windows = floor_div(padded - reach - 1, axis.stride) + 1;
-  return axis;
 }
 
 Geometry checked_geometry(const int64_t* sizes, const Window& window) {
-  Geometry geometry = {{}, 1, 1, {}};
+  Geometry geometry;
   for (std::size_t i = 0; i < window.kernel_size.size(); ++i) {
-    const WindowAxis axis = checked_window_axis(sizes[i], window, i);
-    geometry.axes.push_back(axis);
+    geometry.axes.push_back({});
+    WindowAxis& axis = geometry.axes.back();
+    check_window_axis(sizes[i], window, i, axis);
     if (__builtin_mul_overflow(geometry.taps, axis.kernel, &geometry.taps) ||
         __builtin_mul_overflow(geometry.windows, axis.windows, &geometry.windows)) {
       refuse("kernel_size is ", window.kernel_size,
@@ -158,7 +157,10 @@ plan::Windows lay_out(const Geometry& geometry, const Window& window, const Cons
   const std::size_t channel = image.shape.size() - geometry.axes.size() - 1;
   const bool empty = is_empty(image.shape);
   const plan::WindowAxis unit = plan::unwindowed(1, 0, 0);
-  plan::Windows plan = {nullptr, nullptr, image.dtype, {}, unit, unit};
+  // Not in braces, which would clear the room for all the axes that there could be.
+  plan::Windows plan;
+  plan.dtype = image.dtype;
+  plan.rows = plan.cols = unit;
 
   const std::array<WindowAxis*, 3> from_last = {&plan.cols, &plan.rows, &plan.depth};
   int64_t taps = 1;

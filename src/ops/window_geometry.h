@@ -9,8 +9,8 @@ namespace plica::ops {
 struct Geometry {
   // The strides are still to be filled in.
   detail::InlineVector<plan::WindowAxis, 3> axes;
-  int64_t taps;
-  int64_t windows;
+  int64_t taps = 1;
+  int64_t windows = 1;
   Dims result_shape;
 };
 

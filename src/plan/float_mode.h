@@ -18,7 +18,8 @@ class DefaultFloatMode {
 #if defined(__x86_64__)
   // <cfenv> would also save the x87 unit, which takes longer than a small call.
   DefaultFloatMode() : saved_(_mm_getcsr()) {
-    _mm_setcsr(_MM_MASK_MASK | (saved_ & _MM_EXCEPT_MASK));
+    const unsigned wanted = _MM_MASK_MASK | (saved_ & _MM_EXCEPT_MASK);
+    if (saved_ != wanted) _mm_setcsr(wanted);
   }
   ~DefaultFloatMode() { _mm_setcsr(saved_); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
+#include <functional>
 #include <numeric>
 #include <span>
 
@@ -70,6 +71,20 @@ Wide add_terms(const BasicView<Void>& view, Terms& terms) {
   return lowest;
 }
 
+// Whether all of `a`, which starts no later, lies below all of `b`. It settles most calls at once.
+template <class A, class B>
+bool lies_below(const BasicView<A>& a, const BasicView<B>& b) {
+  int64_t up = 1;
+  int64_t down = 0;
+  for (std::size_t i = 0; i < a.shape.size(); ++i)
+    up += std::max<int64_t>((a.shape[i] - 1) * a.strides[i], 0);
+  for (std::size_t i = 0; i < b.shape.size(); ++i)
+    down -= std::min<int64_t>((b.shape[i] - 1) * b.strides[i], 0);
+  const std::uintptr_t gap =
+      reinterpret_cast<std::uintptr_t>(b.data) - reinterpret_cast<std::uintptr_t>(a.data);
+  return gap >= static_cast<std::uintptr_t>(up * facts(a.dtype).size) + down * facts(b.dtype).size;
+}
+
 // Whether each axis steps past all that the later ones reach, as in a row-major array.
 bool is_nested(const View& view) {
   int64_t later = 0;
@@ -108,6 +123,8 @@ bool overlaps_itself(const View& view) {
 }
 
 bool overlap(const ConstView& in, const View& out) {
+  if (std::less<const void*>()(in.data, out.data) ? lies_below(in, out) : lies_below(out, in))
+    return false;
   Terms terms;
   const Wide out_lowest = add_terms(out, terms);
   const Wide out_highest = out_lowest + reach(terms);

@@ -17,7 +17,8 @@ bool Band::is_dense() const {
          (batch.empty() || (batch.size() == 1 && steps_by(batch[0], rows.size * cols.size)));
 }
 
-Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out) {
+Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out,
+          portable::U128 fill) {
   Axes axes = leading_axes(in, out, out.shape.size());
   Axis cols = axes.pop_back();
   Axis rows = axes.pop_back();
@@ -42,7 +43,7 @@ Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out)
       shorten(cols, rows.size - 1 + kept.begin);
     kept = kept.within({-rows.size, cols.size});
   }
-  return {in.data, out.data, facts(out.dtype).size, merged(axes), rows, cols, kept};
+  return {in.data, out.data, facts(out.dtype).size, merged(axes), rows, cols, kept, fill};
 }
 
 Band copy(const void* in, void* out, int64_t element_size, const Axes& axes) {

@@ -29,7 +29,8 @@ struct Band {
 };
 
 // Keeps the diagonals from `lowest` to `highest`, which may be any integers. No array is empty.
-Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out);
+Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out,
+          portable::U128 fill = {});
 
 // A band that keeps everything: a strided copy.
 Band copy(const void* in, void* out, int64_t element_size, const Axes& axes);

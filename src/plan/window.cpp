@@ -40,20 +40,6 @@ void split_complex(Windows& plan) {
 
 }  // namespace
 
-WindowAxis simplified(WindowAxis axis) {
-  if (axis.size <= 1) axis.image_stride = 0;
-  if (axis.kernel <= 1) {
-    axis.dilation = 1;
-    axis.tap_stride = 0;
-    axis.weight_stride = 0;
-  }
-  if (axis.windows == 1) {
-    axis.stride = 1;
-    axis.window_stride = 0;
-  }
-  return axis;
-}
-
 Range inner_positions(const WindowAxis& axis, PaddingMode mode) {
   const Range all = {0, axis.size};
   if (mode == PaddingMode::zeros || !axis.meets_padding()) return all;

@@ -54,8 +54,8 @@ constexpr WindowAxis unwindowed(int64_t size, int64_t image_stride, int64_t colu
 
 // The windows slide over `depth`, `rows` and `cols`. Those that they lack are unwindowed.
 struct Windows {
-  const void* in;
-  void* out;
+  const void* in = nullptr;
+  void* out = nullptr;
   DType dtype;
   Axes planes;  // all other axes, merged
   WindowAxis rows;
@@ -72,7 +72,19 @@ struct Windows {
 };
 
 // Sets what has no effect, such as the stride of a single window, to its simplest value.
-WindowAxis simplified(WindowAxis axis);
+constexpr WindowAxis simplified(WindowAxis axis) {
+  if (axis.size <= 1) axis.image_stride = 0;
+  if (axis.kernel <= 1) {
+    axis.dilation = 1;
+    axis.tap_stride = 0;
+    axis.weight_stride = 0;
+  }
+  if (axis.windows == 1) {
+    axis.stride = 1;
+    axis.window_stride = 0;
+  }
+  return axis;
+}
 
 // From an image to columns. Along `cols`, the windows are the output's finest axis, and those of
 // all three axes lie in one run.

@@ -41,7 +41,10 @@ PLICA_FN void write_pairs(T* rows, T* cols, int64_t stride, int64_t count, porta
 template <class T>
 void write_indices_as(const plan::Indices& indices, Range range) {
   const portable::Staircase stairs = indices.staircase;
-  portable::Cell cell = stairs.cell(range.begin);
+  // Any later cell takes a square root to find.
+  const int64_t top = stairs.upper ? 0 : stairs.first_row;
+  portable::Cell cell =
+      range.begin == 0 ? portable::Cell{top, stairs.first_col(top)} : stairs.cell(range.begin);
   for (int64_t index = range.begin;;) {
     const int64_t count = std::min(stairs.end_col(cell.row) - cell.col, range.end - index);
     T* rows = static_cast<T*>(indices.out) + index * indices.stride;

@@ -6,15 +6,9 @@
 #include <string>
 
 namespace plica::torch {
-namespace {
-
-Abi loaded;
-
-}  // namespace
-
-const Abi& abi() { return loaded; }
 
 void load(const char* library) {
+  Abi& loaded = loaded_abi;
   void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) throw std::runtime_error(std::string(library) + " is not loaded");
   const auto find = [handle]<class Function>(Function& function, const char* name) {
@@ -52,7 +46,7 @@ void load(const char* library) {
 }
 
 void parallel_for(int64_t count, int64_t grain, RangeTask task, void* state) {
-  if (loaded.parallel_for(0, count, grain, task, state) != 0) {
+  if (abi().parallel_for(0, count, grain, task, state) != 0) {
     throw std::runtime_error("PyTorch's parallel_for failed");
   }
 }

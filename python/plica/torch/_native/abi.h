@@ -61,7 +61,8 @@ struct Abi {
   bool (*is_nonzero)(Handle);
 };
 
-const Abi& abi();
+inline Abi loaded_abi;
+inline const Abi& abi() { return loaded_abi; }
 
 // Looks the interface up in a library that is already loaded, and in its dependencies.
 void load(const char* library);

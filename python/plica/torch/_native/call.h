@@ -81,29 +81,16 @@ inline Device device_of(Handle tensor) {
   return {DeviceKind::cuda, index};
 }
 
-template <class Void>
-BasicView<Void> view_of(Handle tensor) {
-  int64_t rank = 0;
-  int64_t* sizes = nullptr;
-  int64_t* strides = nullptr;
-  Void* data = nullptr;
-  check(abi().get_dim(tensor, &rank));
-  check(abi().get_sizes(tensor, &sizes));
-  check(abi().get_strides(tensor, &strides));
-  if constexpr (std::is_const_v<Void>) {
-    check(abi().get_const_data_ptr(tensor, &data));
-  } else {
-    check(abi().get_mutable_data_ptr(tensor, &data));
-  }
-  return {data, dtype_of_tensor(tensor), Dims(sizes, sizes + rank), Dims(strides, strides + rank),
-          device_of(tensor)};
-}
-
 // The arguments stay on the stack, untouched, until the call has succeeded.
 class Call {
  public:
-  // `out` is the slot of the tensor to write to, if the caller gives one.
-  Call(Slot* stack, std::optional<int> out) : stack_(stack), out_(out) {}
+  // `out` is the slot of the tensor to write to, if the caller gives one. A call reaches a kernel
+  // for the CPU only if all its tensors are there.
+  Call(Slot* stack, std::optional<int> out, bool all_on_cpu)
+      : stack_(stack), out_(out), all_on_cpu_(all_on_cpu) {}
+
+  [[nodiscard]] bool writes_to(int slot) const { return out_ == slot; }
+  [[nodiscard]] View given_output() const { return view_of<void>(handle(out_.value())); }
 
   [[nodiscard]] int64_t integer(int slot) const { return std::bit_cast<int64_t>(stack_[slot]); }
   [[nodiscard]] ConstView input(int slot) const { return view_of<const void>(handle(slot)); }
@@ -133,7 +120,7 @@ class Call {
 
   // The caller's tensor if there is one, else a new one like this.
   View output(const Dims& shape, const Dims& strides, DType dtype, Device device) {
-    if (out_) return view_of<void>(handle(*out_));
+    if (out_) return given_output();
     const bool on_cpu = device.kind == DeviceKind::cpu;
     Handle tensor = nullptr;
     check(abi().empty_strided(std::ssize(shape), shape.data(), strides.data(), code_of(dtype),
@@ -141,10 +128,11 @@ class Call {
     result_.reset(tensor);
     void* data = nullptr;
     check(abi().get_mutable_data_ptr(tensor, &data));
-    return {data, dtype, shape, strides, device_of(tensor)};
+    return {data, dtype, shape, strides, on_cpu ? device : device_of(tensor)};
   }
 
   View output(const Dims& shape, DType dtype, Device device) {
+    if (out_) return given_output();
     return output(shape, contiguous_strides(shape), dtype, device);
   }
 
@@ -170,8 +158,32 @@ class Call {
  private:
   [[nodiscard]] Handle handle(int slot) const { return std::bit_cast<Handle>(stack_[slot]); }
 
+  template <class Void>
+  BasicView<Void> view_of(Handle tensor) const {
+    int64_t rank = 0;
+    int64_t* sizes = nullptr;
+    int64_t* strides = nullptr;
+    Void* data = nullptr;
+    check(abi().get_dim(tensor, &rank));
+    check(abi().get_sizes(tensor, &sizes));
+    check(abi().get_strides(tensor, &strides));
+    if constexpr (std::is_const_v<Void>) {
+      check(abi().get_const_data_ptr(tensor, &data));
+    } else {
+      check(abi().get_mutable_data_ptr(tensor, &data));
+    }
+    BasicView<Void> view(data, dtype_of_tensor(tensor), Dims(), Dims(),
+                         all_on_cpu_ ? Device() : device_of(tensor));
+    for (int64_t i = 0; i < rank; ++i) {
+      view.shape.push_back(sizes[i]);
+      view.strides.push_back(strides[i]);
+    }
+    return view;
+  }
+
   Slot* stack_;
   std::optional<int> out_;
+  bool all_on_cpu_;
   OwnedTensor result_;
 };
 

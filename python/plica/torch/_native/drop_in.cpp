@@ -53,9 +53,13 @@ void run_polygamma(Call& call) {
 
 template <void (*Function)(const ConstView&, int64_t, const View&, const Context&)>
 void triangle(Call& call) {
+  if (call.writes_to(0)) {
+    const View x = call.given_output();
+    return Function(x, call.integer(1), x, context_for(x.device));
+  }
   const ConstView x = call.input(0);
-  Function(x, call.integer(1), call.output(triangle_shape(x), x.dtype, x.device),
-           context_for(x.device));
+  require(x.shape.size() >= 2);
+  Function(x, call.integer(1), call.output(x.shape, x.dtype, x.device), context_for(x.device));
 }
 
 template <auto Function, auto Shape>
@@ -163,16 +167,18 @@ void fall_back(const Overload& overload, Slot* stack) {
   throw std::runtime_error(std::string(overload.name) + " failed: run without plica to see why");
 }
 
-bool try_call(const Overload& overload, Slot* stack) {
+template <std::size_t Index>
+bool try_call(Slot* stack, bool on_cpu) {
+  constexpr const Overload& kOverload = kOverloads[Index];
   Handle record = nullptr;
   if (abi().has_callbacks == nullptr || abi().has_callbacks()) {
-    abi().record_function_start(overload.label, nullptr, nullptr, 0, &record);
+    abi().record_function_start(kOverload.label, nullptr, nullptr, 0, &record);
   }
   bool done = true;
   try {
-    Call call(stack, overload.out);
-    overload.run(call);
-    call.finish(overload.kinds);
+    Call call(stack, kOverload.out, on_cpu);
+    kOverload.run(call);
+    call.finish(kOverload.kinds);
   } catch (const std::exception&) {
     done = false;
   }
@@ -180,9 +186,9 @@ bool try_call(const Overload& overload, Slot* stack) {
   return done;
 }
 
-template <std::size_t Index>
+template <std::size_t Index, bool OnCpu>
 void kernel(Slot* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
-  if (!try_call(kOverloads[Index], stack)) fall_back(kOverloads[Index], stack);
+  if (!try_call<Index>(stack, OnCpu)) fall_back(kOverloads[Index], stack);
 }
 
 std::vector<Handle> libraries;
@@ -196,8 +202,11 @@ void override_kernels(const char* key) {
   Handle library = nullptr;
   registering(abi().library_init_impl("aten", key, "plica", 0, &library));
   libraries.push_back(library);
+  const bool on_cpu = std::string_view(key) == "CPU";
   [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-    (registering(abi().library_impl(library, kOverloads[Index].name, kernel<Index>, kAbiVersion)),
+    (registering(abi().library_impl(library, kOverloads[Index].name,
+                                    on_cpu ? kernel<Index, true> : kernel<Index, false>,
+                                    kAbiVersion)),
      ...);
   }(std::make_index_sequence<kOverloads.size()>());
 }
