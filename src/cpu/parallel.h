@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cpu/kernels.h"
 #include "cpu/thread_pool.h"
 #include "plan/integer.h"
 
@@ -14,6 +15,7 @@ inline constexpr int64_t kLeastWorkPerThread = int64_t{1} << 18;
 template <class Body>
 void in_parallel(ParallelFor parallel_for, int64_t count, int64_t work_per_item, Body body) {
   if (__int128_t{count} * work_per_item < 2 * kLeastWorkPerThread) return body(Range{0, count});
+  kernels();  // refuses a bad PLICA_CPU on the caller's thread, where it can be caught
   const RangeTask task = [](int64_t begin, int64_t end, void* state) {
     (*static_cast<Body*>(state))(Range{begin, end});
   };
