@@ -135,9 +135,9 @@ void unfold_tiles(const plan::Unfold& unfold, Outside outside, ParallelFor paral
   // channels of a channels-last image, or else the taps.
   const bool planes_are_finer = planes.size >= 8 && planes.in_stride != 0 &&
                                 std::abs(planes.in_stride) < std::abs(cols.image_stride);
-  const bool scattered =
-      cols.stride > 1 &&
-      !(cols.stride < cols.size && is_picked(cols.stride * cols.image_stride, cols.windows, size));
+  const bool picked =
+      cols.stride < cols.size && is_picked(cols.stride * cols.image_stride, cols.windows, size);
+  const bool scattered = cols.stride > 1 && !picked;
   const bool bundled = !planes_are_finer && (scattered || cols.padding == 0);
   const int64_t least_layers = planes_are_finer ? std::min(planes.size, 128 / size) : 1;
   const int64_t elements = kTileBytes / size / least_layers;

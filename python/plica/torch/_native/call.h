@@ -90,10 +90,10 @@ class Call {
       : stack_(stack), out_(out), all_on_cpu_(all_on_cpu) {}
 
   [[nodiscard]] bool writes_to(int slot) const { return out_ == slot; }
-  [[nodiscard]] View given_output() const { return view_of<void>(handle(out_.value())); }
 
   [[nodiscard]] int64_t integer(int slot) const { return std::bit_cast<int64_t>(stack_[slot]); }
   [[nodiscard]] ConstView input(int slot) const { return view_of<const void>(handle(slot)); }
+  [[nodiscard]] View writable(int slot) const { return view_of<void>(handle(slot)); }
 
   [[nodiscard]] std::optional<Slot> optional(int slot) const {
     const auto* value = std::bit_cast<const Slot*>(stack_[slot]);
@@ -120,7 +120,7 @@ class Call {
 
   // The caller's tensor if there is one, else a new one like this.
   View output(const Dims& shape, const Dims& strides, DType dtype, Device device) {
-    if (out_) return given_output();
+    if (out_) return writable(*out_);
     const bool on_cpu = device.kind == DeviceKind::cpu;
     Handle tensor = nullptr;
     check(abi().empty_strided(std::ssize(shape), shape.data(), strides.data(), code_of(dtype),
@@ -132,7 +132,7 @@ class Call {
   }
 
   View output(const Dims& shape, DType dtype, Device device) {
-    if (out_) return given_output();
+    if (out_) return writable(*out_);
     return output(shape, contiguous_strides(shape), dtype, device);
   }
 

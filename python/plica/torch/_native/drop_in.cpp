@@ -54,7 +54,7 @@ void run_polygamma(Call& call) {
 template <void (*Function)(const ConstView&, int64_t, const View&, const Context&)>
 void triangle(Call& call) {
   if (call.writes_to(0)) {
-    const View x = call.given_output();
+    const View x = call.writable(0);
     return Function(x, call.integer(1), x, context_for(x.device));
   }
   const ConstView x = call.input(0);
