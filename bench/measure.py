@@ -1,6 +1,7 @@
 """Checks a case's result, and times it."""
 
 import ctypes
+import math
 import resource
 import statistics
 import sys
@@ -24,6 +25,11 @@ RUNS = 7
 ATTEMPTS = 10
 RUN_SECONDS = 2e-3  # a run repeats a quick call for about this long
 SLOW_SECONDS = 0.05  # a call slower than this gets three runs
+
+# A last-level cache can take ten calls to settle on new arrays. With fewer, a contender would gain
+# from the one before it, which has the same input.
+WARM_UP_CALLS = 16
+WARM_UP_SECONDS = 0.02  # at most
 
 
 def keep_freed_pages() -> None:
@@ -67,13 +73,13 @@ class Contender:
     events: bool  # JAX has streams of its own, so it is timed from the host
     mode: Callable[[], AbstractContextManager[None]] = nullcontext
 
-    def time(self, repeats: int) -> float:
+    def time(self, repeats: int, warm_ups: int = 0) -> float:
         """The time of one call. A run in which the heap grew is done again."""
         with self.mode():
             for _ in range(ATTEMPTS):
                 before = _page_faults()
-                if not self.events and repeats > 1:
-                    self.call()  # brings its arrays back into the cache
+                if not self.events:
+                    _on_host(self.call, warm_ups)
                 elapsed = (_on_gpu if self.events else _on_host)(self.call, repeats)
                 if _page_faults() - before < 100:
                     break
@@ -86,11 +92,12 @@ def median_seconds(contenders: Mapping[str, Contender]) -> dict[str, float]:
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for run in range(RUNS):
         for name, each in contenders.items():
-            if once[name] < SLOW_SECONDS or run < 3:
-                least = 2 if once[name] < SLOW_SECONDS else 1
-                times[name].append(
-                    each.time(max(least, min(2000, round(RUN_SECONDS / once[name]))))
-                )
+            if once[name] < SLOW_SECONDS:
+                repeats = max(2, min(2000, round(RUN_SECONDS / once[name])))
+                warm_ups = min(WARM_UP_CALLS, math.ceil(WARM_UP_SECONDS / once[name]))
+                times[name].append(each.time(repeats, warm_ups))
+            elif run < 3:
+                times[name].append(each.time(1))
     return {name: statistics.median(each) for name, each in times.items()}
 
 
