@@ -10,6 +10,12 @@ plica_internal(plica_tests)
 target_link_libraries(plica_tests PRIVATE plica GTest::gtest_main)
 add_test(NAME library COMMAND plica_tests)
 
+add_executable(bad_instruction_set_test bad_instruction_set_test.cpp)
+plica_internal(bad_instruction_set_test)
+target_link_libraries(bad_instruction_set_test PRIVATE plica GTest::gtest_main)
+add_test(NAME bad_instruction_set COMMAND bad_instruction_set_test)
+set_tests_properties(bad_instruction_set PROPERTIES ENVIRONMENT PLICA_CPU=abacus)
+
 foreach(set IN ITEMS avx2 avx512)
   if(TARGET plica_${set})
     # Whatever such an object shared with others could end up on a processor that lacks the set.

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <cstdlib>
 #include <functional>
 #include <thread>
 #include <vector>
@@ -72,26 +71,6 @@ TEST(Split, OneLargeArrayFills64Cores) {
     EXPECT_LE(busiest_share, 1.2 / kCores);
     EXPECT_TRUE(got == expected);
   }
-}
-
-void on_another_thread(int64_t count, int64_t /*grain*/, plica::RangeTask task, void* state) {
-  std::thread(task, 0, count, state).join();
-}
-
-TEST(Split, RefusesABadInstructionSetOnTheCallersThread) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");  // a new process, which has not chosen a set yet
-  const auto first_call = [] {
-    setenv("PLICA_CPU", "abacus", 1);
-    constexpr int64_t kSide = 1024;
-    std::vector<float> matrix(kSide * kSide);
-    try {
-      plica::triu({matrix.data(), {kSide, kSide}}, 0, {matrix.data(), {kSide, kSide}},
-                  {.parallel_for = on_another_thread});
-    } catch (const plica::DeviceError&) {
-      std::_Exit(0);
-    }
-  };
-  EXPECT_EXIT(first_call(), testing::ExitedWithCode(0), "");
 }
 
 TEST(Pool, DoesEachItemOnceForConcurrentCallers) {
