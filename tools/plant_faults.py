@@ -74,7 +74,7 @@ FAULTS = [
         "src/cpu/gamma.cpp",
         "const plan::DefaultFloatMode mode;",
         "",
-        "test_hostile",
+        "test_hostile flushes",
     ),
     Fault(
         "n! without its low word",

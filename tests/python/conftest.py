@@ -39,7 +39,7 @@ def device(request):
 def pytest_collection_modifyitems(items):
     """Only arithmetic on subnormals can tell the two simulated devices apart."""
     items[:] = [
-        each for each in items if "subnormals" not in each.name or "accuracy" in each.nodeid
+        each for each in items if "metal-subnormals" not in each.name or "accuracy" in each.nodeid
     ]
 
 

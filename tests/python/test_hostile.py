@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import plica
-from arrays import FLOATS, assert_same_bits, guarded
+from arrays import BFLOAT16, FLOATS, assert_same_bits, guarded
 from processes import python
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory accounting")
@@ -25,6 +25,14 @@ CALLS = [
     lambda x, **out: plica.triu(x.T, **out),
     lambda x, **out: plica.unfold(x[None], 3, padding=1, stride=2, **out),
     lambda x, **out: plica.fold(x, x.shape[1] + len(x) - 1, (len(x),), **out),
+    lambda x, **out: plica.fold(
+        np.broadcast_to(x[..., None], (*x.shape, 3)),
+        1,
+        (1,),
+        padding=1,
+        padding_mode="replicate",
+        **out,
+    ),
     lambda x, **out: plica.overlap_add(x, 2, reduce="mean", **out),
 ]
 
@@ -44,14 +52,23 @@ def test_no_access_strays_past_an_array(rng, dtype, at_end):
             )
 
 
-def test_a_host_that_flushes_subnormals_changes_nothing():
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.float32([[1e-40, 3e38, 2e-39], [1e-41, 1e20, 1e-44]]),
+        np.float32([[1e-40, 3e38, 2e-39], [1e-41, 1e20, 1e-44]]).astype(BFLOAT16),
+        np.float64([[1e-310, 1.7e308, 2e-309], [1e-311, 1e105, 1e-320]]),
+    ],
+    ids=lambda x: str(x.dtype),
+)
+@np.errstate(all="ignore")
+def test_a_host_that_flushes_subnormals_changes_nothing(x):
     torch = pytest.importorskip("torch")
-    x = np.float32([[1e-40, 3e38, 2e-39], [1e-41, 1e20, 1e-44]])
     expected = [call(x).tobytes() for call in CALLS]
     assert torch.set_flush_denormal(True)
     try:
         assert [call(x).tobytes() for call in CALLS] == expected
-        assert (x * np.float32(0.5))[0, 0] == 0, "the host keeps its mode"
+        assert np.float32(2e-38) / 4 == 0, "the host keeps its mode"
     finally:
         torch.set_flush_denormal(False)
 
