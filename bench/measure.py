@@ -29,7 +29,7 @@ SLOW_SECONDS = 0.05  # a call slower than this gets three runs
 # A last-level cache can take ten calls to settle on new arrays. With fewer, a contender would gain
 # from the one before it, which has the same input.
 WARM_UP_CALLS = 16
-WARM_UP_SECONDS = 0.02  # at most
+WARM_UP_SECONDS = 0.02  # a slow call gets only enough of them to fill this
 
 
 def keep_freed_pages() -> None:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import plica
-from devices import DEVICES
+from devices import DEVICES, MetalKeepingSubnormals
 from plica import _core
 
 settings.register_profile(
@@ -36,10 +36,16 @@ def device(request):
     return DEVICES[request.param]()
 
 
+def device_of(item):
+    return item.callspec.params.get("device") if hasattr(item, "callspec") else None
+
+
 def pytest_collection_modifyitems(items):
     """Only arithmetic on subnormals can tell the two simulated devices apart."""
     items[:] = [
-        each for each in items if "metal-subnormals" not in each.name or "accuracy" in each.nodeid
+        each
+        for each in items
+        if device_of(each) != MetalKeepingSubnormals.name or "accuracy" in each.nodeid
     ]
 
 

@@ -52,13 +52,13 @@ def test_no_access_strays_past_an_array(rng, dtype, at_end):
             )
 
 
+EXTREME_FLOATS = np.float32([[1e-40, 3e38, 2e-39], [1e-41, 1e20, 1e-44]])
+EXTREME_DOUBLES = np.float64([[1e-310, 1.7e308, 2e-309], [1e-311, 1e105, 1e-320]])
+
+
 @pytest.mark.parametrize(
     "x",
-    [
-        np.float32([[1e-40, 3e38, 2e-39], [1e-41, 1e20, 1e-44]]),
-        np.float32([[1e-40, 3e38, 2e-39], [1e-41, 1e20, 1e-44]]).astype(BFLOAT16),
-        np.float64([[1e-310, 1.7e308, 2e-309], [1e-311, 1e105, 1e-320]]),
-    ],
+    [EXTREME_FLOATS, EXTREME_FLOATS.astype(BFLOAT16), EXTREME_DOUBLES],
     ids=lambda x: str(x.dtype),
 )
 @np.errstate(all="ignore")
