@@ -1,7 +1,8 @@
 # The Metal back end only lists work for its caller to submit, so it is built everywhere.
-file(GLOB shader_parts CONFIGURE_DEPENDS src/portable/*.h src/metal/*.h src/metal/*.metal)
+file(GLOB shader_parts CONFIGURE_DEPENDS
+  include/plica/math/*.h src/grid/*.h src/metal/*.h src/metal/*.metal)
 add_custom_command(OUTPUT metal_source.cpp
-  COMMAND ${CMAKE_COMMAND} -DSOURCES=${PROJECT_SOURCE_DIR}/src -DOUTPUT=metal_source.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=metal_source.cpp
           -P ${CMAKE_CURRENT_LIST_DIR}/assemble_shader.cmake
   DEPENDS ${shader_parts} ${CMAKE_CURRENT_LIST_DIR}/assemble_shader.cmake)
 target_sources(plica PRIVATE metal_source.cpp

@@ -1,4 +1,4 @@
-"""Write src/portable/coefficients_f32.h and coefficients_f64.h.
+"""Write include/plica/math/coefficients_float.h and coefficients_double.h.
 
 Every polynomial is a weighted least-squares fit at Chebyshev nodes, which comes within a small
 factor of the minimax one. The leading coefficients are rounded one at a time and the rest refitted,
@@ -316,25 +316,25 @@ def bernoulli_source(to: Format) -> str:
 def header(to: Format) -> str:
     parts = [
         "// Written by tools/generate_coefficients.py. Do not edit.\n#pragma once\n",
-        '#include "portable/polynomial.h"\n',
-        "// clang-format off\nnamespace plica { namespace portable {\n",
+        '#include "plica/math/polynomial.h"\n',
+        "// clang-format off\nnamespace plica { namespace math {\n",
         elementary_source(to),
         likelihood_source(to),
         *(table_source(function, to) for function in piecewise_functions()),
         *([stirling_source(to), bernoulli_source(to)] if to.c_type == "double" else []),
-        "}}  // namespace plica::portable\n// clang-format on\n",
+        "}}  // namespace plica::math\n// clang-format on\n",
     ]
     return "\n".join(parts)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    default = Path(__file__).resolve().parents[1] / "src" / "portable"
+    default = Path(__file__).resolve().parents[1] / "include" / "plica" / "math"
     parser.add_argument("folder", nargs="?", type=Path, default=default)
     folder = parser.parse_args().folder
     with mp.workprec(500):
         for to in FORMATS:
-            (folder / f"coefficients_{to.name}.h").write_text(header(to))
+            (folder / f"coefficients_{to.c_type}.h").write_text(header(to))
 
 
 if __name__ == "__main__":

@@ -113,7 +113,7 @@ FAULTS = [
     ),
     Fault(
         "a wrong coefficient",
-        "src/portable/coefficients_f32.h",
+        "include/plica/math/coefficients_float.h",
         "3.33358526e-01F",
         "3.33368526e-01F",
         "test_gamma_accuracy",

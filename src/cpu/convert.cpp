@@ -2,8 +2,8 @@
 
 #include <type_traits>
 
+#include "grid/convert.h"
 #include "plan/dispatch.h"
-#include "portable/convert_f64.h"
 
 namespace plica::cpu {
 namespace {
@@ -17,7 +17,7 @@ To converted(From value) {
   } else if constexpr (std::is_same_v<From, float> && sizeof(To) == 2) {
     return To::nearest(value);
   } else {
-    return portable::from_double<To>(portable::to_double(value));
+    return grid::from_double<To>(grid::to_double(value));
   }
 }
 

@@ -30,7 +30,7 @@ constexpr int64_t kShortestWindow = 8;
 constexpr float kFloatOne = 1;
 constexpr double kDoubleOne = 1;
 
-portable::PlainDivider plain_divider(int64_t value) { return {value}; }
+grid::PlainDivider plain_divider(int64_t value) { return {value}; }
 
 struct Tiling {
   bool by_tap;     // a run is one tap of many windows, else many taps of one window
@@ -302,8 +302,8 @@ class TileSummer {
   Tiling tiling_;
   Ahead ahead_;
   int64_t per_phase_;  // the positions of one phase in a row of the buffer
-  portable::TapFinder<int64_t, portable::PlainDivider> depth_finder_;
-  portable::TapFinder<int64_t, portable::PlainDivider> row_finder_;
+  grid::TapFinder<int64_t, grid::PlainDivider> depth_finder_;
+  grid::TapFinder<int64_t, grid::PlainDivider> row_finder_;
   const std::byte* weights_;
   bool mean_;
   alignas(64) std::byte totals_[kBufferBytes];

@@ -28,7 +28,7 @@ void fold_borders(const plan::Fold& fold, ParallelFor parallel_for) {
           inner ? Range{covers.cols.inner_begin, covers.cols.inner_end} : Range{0, 0};
       for (const Range side : {Range{0, done.begin}, Range{done.end, fold.cols.size}}) {
         for (int64_t x = side.begin; x < side.end; ++x) {
-          out[x * fold.cols.image_stride] = portable::fold_position<Weighted>(
+          out[x * fold.cols.image_stride] = grid::fold_position<Weighted>(
               covers, static_cast<const T*>(fold.in) + at.in(), z, y, x);
         }
       }

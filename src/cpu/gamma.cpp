@@ -8,15 +8,15 @@
 #include "cpu/cursor.h"
 #include "cpu/kernels.h"
 #include "cpu/parallel.h"
+#include "grid/convert.h"
 #include "plan/float_mode.h"
 #include "plan/once.h"
-#include "portable/convert_f64.h"
 
 namespace plica::cpu {
 namespace {
 
+using math::U16;
 using plan::Axis;
-using portable::U16;
 
 constexpr int64_t kChunk = 512;
 
@@ -68,8 +68,8 @@ void evaluate_for_half(GammaFunction function, const double* in, double* out, in
   std::array<double, kChunk> exact;
   kernels().gamma_f64(function, in, exact.data(), count);
   for (int64_t i = 0; i < count; ++i) {
-    const double result = portable::with_tie_broken(function.order, in[i], exact[i]);
-    out[i] = portable::nearest_half<Half>(result).widened();
+    const double result = grid::with_tie_broken(function.order, in[i], exact[i]);
+    out[i] = grid::nearest_half<Half>(result).widened();
   }
 }
 
@@ -92,7 +92,7 @@ void look_up(const plan::Gamma& gamma, const Table& table, Range range) {
 template <class Half>
 void run_half(const plan::Gamma& gamma, GammaFunction function, ParallelFor parallel_for) {
   constexpr int64_t kLeastForTable = 256;
-  static std::array<plan::Once<Table>, portable::kMaxOrder - plan::kLgammaOrder + 1> tables;
+  static std::array<plan::Once<Table>, math::kMaxOrder - plan::kLgammaOrder + 1> tables;
   plan::Once<Table>& once = tables[gamma.order - plan::kLgammaOrder];
   const int64_t count = plan::element_count(gamma.axes);
   const DType half = gamma.result_type;
@@ -117,9 +117,9 @@ void run(const plan::Gamma& gamma, ParallelFor parallel_for) {
                                   gamma.order >= 2 ? &plan::order_constants(gamma.order) : nullptr};
   switch (gamma.result_type) {
     case DType::float16:
-      return run_half<portable::Float16>(gamma, function, parallel_for);
+      return run_half<math::Float16>(gamma, function, parallel_for);
     case DType::bfloat16:
-      return run_half<portable::BFloat16>(gamma, function, parallel_for);
+      return run_half<math::BFloat16>(gamma, function, parallel_for);
     case DType::float32:
       return evaluate(gamma, function, set.gamma_f32, parallel_for);
     default:

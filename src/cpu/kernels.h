@@ -5,14 +5,14 @@
 
 #include "cpu/movers.h"
 #include "plan/likelihood.h"
+#include "plica/math/order.h"
 #include "plica/view.h"
-#include "portable/order.h"
 
 namespace plica::cpu {
 
 struct GammaFunction {
   int order;
-  const portable::Order<double>* constants;  // from order 2 up
+  const math::Order<double>* constants;  // from order 2 up
 };
 
 // On contiguous arrays; `out` may be `in`.
@@ -56,7 +56,7 @@ struct Summation {
 template <class T>
 struct alignas(64) Sheet {
   static constexpr int64_t kLength = 256;
-  static constexpr int kRowFacts = 6;  // the members of portable::Row
+  static constexpr int kRowFacts = 6;  // the members of math::Row
 
   T operands[plan::kOperands][kLength];
   T rows[kRowFacts][kLength];  // for a Dirichlet formula, of each element's row

@@ -105,13 +105,13 @@ void run_elements(const plan::Likelihood& plan, SheetKernels<T> kernels, Range r
 
 // Adds up a run. Four partial sums hide the adder's latency.
 template <class T, bool IsConcentration = false>
-void add_run(portable::WideSum<T>& sum, const T* terms, int64_t count) {
+void add_run(math::WideSum<T>& sum, const T* terms, int64_t count) {
   const auto term = [terms](int64_t i) {
-    return IsConcentration ? portable::concentration(terms[i]) : terms[i];
+    return IsConcentration ? math::concentration(terms[i]) : terms[i];
   };
   int64_t i = 0;
   if (count >= 16) {
-    std::array<portable::WideSum<T>, 4> parts;
+    std::array<math::WideSum<T>, 4> parts;
     for (; i + 4 <= count; i += 4) {
       for (int j = 0; j < 4; ++j) parts[j].add(term(i + j));
     }
@@ -132,8 +132,7 @@ void run_rows(const plan::Likelihood& plan, SheetKernels<T> kernels, Range range
   Streams<T> inputs(plan, {length > kLength ? 0 : 2, kFirstOutput}, true, range.begin * length);
   Streams<T> outputs(plan, {kFirstOutput, kOperands}, !Routine::kReduces,
                      range.begin * (Routine::kReduces ? 1 : length));
-  std::array<std::array<portable::WideSum<T>, 3>, kLength>
-      sums;  // the two inputs', and the result's
+  std::array<std::array<math::WideSum<T>, 3>, kLength> sums;  // the two inputs', and the result's
 
   for (int64_t left = range.size(); left > 0; left -= most_rows) {
     const int64_t rows = std::min(left, most_rows);

@@ -30,7 +30,7 @@ struct Rows {
   plan::Axis rows;
   int64_t length;
   int64_t element_size;
-  portable::U128 fill;
+  grid::U128 fill;
   Ahead ahead;
   int64_t all_bytes;  // of the whole job, which these rows are part of
 };
@@ -39,7 +39,7 @@ struct Rows {
 struct Movers {
   // The two sides must not overlap.
   void (*copy_box)(const std::byte* in, std::byte* out, int64_t element_size, Box box, Ahead ahead);
-  void (*fill_box)(std::byte* out, int64_t element_size, Box box, portable::U128 fill, Ahead ahead);
+  void (*fill_box)(std::byte* out, int64_t element_size, Box box, grid::U128 fill, Ahead ahead);
 
   // Both copy some bytes of each row and fill the others. The first keeps those whose mask is 0xFF,
   // and the second a range that moves on by an element from row to row.

@@ -6,7 +6,7 @@
 namespace plica::cpu {
 
 void run(const plan::Packing& packing, ParallelFor parallel_for) {
-  const portable::Staircase& stairs = packing.staircase;
+  const grid::Staircase& stairs = packing.staircase;
   const int64_t per_matrix = packing.unpacks ? stairs.rows * stairs.cols : stairs.count;
   const int64_t size = packing.element_size;
   const auto move = packing.unpacks ? movers().unpack : movers().pack;

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "portable/target.h"
+#include "plica/math/target.h"
 
 namespace plica::cpu {
 

@@ -2,8 +2,8 @@
 // So every mode and a third axis come down to passes of the plain kernel.
 #include "cpu/backend.h"
 #include "cpu/window.h"
+#include "grid/general_window_threads.h"
 #include "plan/dtype.h"
-#include "portable/general_window_threads.h"
 
 namespace plica::cpu {
 namespace {
@@ -37,8 +37,7 @@ detail::InlineVector<Segment, 3> segments_of(const WindowAxis& whole, PaddingMod
   for (const Range side :
        {Range{-whole.padding, 0}, Range{whole.size, whole.size + whole.overhang()}}) {
     if (side.empty()) continue;
-    const int64_t first =
-        portable::mirrored(side.begin, whole.size, static_cast<portable::Padding>(mode));
+    const int64_t first = grid::mirrored(side.begin, whole.size, static_cast<grid::Padding>(mode));
     Segment segment = {whole, first * whole.image_stride, 0};
     segment.axis.size = side.size();
     segment.axis.padding += side.begin;

@@ -33,7 +33,7 @@ constexpr int64_t kLeastForTable = 1 << 19;
 constexpr int64_t kLookUpBlocksPerProcessor = 4;
 
 template <class T>
-portable::Grid<int64_t> grid_of(const plan::Gamma& gamma) {
+grid::Grid<int64_t> grid_of(const plan::Gamma& gamma) {
   return plan::layout_of(gamma, sizeof(T)).template grid<int64_t>();
 }
 
@@ -46,7 +46,7 @@ void split(plan::Gamma gamma, const Dense& dense, const Strided& strided) {
   const auto addresses =
       reinterpret_cast<std::uintptr_t>(gamma.in) | reinterpret_cast<std::uintptr_t>(gamma.out);
   if (gamma.in_type != gamma.out_type || plan::facts(gamma.in_type).size != sizeof(T) ||
-      addresses % portable::kPieceBytes != 0 || gamma.axes.size() != 1) {
+      addresses % grid::kPieceBytes != 0 || gamma.axes.size() != 1) {
     return strided(gamma);
   }
   plan::Axis& axis = gamma.axes[0];

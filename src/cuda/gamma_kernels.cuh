@@ -4,22 +4,22 @@
 #include <type_traits>
 
 #include "cuda/launch.cuh"
+#include "grid/convert.h"
 #include "plan/dispatch.h"
-#include "portable/convert_f64.h"
-#include "portable/gamma_f64.h"
+#include "plica/math/gamma_in_double.h"
 
 namespace plica::cuda {
 
-using portable::Piece;
-using portable::U16;
+using grid::Piece;
+using math::U16;
 
 inline constexpr int kWarp = 32;
 inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 
 template <class T, class Function>
 PLICA_FN T usual(const Function& function, T x) {
-  if constexpr (std::is_same_v<T, float> && std::is_same_v<Function, portable::Polygamma<double>>) {
-    return static_cast<float>(portable::polygamma_of_float<double>(function.order, x));
+  if constexpr (std::is_same_v<T, float> && std::is_same_v<Function, math::Polygamma<double>>) {
+    return static_cast<float>(math::polygamma_of_float<double>(function.order, x));
   } else {
     return function.usual(x);
   }
@@ -28,9 +28,9 @@ PLICA_FN T usual(const Function& function, T x) {
 // For a float, the special cases are picked in float, which a GPU does at a quarter of the cost.
 template <class T, class Function>
 PLICA_FN T reflected(const Function& function, T x) {
-  if constexpr (sizeof(T) == 4 && requires { portable::reflected_float(function, 0.0); }) {
-    const auto value = static_cast<float>(portable::reflected_float(function, double{x}));
-    return portable::with_limits(value, x, x - portable::round_even(x), function.limits(x));
+  if constexpr (sizeof(T) == 4 && requires { math::reflected_float(function, 0.0); }) {
+    const auto value = static_cast<float>(math::reflected_float(function, double{x}));
+    return math::with_limits(value, x, x - math::rint(x), function.limits(x));
   } else {
     return static_cast<T>(function.reflected(double{x}));
   }
@@ -42,7 +42,7 @@ template <class T, int Count, class Function>
 PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
   bool all_usual = true;
 #pragma unroll
-  for (const T value : values) all_usual &= portable::is_usual(value);
+  for (const T value : values) all_usual &= math::is_usual(value);
   if (__all_sync(kWholeWarp, all_usual)) {
 #pragma unroll
     for (T& value : values) value = usual(function, value);
@@ -55,7 +55,7 @@ PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
   const int lane = static_cast<int>(threadIdx.x % kWarp);
   unsigned usual_bits = 0;
 #pragma unroll
-  for (int i = 0; i < Count; ++i) usual_bits |= portable::is_usual(values[i]) ? 1U << i : 0U;
+  for (int i = 0; i < Count; ++i) usual_bits |= math::is_usual(values[i]) ? 1U << i : 0U;
   const int own = __popc(usual_bits);
   int end = own;
 #pragma unroll
@@ -95,8 +95,8 @@ __global__ void __launch_bounds__(kBlock)
   T values[kPiecesInFlight * kSize];
 #pragma unroll
   for (int p = 0; p < kPiecesInFlight; ++p) {
-    const int64_t number = portable::lesser(first + p * kBlock, pieces - 1);
-    const auto piece = portable::load_sixteen<Piece<T>>(in + number * kSize);
+    const int64_t number = math::min(first + p * kBlock, pieces - 1);
+    const auto piece = math::load_sixteen<Piece<T>>(in + number * kSize);
 #pragma unroll
     for (int i = 0; i < kSize; ++i) values[p * kSize + i] = piece.at[i];
   }
@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(kBlock)
 #pragma unroll
     for (int i = 0; i < kSize; ++i) piece.at[i] = values[p * kSize + i];
     const int64_t number = first + p * kBlock;
-    if (number < pieces) portable::store_sixteen(out + number * kSize, piece);
+    if (number < pieces) math::store_sixteen(out + number * kSize, piece);
   }
 }
 
@@ -116,7 +116,7 @@ struct StridedArguments {
   DType in_type;
   DType result_type;
   DType out_type;
-  portable::Grid<int64_t> grid;
+  grid::Grid<int64_t> grid;
 };
 
 // For any strides and dtypes. T is float for a float32 result, else double.
@@ -126,20 +126,20 @@ __global__ void __launch_bounds__(kBlock)
                    const __grid_constant__ StridedArguments arguments, const void* in, void* out) {
   constexpr int kSize = Piece<T>::kSize;
   constexpr DType kOwnType = sizeof(T) == 4 ? DType::float32 : DType::float64;
-  const auto place = portable::locate(arguments.grid, int64_t{blockIdx.x} * kBlock + threadIdx.x);
-  const auto span = portable::span_of<kSize>(arguments.grid, place);
-  const auto from = portable::in_run<kSize>(arguments.grid, place, span);
-  const auto to = portable::out_run<kSize>(arguments.grid, place, span);
+  const auto place = grid::locate(arguments.grid, int64_t{blockIdx.x} * kBlock + threadIdx.x);
+  const auto span = grid::span_of<kSize>(arguments.grid, place);
+  const auto from = grid::in_run<kSize>(arguments.grid, place, span);
+  const auto to = grid::out_run<kSize>(arguments.grid, place, span);
 
   Piece<T> x;
   if (arguments.in_type == kOwnType) {
-    x = portable::load(static_cast<const T*>(in), from);
+    x = grid::load(static_cast<const T*>(in), from);
   } else {
     plan::with_real_type(arguments.in_type, [&](auto element) {
       const auto* first = static_cast<const decltype(element)*>(in) + from.offset;
 #pragma unroll
       for (int i = 0; i < kSize; ++i) {
-        if (i < span.count) x.at[i] = static_cast<T>(portable::to_double(first[i * from.step]));
+        if (i < span.count) x.at[i] = static_cast<T>(grid::to_double(first[i * from.step]));
       }
     });
   }
@@ -149,7 +149,7 @@ __global__ void __launch_bounds__(kBlock)
   evaluate(function, y.at);
 
   if (arguments.out_type == kOwnType && arguments.result_type == kOwnType) {
-    portable::store(static_cast<T*>(out), to, y);
+    grid::store(static_cast<T*>(out), to, y);
     return;
   }
 #pragma unroll
@@ -157,14 +157,14 @@ __global__ void __launch_bounds__(kBlock)
     if (i >= span.count) break;
     double result = y.at[i];
     if (sizeof(T) == 8 && arguments.result_type != kOwnType) {
-      result = portable::with_tie_broken(arguments.order, x.at[i], result);
+      result = grid::with_tie_broken(arguments.order, x.at[i], result);
       result = arguments.result_type == DType::float16
-                   ? portable::nearest_half<portable::Float16>(result).widened()
-                   : portable::nearest_half<portable::BFloat16>(result).widened();
+                   ? grid::nearest_half<math::Float16>(result).widened()
+                   : grid::nearest_half<math::BFloat16>(result).widened();
     }
     plan::with_floating_type(arguments.out_type, [&](auto element) {
       using Out = decltype(element);
-      static_cast<Out*>(out)[to.offset + i * to.step] = portable::from_double<Out>(result);
+      static_cast<Out*>(out)[to.offset + i * to.step] = grid::from_double<Out>(result);
     });
   }
 }
@@ -197,8 +197,8 @@ __global__ void __launch_bounds__(kLookUpBlock, 2)
     uint4 words[InFlight];
 #pragma unroll
     for (int p = 0; p < InFlight; ++p) {
-      words[p] = reinterpret_cast<const uint4*>(
-          in)[portable::lesser(first + p * kLookUpBlock, pieces - 1)];
+      words[p] =
+          reinterpret_cast<const uint4*>(in)[math::min(first + p * kLookUpBlock, pieces - 1)];
     }
 #pragma unroll
     for (int p = 0; p < InFlight; ++p) {
@@ -212,7 +212,7 @@ __global__ void __launch_bounds__(kLookUpBlock, 2)
 
 struct LookUpArguments {
   const U16* table;
-  portable::Grid<int64_t> grid;
+  grid::Grid<int64_t> grid;
 };
 
 // For 16-bit arrays of any strides.
@@ -220,13 +220,13 @@ struct LookUpThread {
   static PLICA_FN void run(const LookUpArguments& arguments, const U16* in, U16* out,
                            int64_t number) {
     constexpr int kSize = Piece<U16>::kSize;
-    const auto place = portable::locate(arguments.grid, number);
-    const auto span = portable::span_of<kSize>(arguments.grid, place);
+    const auto place = grid::locate(arguments.grid, number);
+    const auto span = grid::span_of<kSize>(arguments.grid, place);
     if (span.count == 0) return;
-    Piece<U16> piece = portable::load(in, portable::in_run<kSize>(arguments.grid, place, span));
+    Piece<U16> piece = grid::load(in, grid::in_run<kSize>(arguments.grid, place, span));
 #pragma unroll
     for (U16& bits : piece.at) bits = __ldg(arguments.table + bits);
-    portable::store(out, portable::out_run<kSize>(arguments.grid, place, span), piece);
+    grid::store(out, grid::out_run<kSize>(arguments.grid, place, span), piece);
   }
 };
 

@@ -46,7 +46,7 @@ __global__ void __launch_bounds__(kBlock)
 // An H100 cannot start blocks as fast as plain copies of 4 KB each would need. Threads that share
 // sectors with their neighbours, or that sum, are up to 15% slower with a second turn.
 template <class Plan, class Index>
-int turns_for(const portable::Grid<Index>& grid) {
+int turns_for(const grid::Grid<Index>& grid) {
   return grid.threads < (1 << 21) || grid.rounds.planes > 1 || grid.lane_bits > 0 ||
                  std::is_base_of_v<plan::Fold, Plan> || std::is_same_v<Plan, plan::Segsum>
              ? 1

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "cuda/launch.cuh"
+#include "grid/convert.h"
 #include "plan/formulas.h"
-#include "portable/convert_f64.h"
 
 namespace plica::cuda {
 
+using grid::Piece;
 using plan::kFirstOutput;
 using plan::kOperands;
-using portable::Piece;
 
 struct LikelihoodAxis {
-  portable::Divider<int64_t> extent;
+  grid::Divider<int64_t> extent;
   int64_t strides[kOperands];
 };
 
@@ -24,7 +24,7 @@ struct LikelihoodArguments {
   int64_t count;   // of threads, or for a Dirichlet formula of rows
   int64_t length;  // of a row
   LikelihoodAxis row;
-  LikelihoodAxis axes[portable::kMaxGridAxes];
+  LikelihoodAxis axes[grid::kMaxGridAxes];
 };
 
 template <class Routine>
@@ -39,7 +39,7 @@ PLICA_FN void find_row(const LikelihoodArguments& job, int64_t number,
 #pragma unroll 1
   for (int axis = 0; axis < job.rank; ++axis) {
     const int64_t digit =
-        axis + 1 == job.rank ? number : portable::take_digit(number, job.axes[axis].extent);
+        axis + 1 == job.rank ? number : grid::take_digit(number, job.axes[axis].extent);
 #pragma unroll
     for (int i = 0; i < kOperands; ++i) {
       if (uses<Routine>(i)) offsets[i] += digit * job.axes[axis].strides[i];
@@ -56,14 +56,14 @@ PLICA_FN bool is_own(plan::Operand operand) {
 template <class T>
 __device__ __noinline__ T read_converted(plan::Operand from, int64_t i) {
   return plan::with_real_type(from.dtype, [&](auto element) {
-    return static_cast<T>(portable::to_double(static_cast<const decltype(element)*>(from.data)[i]));
+    return static_cast<T>(grid::to_double(static_cast<const decltype(element)*>(from.data)[i]));
   });
 }
 
 template <class T>
 __device__ __noinline__ void write_converted(plan::Operand to, int64_t i, T value) {
   plan::with_floating_type(to.dtype, [&](auto element) {
-    static_cast<decltype(element)*>(to.data)[i] = portable::from_double<decltype(element)>(value);
+    static_cast<decltype(element)*>(to.data)[i] = grid::from_double<decltype(element)>(value);
   });
 }
 
@@ -82,7 +82,7 @@ template <class T>
 PLICA_FN bool is_whole_piece(plan::Operand operand, int64_t offset, int64_t step, int count) {
   const auto address = reinterpret_cast<std::uintptr_t>(static_cast<T*>(operand.data) + offset);
   return is_own<T>(operand) && step == 1 && count == Piece<T>::kSize &&
-         address % portable::kPieceBytes == 0;
+         address % grid::kPieceBytes == 0;
 }
 
 // A thread takes one piece of a row.
@@ -92,8 +92,8 @@ __global__ void __launch_bounds__(kBlock)
   constexpr int kSize = Piece<T>::kSize;
   int64_t number = int64_t{blockIdx.x} * kBlock + threadIdx.x;
   if (number >= job.count) return;
-  const int64_t first = portable::take_digit(number, job.row.extent) * kSize;
-  const auto count = static_cast<int>(portable::lesser<int64_t>(job.length - first, kSize));
+  const int64_t first = grid::take_digit(number, job.row.extent) * kSize;
+  const auto count = static_cast<int>(math::min<int64_t>(job.length - first, kSize));
   int64_t offsets[kOperands];
 #pragma unroll
   for (int i = 0; i < kOperands; ++i) offsets[i] = first * job.row.strides[i];
@@ -104,8 +104,8 @@ __global__ void __launch_bounds__(kBlock)
   for (int i = 0; i < Routine::kInputs; ++i) {
     const int64_t step = job.row.strides[i];
     if (is_whole_piece<T>(job.operands[i], offsets[i], step, count)) {
-      in[i] = portable::load_sixteen<Piece<T>>(static_cast<const T*>(job.operands[i].data) +
-                                               offsets[i]);
+      in[i] =
+          math::load_sixteen<Piece<T>>(static_cast<const T*>(job.operands[i].data) + offsets[i]);
       continue;
     }
     in[i].at[0] = read<T>(job.operands[i], offsets[i]);
@@ -135,7 +135,7 @@ __global__ void __launch_bounds__(kBlock)
     const int64_t step = job.row.strides[kFirstOutput + i];
     if (to.data == nullptr) continue;
     if (is_whole_piece<T>(to, offset, step, count)) {
-      portable::store_sixteen(static_cast<T*>(to.data) + offset, out[i]);
+      math::store_sixteen(static_cast<T*>(to.data) + offset, out[i]);
       continue;
     }
 #pragma unroll
@@ -149,11 +149,11 @@ inline constexpr int kMostLanes = 512;
 
 // Gives each of a row's `lanes` threads the sum of their parts. The whole block must call it.
 template <class T>
-PLICA_FN portable::WideSum<T> row_total(portable::WideSum<T> part, int lanes) {
+PLICA_FN math::WideSum<T> row_total(math::WideSum<T> part, int lanes) {
   constexpr int kWarp = 32;
-  for (int gap = 1; gap < portable::lesser(lanes, kWarp); gap *= 2) {
-    part.add(portable::WideSum<T>{__shfl_xor_sync(~0U, part.high, gap),
-                                  sizeof(T) == 8 ? __shfl_xor_sync(~0U, part.low, gap) : 0});
+  for (int gap = 1; gap < math::min(lanes, kWarp); gap *= 2) {
+    part.add(math::WideSum<T>{__shfl_xor_sync(~0U, part.high, gap),
+                              sizeof(T) == 8 ? __shfl_xor_sync(~0U, part.low, gap) : 0});
   }
   if (lanes <= kWarp) return part;
   __shared__ double parts[kMostLanes / kWarp][2];
@@ -163,10 +163,10 @@ PLICA_FN portable::WideSum<T> row_total(portable::WideSum<T> part, int lanes) {
     parts[threadIdx.x / kWarp][1] = part.low;
   }
   __syncthreads();
-  portable::WideSum<T> total;
+  math::WideSum<T> total;
   const unsigned first = (threadIdx.x & -lanes) / kWarp;
   for (unsigned i = first; i < first + lanes / kWarp; ++i)
-    total.add(portable::WideSum<T>{parts[i][0], parts[i][1]});
+    total.add(math::WideSum<T>{parts[i][0], parts[i][1]});
   return total;
 }
 
@@ -184,21 +184,20 @@ __global__ void __launch_bounds__(kMostLanes)
     return read<T>(job.operands[i], offsets[i] + k * job.row.strides[i]);
   };
 
-  portable::WideSum<T> first;
-  portable::WideSum<T> second;
+  math::WideSum<T> first;
+  math::WideSum<T> second;
 #pragma unroll 4
   for (int64_t k = lane; k < length; k += lanes) {
-    first.add(portable::concentration(input(0, k)));
+    first.add(math::concentration(input(0, k)));
     if constexpr (Routine::kInputs > 1) {
-      second.add(Routine::kSecondIsConcentration ? portable::concentration(input(1, k))
-                                                 : input(1, k));
+      second.add(Routine::kSecondIsConcentration ? math::concentration(input(1, k)) : input(1, k));
     }
   }
-  portable::Row<T> row = {row_total(first, lanes).split(), {}, {}};
+  math::Row<T> row = {row_total(first, lanes).split(), {}, {}};
   if constexpr (Routine::kInputs > 1) row.second = row_total(second, lanes).split();
   Routine::per_row(row);
 
-  portable::WideSum<T> total;
+  math::WideSum<T> total;
 #pragma unroll 1
   for (int64_t k = lane; k < length; k += lanes) {
     T arguments[Routine::kInputs];

@@ -1,12 +1,12 @@
 // Buffer 0 of every kernel. Part of the shader, and read by the host.
 #pragma once
 
+#include "grid/triangle_threads.h"
+#include "grid/window_threads.h"
 #include "metal/gamma_threads.h"
-#include "portable/triangle_threads.h"
-#include "portable/window_threads.h"
 
 namespace plica {
-namespace portable {
+namespace grid {
 
 // A grid holds fewer than 2^32 threads, so a large job takes several launches.
 template <class Arguments>
@@ -26,5 +26,5 @@ static_assert(sizeof(Submitted<UnfoldArguments<I64>>) == 1376, "as on the host")
 static_assert(sizeof(Submitted<FoldArguments<I32>>) == 808, "as on the host");
 static_assert(sizeof(Submitted<FoldArguments<I64>>) == 1592, "as on the host");
 
-}  // namespace portable
+}  // namespace grid
 }  // namespace plica

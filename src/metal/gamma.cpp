@@ -1,46 +1,46 @@
 #include <algorithm>
 #include <array>
 
+#include "grid/convert.h"
 #include "metal/launch.h"
 #include "plan/float_mode.h"
 #include "plan/gamma_function.h"
 #include "plan/once.h"
-#include "portable/convert_f64.h"
 
 namespace plica::metal {
 namespace {
 
-static_assert(portable::kBool == static_cast<int>(DType::boolean) &&
-              portable::kU8 == static_cast<int>(DType::uint8) &&
-              portable::kF32 == static_cast<int>(DType::float32));
+static_assert(grid::kBool == static_cast<int>(DType::boolean) &&
+              grid::kU8 == static_cast<int>(DType::uint8) &&
+              grid::kF32 == static_cast<int>(DType::float32));
 
 using Table = std::array<std::uint16_t, 1 << 16>;
 
 template <class Half>
 const Table& table_of(int order) {
-  static std::array<plan::Once<Table>, portable::kMaxOrder - plan::kLgammaOrder + 1> tables;
+  static std::array<plan::Once<Table>, math::kMaxOrder - plan::kLgammaOrder + 1> tables;
   return tables[order - plan::kLgammaOrder].get([order](Table& table) {
     const plan::DefaultFloatMode mode;
     plan::with_gamma_function(order, [&](const auto& function) {
       for (std::size_t bits = 0; bits < table.size(); ++bits) {
         const double x = Half{static_cast<std::uint16_t>(bits)}.widened();
-        const double y = portable::is_usual(x) ? function.usual(x) : function.reflected(x);
-        table[bits] = portable::nearest_half<Half>(portable::with_tie_broken(order, x, y)).bits;
+        const double y = math::is_usual(x) ? function.usual(x) : function.reflected(x);
+        table[bits] = grid::nearest_half<Half>(grid::with_tie_broken(order, x, y)).bits;
       }
     });
   });
 }
 
-portable::FloatOrder float_order(int order) {
+math::FloatOrder float_order(int order) {
   if (order < 1) return {};
-  const portable::Order<double>& wide = plan::order_constants(order);
+  const math::Order<double>& wide = plan::order_constants(order);
   const auto high = static_cast<float>(wide.factorial);
-  portable::FloatOrder narrow = {wide.power,
-                                 wide.top_bit,
-                                 {{high, static_cast<float>(wide.factorial - high)},
-                                  static_cast<int>(wide.factorial_exponent)},
-                                 {}};
-  std::copy_n(wide.tail, portable::kFloatTailTerms, narrow.tail);
+  math::FloatOrder narrow = {wide.power,
+                             wide.top_bit,
+                             {{high, static_cast<float>(wide.factorial - high)},
+                              static_cast<int>(wide.factorial_exponent)},
+                             {}};
+  std::copy_n(wide.tail, math::kFloatTailTerms, narrow.tail);
   return narrow;
 }
 
@@ -51,18 +51,17 @@ void run(const plan::Gamma& gamma, Launches& launches) {
   const plan::Layout layout = plan::layout_of(gamma, tabled ? 2 : 4);
   plan::with_index(layout.is_narrow(), [&](auto index) {
     using Index = decltype(index);
-    const portable::GammaArguments<Index> arguments = {
-        static_cast<int>(gamma.in_type), static_cast<int>(gamma.out_type), float_order(gamma.order),
-        layout.grid<Index>()};
+    const grid::GammaArguments<Index> arguments = {static_cast<int>(gamma.in_type),
+                                                   static_cast<int>(gamma.out_type),
+                                                   float_order(gamma.order), layout.grid<Index>()};
     if (tabled) {
-      list<portable::U16>(launches, "table", arguments, gamma.in, gamma.out,
-                          gamma.in_type == DType::float16
-                              ? table_of<portable::Float16>(gamma.order)
-                              : table_of<portable::BFloat16>(gamma.order));
+      list<math::U16>(launches, "table", arguments, gamma.in, gamma.out,
+                      gamma.in_type == DType::float16 ? table_of<math::Float16>(gamma.order)
+                                                      : table_of<math::BFloat16>(gamma.order));
     } else {
       constexpr std::array kRoutines = {"lgamma", "digamma", "trigamma", "polygamma"};
-      list<portable::U8>(launches, kRoutines[std::min(gamma.order, 2) - plan::kLgammaOrder],
-                         arguments, gamma.in, gamma.out);
+      list<math::U8>(launches, kRoutines[std::min(gamma.order, 2) - plan::kLgammaOrder], arguments,
+                     gamma.in, gamma.out);
     }
   });
 }

@@ -1,12 +1,12 @@
 // One Metal thread's share of the gamma functions. Part of the shader, and read by the host.
 #pragma once
 
-#include "portable/float16.h"
-#include "portable/gamma_f32.h"
-#include "portable/grid.h"
+#include "grid/grid.h"
+#include "plica/math/float16.h"
+#include "plica/math/gamma_in_float.h"
 
 namespace plica {
-namespace portable {
+namespace grid {
 
 // The values of plica::DType.
 enum Stored : U8 { kBool, kI8, kI16, kI32, kI64, kU8, kU16, kU32, kU64, kF16, kBF16, kF32 };
@@ -112,5 +112,5 @@ struct TableThread {
   }
 };
 
-}  // namespace portable
+}  // namespace grid
 }  // namespace plica

@@ -1,7 +1,8 @@
 // The entry points, named <routine>_<element>_<index>. src/metal/launch.h asks for the same names.
 #include "metal/arguments.h"
 
-using namespace plica::portable;
+using namespace plica::grid;
+using namespace plica::math;
 
 // clang-format off
 #define PLICA_KERNEL(routine, Thread, Arguments, T, Index)                                     \

@@ -19,9 +19,9 @@ Location location_of(const void* address);
 
 template <class T>
 std::string type_name() {
-  if (std::is_same_v<T, portable::Boolean>) return "Boolean";
-  if (std::is_same_v<T, portable::Float16>) return "Float16";
-  if (std::is_same_v<T, portable::BFloat16>) return "BFloat16";
+  if (std::is_same_v<T, grid::Boolean>) return "Boolean";
+  if (std::is_same_v<T, math::Float16>) return "Float16";
+  if (std::is_same_v<T, math::BFloat16>) return "BFloat16";
   if (std::is_same_v<T, float>) return "float";
   return std::string(std::is_signed_v<T> ? "I" : "U").append(std::to_string(8 * sizeof(T)));
 }
@@ -33,7 +33,7 @@ void list(Launches& launches, const std::string& routine, const Arguments& argum
       routine + "_" + type_name<T>() + "_" + type_name<decltype(arguments.grid.threads)>();
   const int64_t threads = arguments.grid.threads;
   for (int64_t first = 0; first < threads; first += kMostThreads) {
-    const portable::Submitted<Arguments> submitted = {first, arguments};
+    const grid::Submitted<Arguments> submitted = {first, arguments};
     std::vector<std::byte> bytes(sizeof(submitted));
     std::memcpy(bytes.data(), &submitted, sizeof(submitted));
     // A kernel without input still has its slot filled.
@@ -43,18 +43,16 @@ void list(Launches& launches, const std::string& routine, const Arguments& argum
   }
 }
 
-inline std::string routine_name(portable::BandThread /*routine*/) { return "band"; }
-inline std::string routine_name(portable::SparseBandThread /*routine*/) { return "sparse_band"; }
-inline std::string routine_name(portable::IndicesThread /*routine*/) { return "indices"; }
-inline std::string routine_name(portable::UnfoldThread /*routine*/) { return "unfold"; }
-inline std::string routine_name(portable::ShortUnfoldThread /*routine*/) { return "short_unfold"; }
-inline std::string routine_name(portable::SquareUnfoldThread /*routine*/) {
-  return "square_unfold";
-}
-inline std::string routine_name(portable::SlideThread /*routine*/) { return "slide"; }
+inline std::string routine_name(grid::BandThread /*routine*/) { return "band"; }
+inline std::string routine_name(grid::SparseBandThread /*routine*/) { return "sparse_band"; }
+inline std::string routine_name(grid::IndicesThread /*routine*/) { return "indices"; }
+inline std::string routine_name(grid::UnfoldThread /*routine*/) { return "unfold"; }
+inline std::string routine_name(grid::ShortUnfoldThread /*routine*/) { return "short_unfold"; }
+inline std::string routine_name(grid::SquareUnfoldThread /*routine*/) { return "square_unfold"; }
+inline std::string routine_name(grid::SlideThread /*routine*/) { return "slide"; }
 
 template <int Batch, bool MayDilate>
-std::string routine_name(portable::FoldThread<Batch, MayDilate> /*routine*/) {
+std::string routine_name(grid::FoldThread<Batch, MayDilate> /*routine*/) {
   return "fold";
 }
 

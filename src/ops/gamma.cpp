@@ -17,8 +17,8 @@ constexpr int64_t kLeastToBroadcast = 4096;
 constexpr int64_t kLeastRepeats = 4;
 
 void check_order(int64_t n) {
-  if (n < 0 || n > portable::kMaxOrder) {
-    ops::refuse("n is ", n, "; expected an order from 0 to ", portable::kMaxOrder);
+  if (n < 0 || n > math::kMaxOrder) {
+    ops::refuse("n is ", n, "; expected an order from 0 to ", math::kMaxOrder);
   }
 }
 

@@ -16,16 +16,16 @@ using Limits = std::numeric_limits<int64_t>;
 
 constexpr int64_t kLargestInt32 = std::numeric_limits<std::int32_t>::max();
 
-portable::U128 pattern_of(const Fill& fill, DType dtype) {
+grid::U128 pattern_of(const Fill& fill, DType dtype) {
   if (fill.dtype.value_or(dtype) != dtype) {
     ops::refuse<DTypeError>("fill has dtype ", fill.dtype.value_or(dtype), "; expected ", dtype);
   }
-  const auto given = std::bit_cast<portable::U128>(fill.bytes);
+  const auto given = std::bit_cast<grid::U128>(fill.bytes);
   if ((given.low | given.high) == 0) return given;
   auto bytes = fill.bytes;
-  for (auto done = size_of(dtype); done < portable::kPieceBytes; done *= 2)
+  for (auto done = size_of(dtype); done < grid::kPieceBytes; done *= 2)
     std::memcpy(&bytes[done], bytes.data(), done);
-  return std::bit_cast<portable::U128>(bytes);
+  return std::bit_cast<grid::U128>(bytes);
 }
 
 void keep_diagonals(const ConstView& x, int64_t lowest, int64_t highest, const Fill& fill,
@@ -33,12 +33,12 @@ void keep_diagonals(const ConstView& x, int64_t lowest, int64_t highest, const F
   ops::check_out(out, triangle_shape(x));
   ops::check_same_dtype(x, out);
   ops::check_placement("x", x, out, ops::InPlace::allowed);
-  const portable::U128 pattern = pattern_of(fill, x.dtype);
+  const grid::U128 pattern = pattern_of(fill, x.dtype);
   if (ops::is_empty(x.shape)) return;
   ops::run(plan::band(x, lowest, highest, out, pattern), x.device, context);
 }
 
-portable::Staircase staircase_of(const Dims& shape, int64_t diagonal, bool upper) {
+grid::Staircase staircase_of(const Dims& shape, int64_t diagonal, bool upper) {
   return plan::staircase(shape[shape.size() - 2], shape.back(), diagonal, upper);
 }
 
@@ -73,7 +73,7 @@ void pack(const ConstView& x, int64_t diagonal, bool upper, const View& out,
 
 void unpack(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal, bool upper,
             const Fill& fill, const View& out, const Context& context) {
-  const portable::U128 pattern = pattern_of(fill, v.dtype);
+  const grid::U128 pattern = pattern_of(fill, v.dtype);
   if (!ops::check_result("v", v, out, unpacked_shape(v, rows, cols, diagonal, upper))) return;
   // An empty list has no strides or address to rely on.
   if (ops::is_empty(v.shape)) return keep_diagonals(out, 1, 0, fill, out, context);
@@ -82,19 +82,19 @@ void unpack(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal, bo
   ops::run(job, v.device, context);
 }
 
-int64_t largest_index(const portable::Staircase& stairs) {
-  const portable::Cell last = stairs.cell(stairs.count - 1);
+int64_t largest_index(const grid::Staircase& stairs) {
+  const grid::Cell last = stairs.cell(stairs.count - 1);
   return std::max(last.row, last.col);
 }
 
-portable::Staircase checked_staircase(int64_t rows, int64_t cols, int64_t offset, bool upper,
-                                      DType dtype) {
+grid::Staircase checked_staircase(int64_t rows, int64_t cols, int64_t offset, bool upper,
+                                  DType dtype) {
   ops::check_at_least("rows", rows, 0);
   ops::check_at_least("cols", cols, 0);
   if (dtype != DType::int64 && dtype != DType::int32) {
     ops::refuse<DTypeError>("dtype is ", dtype, "; expected int64 or int32");
   }
-  const portable::Staircase stairs = plan::staircase(rows, cols, offset, upper);
+  const grid::Staircase stairs = plan::staircase(rows, cols, offset, upper);
   if (stairs.count > (dtype == DType::int64 ? Limits::max() / 16 : Limits::max() / 8)) {
     ops::refuse("rows is ", rows, ", cols is ", cols, " and offset is ", offset,
                 "; expected indices whose size in bytes fits in int64");
@@ -109,7 +109,7 @@ portable::Staircase checked_staircase(int64_t rows, int64_t cols, int64_t offset
 
 void indices(int64_t rows, int64_t cols, int64_t offset, bool upper, const View& out,
              const Context& context) {
-  const portable::Staircase stairs = checked_staircase(rows, cols, offset, upper, out.dtype);
+  const grid::Staircase stairs = checked_staircase(rows, cols, offset, upper, out.dtype);
   ops::check_out(out, {2, stairs.count});
   if (stairs.count == 0) return;
   const int64_t stride = stairs.count == 1 ? 1 : out.strides[1];

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "grid/piece.h"
+#include "grid/sum.h"
 #include "plan/dtype.h"
-#include "portable/piece.h"
-#include "portable/sum.h"
 
 namespace plica::plan {
 
@@ -15,57 +15,57 @@ template <class Visit>
 void with_element_size(std::int64_t size, const Visit& visit) {
   switch (size) {
     case 1:
-      return visit(portable::U8{});
+      return visit(math::U8{});
     case 2:
-      return visit(portable::U16{});
+      return visit(math::U16{});
     case 4:
-      return visit(portable::U32{});
+      return visit(math::U32{});
     case 8:
-      return visit(portable::U64{});
+      return visit(math::U64{});
     default:
-      return visit(portable::U128{});
+      return visit(grid::U128{});
   }
 }
 
-// The type that portable::Sum adds a real dtype in.
+// The type that grid::Sum adds a real dtype in.
 template <class Visit>
 void with_summed_type(DType dtype, const Visit& visit) {
   switch (dtype) {
     case DType::boolean:
-      return visit(portable::Boolean{});
+      return visit(grid::Boolean{});
     case DType::int8:
     case DType::uint8:
-      return visit(portable::U8{});
+      return visit(math::U8{});
     case DType::int16:
     case DType::uint16:
-      return visit(portable::U16{});
+      return visit(math::U16{});
     case DType::int32:
     case DType::uint32:
-      return visit(portable::U32{});
+      return visit(math::U32{});
     case DType::float16:
-      return visit(portable::Float16{});
+      return visit(math::Float16{});
     case DType::bfloat16:
-      return visit(portable::BFloat16{});
+      return visit(math::BFloat16{});
     case DType::float32:
       return visit(float{});
     case DType::float64:
       return visit(double{});
     default:
-      return visit(portable::U64{});
+      return visit(math::U64{});
   }
 }
 
 template <class T>
-inline constexpr bool kSumsInFloats = std::is_floating_point_v<typename portable::Sum<T>::Total>;
+inline constexpr bool kSumsInFloats = std::is_floating_point_v<typename grid::Sum<T>::Total>;
 
 // A floating dtype. These two also serve inside CUDA kernels.
 template <class Visit>
 PLICA_FN auto with_floating_type(DType dtype, const Visit& visit) {
   switch (dtype) {
     case DType::float16:
-      return visit(portable::Float16{});
+      return visit(math::Float16{});
     case DType::bfloat16:
-      return visit(portable::BFloat16{});
+      return visit(math::BFloat16{});
     case DType::float32:
       return visit(float{});
     default:
@@ -78,7 +78,7 @@ template <class Visit>
 PLICA_FN auto with_real_type(DType dtype, const Visit& visit) {
   switch (dtype) {
     case DType::boolean:
-      return visit(portable::Boolean{});
+      return visit(grid::Boolean{});
     case DType::int8:
       return visit(std::int8_t{});
     case DType::int16:

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "plan/likelihood.h"
-#include "portable/beta_f64.h"
-#include "portable/dirichlet_f64.h"
-#include "portable/negative_binomial_f64.h"
+#include "plica/math/beta.h"
+#include "plica/math/dirichlet.h"
+#include "plica/math/negative_binomial.h"
 
 namespace plica::plan {
 
@@ -41,25 +41,24 @@ auto with_elementwise_routine(Formula formula, bool backward, const Visit& visit
   };
   switch (formula) {
     case Formula::lbeta:
-      return pick(portable::Lbeta{});
+      return pick(math::Lbeta{});
     case Formula::log_rising:
-      return pick(portable::LogRising{});
+      return pick(math::LogRising{});
     case Formula::log_binomial:
-      return pick(portable::LogBinomial{});
+      return pick(math::LogBinomial{});
     case Formula::nb_log_prob:
-      return pick(portable::NbLogProb{});
+      return pick(math::NbLogProb{});
     default:
-      return pick(portable::ZinbLogProb{});
+      return pick(math::ZinbLogProb{});
   }
 }
 
 template <class Visit>
 auto with_row_routine(Formula formula, bool backward, const Visit& visit) {
   if (formula == Formula::dirichlet_kl) {
-    return backward ? visit(portable::DirichletKlSlopes{}) : visit(portable::DirichletKl{});
+    return backward ? visit(math::DirichletKlSlopes{}) : visit(math::DirichletKl{});
   }
-  return backward ? visit(portable::DirichletExpectationSlopes{})
-                  : visit(portable::DirichletExpectation{});
+  return backward ? visit(math::DirichletExpectationSlopes{}) : visit(math::DirichletExpectation{});
 }
 
 }  // namespace plica::plan

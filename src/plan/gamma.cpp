@@ -5,18 +5,18 @@
 #include <cmath>
 
 #include "plan/once.h"
-#include "portable/gamma_f64.h"
+#include "plica/math/gamma_in_double.h"
 
 namespace plica::plan {
 namespace {
 
-using Order = portable::Order<double>;
+using Order = math::Order<double>;
 
 void fill_factorial(int n, Order& order) {
-  portable::Split<double> product = {n % 2 == 0 ? -1.0 : 1.0, 0};
+  math::Split<double> product = {n % 2 == 0 ? -1.0 : 1.0, 0};
   int exponent = 0;
   for (int k = 2; k <= n; ++k) {
-    product = portable::times<double>(product, k);
+    product = math::times<double>(product, k);
     const int shift = std::ilogb(product.high);
     product = {std::ldexp(product.high, -shift), std::ldexp(product.low, -shift)};
     exponent += shift;
@@ -30,15 +30,15 @@ void fill_factorial(int n, Order& order) {
 
 void fill_tail(Order& order) {
   double rising = order.power;
-  for (int j = 0; j < portable::kTailTerms; ++j) {
-    order.tail[j] = portable::kScaledBernoulli[j] * rising;
+  for (int j = 0; j < math::kTailTerms; ++j) {
+    order.tail[j] = math::kScaledBernoulli[j] * rising;
     rising *= (order.power + 2 * j + 1) * (order.power + 2 * j + 2);
   }
 }
 
 // Differentiating in r gives C(s + 1) = (c^2 + pi^2) C'(s) / s, from C(1) = c.
 void fill_cotangent_polynomial(Order& order) {
-  const double pi_squared = portable::Elementary<double>::pi_squared();
+  const double pi_squared = math::Elementary<double>::pi_squared();
   order.cot[0] = 1;
   for (int s = 1; s < order.power; ++s) {
     for (int i = (s + 1) / 2; i >= 1; --i) {
@@ -51,7 +51,7 @@ void fill_cotangent_polynomial(Order& order) {
 }  // namespace
 
 const Order& order_constants(int order) {
-  static std::array<Once<Order>, portable::kMaxOrder + 1> known;
+  static std::array<Once<Order>, math::kMaxOrder + 1> known;
   return known[order].get([order](Order& constants) {
     constants.power = order + 1;
     constants.top_bit = static_cast<int>(std::bit_floor(static_cast<unsigned>(order + 1)));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/axes.h"
-#include "portable/order.h"
+#include "plica/math/order.h"
 
 namespace plica::plan {
 
@@ -20,6 +20,6 @@ struct Gamma {
 };
 
 // The constants of an order from 1 up, worked out at first use.
-const portable::Order<double>& order_constants(int order);
+const math::Order<double>& order_constants(int order);
 
 }  // namespace plica::plan

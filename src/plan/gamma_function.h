@@ -1,22 +1,22 @@
 #pragma once
 
 #include "plan/gamma.h"
-#include "portable/gamma_f64.h"
+#include "plica/math/gamma_in_double.h"
 
 namespace plica::plan {
 
-// Calls `visit` with the portable routine of an order.
+// Calls `visit` with the routine of an order.
 template <class Visit>
 void with_gamma_function(int order, const Visit& visit) {
   switch (order) {
     case kLgammaOrder:
-      return visit(portable::Lgamma{});
+      return visit(math::Lgamma{});
     case 0:
-      return visit(portable::Digamma{});
+      return visit(math::Digamma{});
     case 1:
-      return visit(portable::Trigamma{});
+      return visit(math::Trigamma{});
     default:
-      return visit(portable::Polygamma<double>{order_constants(order)});
+      return visit(math::Polygamma<double>{order_constants(order)});
   }
 }
 

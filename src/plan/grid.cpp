@@ -18,7 +18,7 @@ constexpr int64_t kSaturated = int64_t{1} << 40;
 constexpr int64_t kEnoughThreads = 1 << 19;
 
 int phase(const void* address, int64_t element_size, int64_t piece_size) {
-  const auto bytes = reinterpret_cast<std::uintptr_t>(address) % portable::kPieceBytes;
+  const auto bytes = reinterpret_cast<std::uintptr_t>(address) % grid::kPieceBytes;
   return static_cast<int>(static_cast<int64_t>(bytes) / element_size % piece_size);
 }
 
@@ -41,10 +41,10 @@ int64_t reach(std::initializer_list<std::pair<int64_t, int64_t>> counts_and_step
 }
 
 void check_grid_rank(int64_t outer_axes) {
-  if (outer_axes > portable::kMaxGridAxes) {
+  if (outer_axes > grid::kMaxGridAxes) {
     throw ArgumentError("the arrays have " + std::to_string(outer_axes + 1) +
                         " axes that cannot be merged; expected at most " +
-                        std::to_string(portable::kMaxGridAxes) + " on a GPU");
+                        std::to_string(grid::kMaxGridAxes) + " on a GPU");
   }
 }
 
@@ -135,10 +135,10 @@ bool Layout::is_narrow(int64_t extra) const {
 }
 
 template <class Index>
-portable::Grid<Index> Layout::grid() const {
+grid::Grid<Index> Layout::grid() const {
   check_grid_rank(std::ssize(axes_));
   const auto index = [](int64_t value) { return static_cast<Index>(value); };
-  portable::Grid<Index> grid{};
+  grid::Grid<Index> grid{};
   grid.threads = index(threads());
   grid.length = index(row_.size);
   grid.in_step = index(row_.in_stride);
@@ -161,7 +161,7 @@ portable::Grid<Index> Layout::grid() const {
   return grid;
 }
 
-template portable::Grid<std::int32_t> Layout::grid() const;
-template portable::Grid<int64_t> Layout::grid() const;
+template grid::Grid<std::int32_t> Layout::grid() const;
+template grid::Grid<int64_t> Layout::grid() const;
 
 }  // namespace plica::plan

@@ -1,19 +1,19 @@
-// Lays a GPU's threads over an output. portable/grid.h says how a thread reads the result.
+// Lays a GPU's threads over an output. grid/grid.h says how a thread reads the result.
 #pragma once
 
 #include <bit>
 #include <cstdint>
 
+#include "grid/grid.h"
 #include "plan/axes.h"
-#include "portable/grid.h"
 
 namespace plica::plan {
 
-constexpr int64_t piece_size(int64_t element_size) { return portable::kPieceBytes / element_size; }
+constexpr int64_t piece_size(int64_t element_size) { return grid::kPieceBytes / element_size; }
 
 struct RowAxis {
   int64_t size;
-  portable::Position<int64_t> step;
+  grid::Position<int64_t> step;
   int64_t in_distance;  // how far one step moves the reads, in elements
 };
 
@@ -55,7 +55,7 @@ class Layout {
   [[nodiscard]] int64_t out_reach() const;
 
   template <class Index>
-  [[nodiscard]] portable::Grid<Index> grid() const;
+  [[nodiscard]] grid::Grid<Index> grid() const;
 
  private:
   [[nodiscard]] int64_t pieces() const;
@@ -68,7 +68,7 @@ class Layout {
   int64_t group_ = 1;
   int64_t multiple_ = 1;
   int lane_bits_ = 0;
-  portable::Rounds<int64_t> rounds_ = {1, 1, 0, 0};
+  grid::Rounds<int64_t> rounds_ = {1, 1, 0, 0};
   detail::InlineVector<RowAxis, kMaxAxes> axes_;  // innermost first
 };
 
@@ -79,8 +79,8 @@ void check_grid_rank(int64_t outer_axes);
 int64_t reach(std::initializer_list<std::pair<int64_t, int64_t>> counts_and_steps);
 
 template <class Index>
-portable::Divider<Index> divider(int64_t value) {
-  using Word = typename portable::Divider<Index>::Word;
+grid::Divider<Index> divider(int64_t value) {
+  using Word = typename grid::Divider<Index>::Word;
   const auto divisor = static_cast<std::uint64_t>(value);
   const auto shift = static_cast<int>(std::bit_width(divisor - 1));
   const __uint128_t excess = (__uint128_t{1} << shift) - divisor;

@@ -4,13 +4,13 @@
 // then call Thread::run(arguments, in, out, t) for each t below arguments.grid.threads.
 #pragma once
 
+#include "grid/triangle_threads.h"
+#include "grid/window_threads.h"
 #include "plan/dispatch.h"
 #include "plan/gamma.h"
 #include "plan/grid.h"
 #include "plan/triangle.h"
 #include "plan/window.h"
-#include "portable/triangle_threads.h"
-#include "portable/window_threads.h"
 
 namespace plica::plan {
 
@@ -70,23 +70,22 @@ void launch_on_grid(const Band& band, const Launch& launch) {
       band.rows.size + band.cols.size + (chosen.kind == gathered ? gather_reach(band) : 0);
   with_index(chosen.layout.is_narrow(extra), [&](auto index) {
     using Index = decltype(index);
-    const portable::BandArguments<Index> arguments = {
-        band.fill,
-        static_cast<Index>(band.kept.begin),
-        static_cast<Index>(band.kept.end),
-        band.in_place(),
-        chosen.kind == dense || chosen.kind == gathered,
-        chosen.kind == gathered,
-        static_cast<Index>(band.rows.in_stride),
-        static_cast<Index>(chosen.in_matrix_stride),
-        divider<Index>(band.rows.size),
-        divider<Index>(band.cols.size),
-        chosen.layout.grid<Index>()};
+    const grid::BandArguments<Index> arguments = {band.fill,
+                                                  static_cast<Index>(band.kept.begin),
+                                                  static_cast<Index>(band.kept.end),
+                                                  band.in_place(),
+                                                  chosen.kind == dense || chosen.kind == gathered,
+                                                  chosen.kind == gathered,
+                                                  static_cast<Index>(band.rows.in_stride),
+                                                  static_cast<Index>(chosen.in_matrix_stride),
+                                                  divider<Index>(band.rows.size),
+                                                  divider<Index>(band.cols.size),
+                                                  chosen.layout.grid<Index>()};
     with_element_size(band.element_size, [&](auto element) {
       using T = decltype(element);
       if (chosen.kind == sparse)
-        return launch_as<T, portable::SparseBandThread>(band, arguments, launch);
-      launch_as<T, portable::BandThread>(band, arguments, launch);
+        return launch_as<T, grid::SparseBandThread>(band, arguments, launch);
+      launch_as<T, grid::BandThread>(band, arguments, launch);
     });
   });
 }
@@ -95,17 +94,16 @@ template <class Launch>
 void launch_on_grid(const Indices& indices, const Launch& launch) {
   with_index(!indices.wide, [&](auto element) {
     using T = decltype(element);
-    const Layout layout(nullptr, indices.out, sizeof(T), portable::Piece<T>::kSize,
+    const Layout layout(nullptr, indices.out, sizeof(T), grid::Piece<T>::kSize,
                         {indices.staircase.count, 0, indices.stride});
-    launch(portable::IndicesThread{},
-           portable::IndicesArguments{indices.staircase, indices.column_offset,
-                                      layout.grid<int64_t>()},
+    launch(grid::IndicesThread{},
+           grid::IndicesArguments{indices.staircase, indices.column_offset, layout.grid<int64_t>()},
            static_cast<const T*>(nullptr), static_cast<T*>(indices.out));
   });
 }
 
 template <class Index>
-portable::ImageAxis<Index> image_axis(const WindowAxis& axis) {
+grid::ImageAxis<Index> image_axis(const WindowAxis& axis) {
   return {static_cast<Index>(axis.size), static_cast<Index>(axis.padding),
           static_cast<Index>(axis.stride), static_cast<Index>(axis.image_stride)};
 }
@@ -115,7 +113,7 @@ void launch_on_grid(const Unfold& unfold, const Launch& launch) {
   const UnfoldLayout chosen = layout_of(unfold);
   with_index(chosen.layout.is_narrow(window_reach(unfold)), [&](auto index) {
     using Index = decltype(index);
-    const portable::UnfoldArguments<Index> arguments = {
+    const grid::UnfoldArguments<Index> arguments = {
         image_axis<Index>(unfold.rows), image_axis<Index>(unfold.cols),
         divider<Index>(unfold.cols.windows), static_cast<Index>(unfold.cols.tap_stride),
         chosen.layout.grid<Index>()};
@@ -123,20 +121,20 @@ void launch_on_grid(const Unfold& unfold, const Launch& launch) {
       using T = decltype(element);
       if constexpr (sizeof(T) == 2 || sizeof(T) == 4) {
         if (chosen.kind == UnfoldLayout::Kind::squares)
-          return launch_as<T, portable::SquareUnfoldThread>(unfold, arguments, launch);
+          return launch_as<T, grid::SquareUnfoldThread>(unfold, arguments, launch);
       }
       if (chosen.kind == UnfoldLayout::Kind::short_rows)
-        return launch_as<T, portable::ShortUnfoldThread>(unfold, arguments, launch);
-      launch_as<T, portable::UnfoldThread>(unfold, arguments, launch);
+        return launch_as<T, grid::ShortUnfoldThread>(unfold, arguments, launch);
+      launch_as<T, grid::UnfoldThread>(unfold, arguments, launch);
     });
   });
 }
 
 template <class T, class Index, class Launch>
-void launch_fold(const Fold& fold, bool slides, const portable::FoldArguments<Index>& arguments,
+void launch_fold(const Fold& fold, bool slides, const grid::FoldArguments<Index>& arguments,
                  const Launch& launch) {
-  using portable::FoldThread;
-  if (slides) return launch_as<T, portable::SlideThread>(fold, arguments, launch);
+  using grid::FoldThread;
+  if (slides) return launch_as<T, grid::SlideThread>(fold, arguments, launch);
   // Batches are fitted only to the common cases, to bound the number of kernels.
   if constexpr (sizeof(Index) == 4 && kSumsInFloats<T>) {
     const Index most = arguments.cols.most;
@@ -158,7 +156,7 @@ void launch_on_grid(const Fold& planned, const Launch& launch) {
   const FoldLayout chosen = layout_of(fold);
   with_index(chosen.layout.is_narrow(window_reach(fold)), [&](auto index) {
     using Index = decltype(index);
-    const portable::FoldArguments<Index> arguments = {
+    const grid::FoldArguments<Index> arguments = {
         tap_finder<Index>(fold.rows, divider<Index>), tap_finder<Index>(fold.cols, divider<Index>),
         static_cast<Index>(chosen.group), chosen.layout.grid<Index>()};
     with_summed_type(fold.dtype, [&](auto element) {

@@ -3,14 +3,14 @@
 
 #include <algorithm>
 
+#include "grid/packing_threads.h"
 #include "plan/launches.h"
-#include "portable/packing_threads.h"
 
 namespace plica::plan {
 
 template <class Launch>
 void launch_on_grid(const Packing& job, const Launch& launch) {
-  const portable::Staircase& stairs = job.staircase;
+  const grid::Staircase& stairs = job.staircase;
   const int64_t per_matrix = job.unpacks ? stairs.rows * stairs.cols : stairs.count;
   const int64_t step = job.unpacks ? 1 : job.list_stride;
   const bool contiguous =
@@ -34,7 +34,7 @@ void launch_on_grid(const Packing& job, const Launch& launch) {
   with_index(narrow, [&](auto zero) {
     using Index = decltype(zero);
     const auto index = [](int64_t value) { return static_cast<Index>(value); };
-    const portable::PackingArguments<Index> arguments = {
+    const grid::PackingArguments<Index> arguments = {
         job.fill,
         {index(stairs.rows), index(stairs.cols), index(stairs.first_row),
          index(stairs.first_length), index(stairs.growing_rows), index(stairs.growing_count),
@@ -48,8 +48,8 @@ void launch_on_grid(const Packing& job, const Launch& launch) {
         divider<Index>(stairs.cols),
         layout.grid<Index>()};
     with_element_size(job.element_size, [&]<class T>(T) {
-      if (job.unpacks) return launch_as<T, portable::UnpackThread>(job, arguments, launch);
-      launch_as<T, portable::PackThread>(job, arguments, launch);
+      if (job.unpacks) return launch_as<T, grid::UnpackThread>(job, arguments, launch);
+      launch_as<T, grid::PackThread>(job, arguments, launch);
     });
   });
 }
@@ -66,10 +66,10 @@ void launch_on_grid(const Segsum& job, const Launch& launch) {
   Layout layout(nullptr, job.out, size, piece_size(size), {side, 0, job.col_stride});
   layout.add({ceil_div(side, block), {.y = block}, 0});
   layout.add(job.batch);
-  const portable::SegsumArguments<int64_t> arguments = {
-      block, job.rows.in_stride, job.rows.out_stride, layout.grid<int64_t>()};
+  const grid::SegsumArguments<int64_t> arguments = {block, job.rows.in_stride, job.rows.out_stride,
+                                                    layout.grid<int64_t>()};
   with_summed_type(job.dtype, [&]<class T>(T) {
-    if constexpr (kSumsInFloats<T>) launch_as<T, portable::SegsumThread>(job, arguments, launch);
+    if constexpr (kSumsInFloats<T>) launch_as<T, grid::SegsumThread>(job, arguments, launch);
   });
 }
 

@@ -17,8 +17,7 @@ bool Band::is_dense() const {
          (batch.empty() || (batch.size() == 1 && steps_by(batch[0], rows.size * cols.size)));
 }
 
-Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out,
-          portable::U128 fill) {
+Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out, grid::U128 fill) {
   Axes axes = leading_axes(in, out, out.shape.size());
   Axis cols = axes.pop_back();
   Axis rows = axes.pop_back();
@@ -53,7 +52,7 @@ Band copy(const void* in, void* out, int64_t element_size, const Axes& axes) {
   return {in, out, element_size, batch, rows, cols, {-rows.size, cols.size}};
 }
 
-Packing packing(const ConstView& in, const View& out, const portable::Staircase& staircase) {
+Packing packing(const ConstView& in, const View& out, const grid::Staircase& staircase) {
   const bool unpacks = out.shape.size() > in.shape.size();
   const Dims& matrix = unpacks ? out.strides : in.strides;
   const Dims& list = unpacks ? in.strides : out.strides;
@@ -70,7 +69,7 @@ Packing packing(const ConstView& in, const View& out, const portable::Staircase&
           staircase.count == 1 ? 1 : list.back()};
 }
 
-portable::Staircase staircase(int64_t rows, int64_t cols, int64_t offset, bool upper) {
+grid::Staircase staircase(int64_t rows, int64_t cols, int64_t offset, bool upper) {
   using Wide = __int128_t;
   const auto saturated = [](Wide count) {
     return static_cast<int64_t>(std::min<Wide>(count, std::numeric_limits<int64_t>::max()));

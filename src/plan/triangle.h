@@ -1,9 +1,9 @@
 // What a back end needs for the triangle operators.
 #pragma once
 
+#include "grid/piece.h"
+#include "grid/staircase.h"
 #include "plan/axes.h"
-#include "portable/piece.h"
-#include "portable/staircase.h"
 
 namespace plica::plan {
 
@@ -14,9 +14,9 @@ struct Band {
   int64_t element_size;
   Axes batch;  // merged
   Axis rows;
-  Axis cols;              // the output moves no further along these than along the rows
-  Range kept;             // within -rows to cols
-  portable::U128 fill{};  // an element, repeated over 16 bytes
+  Axis cols;          // the output moves no further along these than along the rows
+  Range kept;         // within -rows to cols
+  grid::U128 fill{};  // an element, repeated over 16 bytes
 
   [[nodiscard]] bool in_place() const { return in == out; }
 
@@ -30,7 +30,7 @@ struct Band {
 
 // Keeps the diagonals from `lowest` to `highest`, which may be any integers. No array is empty.
 Band band(const ConstView& in, int64_t lowest, int64_t highest, const View& out,
-          portable::U128 fill = {});
+          grid::U128 fill = {});
 
 // A band that keeps everything: a strided copy.
 Band copy(const void* in, void* out, int64_t element_size, const Axes& axes);
@@ -41,16 +41,16 @@ struct Packing {
   void* out;
   int64_t element_size;
   bool unpacks;
-  Axes batch;                     // merged
-  portable::Staircase staircase;  // not empty
+  Axes batch;                 // merged
+  grid::Staircase staircase;  // not empty
   int64_t row_stride;
   int64_t col_stride;
   int64_t list_stride;
-  portable::U128 fill{};
+  grid::U128 fill{};
 };
 
 // The view with more axes holds the matrices.
-Packing packing(const ConstView& in, const View& out, const portable::Staircase& staircase);
+Packing packing(const ConstView& in, const View& out, const grid::Staircase& staircase);
 
 struct Segsum {
   const void* in;
@@ -62,7 +62,7 @@ struct Segsum {
 };
 
 struct Indices {
-  portable::Staircase staircase;
+  grid::Staircase staircase;
   void* out;
   bool wide;              // int64, else int32
   int64_t stride;         // from one position to the next
@@ -70,6 +70,6 @@ struct Indices {
 };
 
 // The positions on and to one side of a diagonal. The count saturates at the largest int64.
-portable::Staircase staircase(int64_t rows, int64_t cols, int64_t offset, bool upper);
+grid::Staircase staircase(int64_t rows, int64_t cols, int64_t offset, bool upper);
 
 }  // namespace plica::plan

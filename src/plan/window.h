@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "grid/taps.h"
 #include "plan/axes.h"
 #include "plica/window.h"
-#include "portable/taps.h"
 
 namespace plica::plan {
 
@@ -106,8 +106,7 @@ struct Fold : Windows {
 };
 
 template <class Index, class Divisor>
-portable::TapFinder<Index, Divisor> tap_finder(const WindowAxis& axis,
-                                               Divisor (&divisor)(int64_t)) {
+grid::TapFinder<Index, Divisor> tap_finder(const WindowAxis& axis, Divisor (&divisor)(int64_t)) {
   const int64_t common = std::gcd(axis.stride, axis.dilation);
   const int64_t tap_period = axis.stride / common;
   const int64_t window_period = axis.dilation / common;

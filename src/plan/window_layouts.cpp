@@ -8,8 +8,8 @@
 namespace plica::plan {
 namespace {
 
-using Position = portable::Position<int64_t>;
-using portable::SlideThread;
+using Position = grid::Position<int64_t>;
+using grid::SlideThread;
 
 // A row whose reads step by less already shares its sectors among neighbouring threads.
 constexpr int64_t kLeastScatteredStep = 3;
@@ -36,7 +36,7 @@ bool can_slide(const WindowAxis& axis) {
          (axis.stride < 16 || has_long_sums(axis));
 }
 
-// Whether portable::SquareUnfoldThread can serve. It gains 10 to 30% on overlapping tiles and
+// Whether grid::SquareUnfoldThread can serve. It gains 10 to 30% on overlapping tiles and
 // frames, and nothing without an overlap.
 bool cuts_into_squares(const Unfold& unfold) {
   const WindowAxis& cols = unfold.cols;
@@ -44,7 +44,7 @@ bool cuts_into_squares(const Unfold& unfold) {
   int64_t all_steps = cols.kernel | cols.stride | cols.tap_stride | unfold.rows.image_stride;
   for (const Axis& axis : unfold.planes) all_steps |= axis.in_stride;
   return unfold.is_plain() && (size == 2 || size == 4) && all_steps % piece_size(size) == 0 &&
-         reinterpret_cast<std::uintptr_t>(unfold.in) % portable::kPieceBytes == 0 &&
+         reinterpret_cast<std::uintptr_t>(unfold.in) % grid::kPieceBytes == 0 &&
          overlap(cols) > 1 && cols.dilation == 1 && cols.image_stride == 1 &&
          !cols.meets_padding() && !unfold.rows.meets_padding();
 }
@@ -169,7 +169,7 @@ int64_t window_reach(const Unfold& unfold) {
   int64_t sum = 0;
   for (const WindowAxis& axis : {unfold.depth, unfold.rows, unfold.cols}) {
     sum += padded_size(axis) +
-           reach({{axis.size - 1, axis.image_stride}, {axis.stride, portable::kPieceBytes}});
+           reach({{axis.size - 1, axis.image_stride}, {axis.stride, grid::kPieceBytes}});
   }
   return sum;
 }

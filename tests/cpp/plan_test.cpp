@@ -33,13 +33,13 @@ TEST(Divider, IsExactIn64Bits) { expect_exact_division<int64_t>(); }
 
 TEST(Staircase, FindsTheEndsOfRowsFarPast32Bits) {
   const int64_t side = 1000000007;
-  const portable::Staircase stairs = plan::staircase(side, side, 0, false);
+  const grid::Staircase stairs = plan::staircase(side, side, 0, false);
   EXPECT_EQ(stairs.count, side * (side + 1) / 2);
   Random random;
   for (int i = 0; i < 10000; ++i) {
     const int64_t row = random.between(1, side - 1);
-    const portable::Cell first = stairs.cell(row * (row + 1) / 2);
-    const portable::Cell before = stairs.cell(row * (row + 1) / 2 - 1);
+    const grid::Cell first = stairs.cell(row * (row + 1) / 2);
+    const grid::Cell before = stairs.cell(row * (row + 1) / 2 - 1);
     ASSERT_EQ((Dims{first.row, first.col, before.row, before.col}),
               (Dims{row, 0, row - 1, row - 1}));
   }

@@ -181,5 +181,5 @@ def test_a_slice_of_the_sweep(device, order):
 def test_the_generator_reproduces_the_coefficients(tmp_path):
     root = Path(__file__).parents[2]
     subprocess.run([sys.executable, root / "tools/generate_coefficients.py", tmp_path], check=True)
-    for name in ("coefficients_f32.h", "coefficients_f64.h"):
-        assert (tmp_path / name).read_text() == (root / "src/portable" / name).read_text()
+    for name in ("coefficients_float.h", "coefficients_double.h"):
+        assert (tmp_path / name).read_text() == (root / "include/plica/math" / name).read_text()

@@ -148,8 +148,7 @@ inline void copy_box(const std::byte* in, std::byte* out, int64_t element_size, 
                           [&](auto element) { copy<decltype(element)>(in, out, box, ahead); });
 }
 
-inline void fill_box(std::byte* out, int64_t element_size, Box box, portable::U128 fill,
-                     Ahead ahead) {
+inline void fill_box(std::byte* out, int64_t element_size, Box box, grid::U128 fill, Ahead ahead) {
   if (!arrange(box)) return;
   for (Axis& axis : box) axis.in_stride = 0;
   const Pattern pattern(fill, element_size);

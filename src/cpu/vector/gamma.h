@@ -8,7 +8,7 @@
 #include "cpu/prefetch.h"
 #include "cpu/vector/lanes.h"
 #include "plan/gamma.h"
-#include "portable/gamma_f64.h"
+#include "plica/math/gamma_in_double.h"
 
 namespace plica::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set needs its own
@@ -20,23 +20,23 @@ template <class T, class Function>
 __attribute__((noinline)) void reflect_all(const Function& function, T* x, int count) {
   for (int i = 0; i < kLaneCount<double>; ++i) x[count + i] = -0.5;
   for (int i = 0; i < count; i += kLaneCount<double>) {
-    store(x + i, portable::reflected_in_double<T>(function, load<double>(x + i)));
+    store(x + i, math::reflected_in_double<T>(function, load<double>(x + i)));
   }
 }
 
 template <class T, class Function>
 struct Evaluator {
   static constexpr bool kWidens =
-      std::is_same_v<T, float> && std::is_same_v<Function, portable::Polygamma<double>>;
+      std::is_same_v<T, float> && std::is_same_v<Function, math::Polygamma<double>>;
   using Working = std::conditional_t<kWidens, double, T>;
   static constexpr int kWidth = kLaneCount<Working>;
 
   // `count` is a multiple of the width, and at most a chunk.
   __attribute__((noinline)) static void run_whole(const Function& function, const T* in, T* out,
                                                   int count) {
-    constexpr portable::U64 kAllLanes = ~portable::U64{0} >> (64 - kWidth);
+    constexpr math::U64 kAllLanes = ~math::U64{0} >> (64 - kWidth);
     T aside[kChunk + kLaneCount<float>];
-    portable::U64 unusual[kChunk / kWidth];
+    math::U64 unusual[kChunk / kWidth];
     T* end = aside;
     for (int i = 0; i < count; i += kWidth) {
       for (int lane = 0; kWidth > 1 && lane < kWidth; lane += kCacheLine / sizeof(T)) {
@@ -44,11 +44,10 @@ struct Evaluator {
         prefetch(out + i + lane, kPage);
       }
       const Lanes<Working> x = load<Working>(in + i);
-      const portable::U64 lanes = unusual[i / kWidth] =
-          lanes_set(portable::is_usual(x)) ^ kAllLanes;
+      const math::U64 lanes = unusual[i / kWidth] = lanes_set(math::is_usual(x)) ^ kAllLanes;
       if (lanes != 0) end = intrinsics::compress<kWidth>(in + i, lanes, end);
       if constexpr (kWidens) {
-        store(out + i, portable::polygamma_of_float(function.order, x));
+        store(out + i, math::polygamma_of_float(function.order, x));
       } else {
         store(out + i, function.usual(x));
       }
@@ -63,8 +62,7 @@ struct Evaluator {
   static void run(const Function& function, const T* in, T* out, int64_t count) {
     const int64_t whole = count / kWidth * kWidth;
     for (int64_t i = 0; i < whole; i += kChunk) {
-      run_whole(function, in + i, out + i,
-                static_cast<int>(portable::lesser<int64_t>(whole - i, kChunk)));
+      run_whole(function, in + i, out + i, static_cast<int>(math::min<int64_t>(whole - i, kChunk)));
     }
     if (whole == count) return;
     T tail[kWidth];
@@ -84,13 +82,13 @@ template <class T>
 void gamma(GammaFunction function, const T* in, T* out, int64_t count) {
   switch (function.order) {
     case plan::kLgammaOrder:
-      return evaluate(portable::Lgamma{}, in, out, count);
+      return evaluate(math::Lgamma{}, in, out, count);
     case 0:
-      return evaluate(portable::Digamma{}, in, out, count);
+      return evaluate(math::Digamma{}, in, out, count);
     case 1:
-      return evaluate(portable::Trigamma{}, in, out, count);
+      return evaluate(math::Trigamma{}, in, out, count);
     default:
-      return evaluate(portable::Polygamma<double>{*function.constants}, in, out, count);
+      return evaluate(math::Polygamma<double>{*function.constants}, in, out, count);
   }
 }
 

@@ -13,7 +13,7 @@ namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set
 
 // One row of the triangle. Its two streams go side by side, which keeps more misses in flight.
 template <class T>
-PLICA_FN void write_pairs(T* rows, T* cols, int64_t stride, int64_t count, portable::Cell first) {
+PLICA_FN void write_pairs(T* rows, T* cols, int64_t stride, int64_t count, grid::Cell first) {
   using Vector = intrinsics::Vector<T, intrinsics::kMovedBytes>;
   constexpr int kLanes = sizeof(Vector) / sizeof(T);
   if (stride != 1 || count < kLanes) {
@@ -40,11 +40,11 @@ PLICA_FN void write_pairs(T* rows, T* cols, int64_t stride, int64_t count, porta
 
 template <class T>
 void write_indices_as(const plan::Indices& indices, Range range) {
-  const portable::Staircase stairs = indices.staircase;
+  const grid::Staircase stairs = indices.staircase;
   // Any later cell takes a square root to find.
   const int64_t top = stairs.upper ? 0 : stairs.first_row;
-  portable::Cell cell =
-      range.begin == 0 ? portable::Cell{top, stairs.first_col(top)} : stairs.cell(range.begin);
+  grid::Cell cell =
+      range.begin == 0 ? grid::Cell{top, stairs.first_col(top)} : stairs.cell(range.begin);
   for (int64_t index = range.begin;;) {
     const int64_t count = std::min(stairs.end_col(cell.row) - cell.col, range.end - index);
     T* rows = static_cast<T*>(indices.out) + index * indices.stride;
@@ -56,8 +56,7 @@ void write_indices_as(const plan::Indices& indices, Range range) {
 }
 
 inline void write_indices(const plan::Indices& indices, Range range) {
-  (indices.wide ? write_indices_as<portable::U64> : write_indices_as<portable::U32>)(indices,
-                                                                                     range);
+  (indices.wide ? write_indices_as<math::U64> : write_indices_as<math::U32>)(indices, range);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "portable/target.h"
+#include "plica/math/target.h"
 
 #if defined(PLICA_SET_avx512) || defined(PLICA_SET_avx2)
 #include <immintrin.h>
@@ -34,18 +34,20 @@ using Vector [[gnu::vector_size(Bytes)]] = T;
 
 using F32 = Vector<float>;
 using F64 = Vector<double>;
-using U32 = Vector<portable::U32>;
-using U64 = Vector<portable::U64>;
+using U32 = Vector<math::U32>;
+using U64 = Vector<math::U64>;
 
-// Each set has fused multiply-add, rounding to even, the sign bits as an integer, and a look-up:
+// Each set has fused multiply-add, rounding to even, square roots, the sign bits, and a look-up:
 // either of a 32-entry column, or of four adjacent values from each lane's own row.
 
 #if defined(PLICA_SET_avx512)
 
-PLICA_FN F32 mul_add(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
-PLICA_FN F64 mul_add(F64 a, F64 b, F64 c) { return _mm512_fmadd_pd(a, b, c); }
-PLICA_FN F32 round_even(F32 x) { return _mm512_maskz_roundscale_ps(0xFFFF, x, _MM_FROUND_NO_EXC); }
-PLICA_FN F64 round_even(F64 x) { return _mm512_maskz_roundscale_pd(0xFF, x, _MM_FROUND_NO_EXC); }
+PLICA_FN F32 fma(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
+PLICA_FN F64 fma(F64 a, F64 b, F64 c) { return _mm512_fmadd_pd(a, b, c); }
+PLICA_FN F32 rint(F32 x) { return _mm512_maskz_roundscale_ps(0xFFFF, x, _MM_FROUND_NO_EXC); }
+PLICA_FN F64 rint(F64 x) { return _mm512_maskz_roundscale_pd(0xFF, x, _MM_FROUND_NO_EXC); }
+PLICA_FN F32 sqrt(F32 x) { return _mm512_maskz_sqrt_ps(0xFFFF, x); }
+PLICA_FN F64 sqrt(F64 x) { return _mm512_maskz_sqrt_pd(0xFF, x); }
 PLICA_FN unsigned sign_bits(U32 x) { return _mm512_movepi32_mask(reinterpret_cast<__m512i>(x)); }
 PLICA_FN unsigned sign_bits(U64 x) { return _mm512_movepi64_mask(reinterpret_cast<__m512i>(x)); }
 
@@ -66,10 +68,12 @@ PLICA_FN F64 look_up(const double* column, U64 rows) {
 #elif defined(PLICA_SET_avx2)
 
 // Gathers take twice as long as row loads and a transpose.
-PLICA_FN F32 mul_add(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
-PLICA_FN F64 mul_add(F64 a, F64 b, F64 c) { return _mm256_fmadd_pd(a, b, c); }
-PLICA_FN F32 round_even(F32 x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC); }
-PLICA_FN F64 round_even(F64 x) { return _mm256_round_pd(x, _MM_FROUND_NO_EXC); }
+PLICA_FN F32 fma(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
+PLICA_FN F64 fma(F64 a, F64 b, F64 c) { return _mm256_fmadd_pd(a, b, c); }
+PLICA_FN F32 rint(F32 x) { return _mm256_round_ps(x, _MM_FROUND_NO_EXC); }
+PLICA_FN F64 rint(F64 x) { return _mm256_round_pd(x, _MM_FROUND_NO_EXC); }
+PLICA_FN F32 sqrt(F32 x) { return _mm256_sqrt_ps(x); }
+PLICA_FN F64 sqrt(F64 x) { return _mm256_sqrt_pd(x); }
 PLICA_FN unsigned sign_bits(U32 x) { return _mm256_movemask_ps(reinterpret_cast<__m256>(x)); }
 PLICA_FN unsigned sign_bits(U64 x) { return _mm256_movemask_pd(reinterpret_cast<__m256d>(x)); }
 
@@ -98,10 +102,12 @@ PLICA_FN void look_up_four(const double* table, U64 offsets, F64 (&columns)[4]) 
 
 #elif defined(PLICA_SET_neon)
 
-PLICA_FN F32 mul_add(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
-PLICA_FN F64 mul_add(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }
-PLICA_FN F32 round_even(F32 x) { return vrndnq_f32(x); }
-PLICA_FN F64 round_even(F64 x) { return vrndnq_f64(x); }
+PLICA_FN F32 fma(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
+PLICA_FN F64 fma(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }
+PLICA_FN F32 rint(F32 x) { return vrndnq_f32(x); }
+PLICA_FN F64 rint(F64 x) { return vrndnq_f64(x); }
+PLICA_FN F32 sqrt(F32 x) { return vsqrtq_f32(x); }
+PLICA_FN F64 sqrt(F64 x) { return vsqrtq_f64(x); }
 PLICA_FN unsigned sign_bits(U32 x) { return vaddvq_u32((x >> 31) << U32{0, 1, 2, 3}); }
 PLICA_FN unsigned sign_bits(U64 x) { return static_cast<unsigned>(x[0] >> 63 | x[1] >> 63 << 1); }
 
@@ -132,7 +138,7 @@ PLICA_FN void look_up_four(const double* table, U64 offsets, F64 (&columns)[4]) 
 #if defined(PLICA_SET_avx512)
 
 template <int Count, class T>
-PLICA_FN T* compress(const T* from, portable::U64 bits, T* packed) {
+PLICA_FN T* compress(const T* from, math::U64 bits, T* packed) {
   for (int i = 0; i < Count; i += kBytes / sizeof(T)) {
     const std::conditional_t<sizeof(T) == 4, __mmask16, __mmask8> mask = bits >> i;
     if constexpr (sizeof(T) == 4) {
@@ -146,7 +152,7 @@ PLICA_FN T* compress(const T* from, portable::U64 bits, T* packed) {
 }
 
 template <int Count, class T>
-PLICA_FN const T* expand(const T* packed, portable::U64 bits, T* to) {
+PLICA_FN const T* expand(const T* packed, math::U64 bits, T* to) {
   for (int i = 0; i < Count; i += kBytes / sizeof(T)) {
     const std::conditional_t<sizeof(T) == 4, __mmask16, __mmask8> mask = bits >> i;
     if constexpr (sizeof(T) == 4) {
@@ -162,7 +168,7 @@ PLICA_FN const T* expand(const T* packed, portable::U64 bits, T* to) {
 #else
 
 template <int Count, class T>
-PLICA_FN T* compress(const T* from, portable::U64 bits, T* packed) {
+PLICA_FN T* compress(const T* from, math::U64 bits, T* packed) {
   PLICA_UNROLL
   for (int i = 0; i < Count; ++i) {
     *packed = from[i];
@@ -172,7 +178,7 @@ PLICA_FN T* compress(const T* from, portable::U64 bits, T* packed) {
 }
 
 template <int Count, class T>
-PLICA_FN const T* expand(const T* packed, portable::U64 bits, T* to) {
+PLICA_FN const T* expand(const T* packed, math::U64 bits, T* to) {
   for (; bits != 0; bits &= bits - 1) to[__builtin_ctzll(bits)] = *packed++;
   return packed;
 }
@@ -183,15 +189,15 @@ PLICA_FN const T* expand(const T* packed, portable::U64 bits, T* to) {
 
 // For each choice of eight lanes, a byte for each lane of the two shuffles.
 struct Shuffles {
-  portable::U64 compress[256];
-  portable::U64 expand[256];  // the sign marks the lanes to write
+  math::U64 compress[256];
+  math::U64 expand[256];  // the sign marks the lanes to write
 };
 
 inline constexpr Shuffles kShuffles = [] {
   Shuffles shuffles{};
   for (int bits = 0; bits < 256; ++bits) {
-    portable::U64 rank = 0;
-    for (portable::U64 lane = 0; lane < 8; ++lane) {
+    math::U64 rank = 0;
+    for (math::U64 lane = 0; lane < 8; ++lane) {
       if ((bits >> lane & 1) == 0) continue;
       shuffles.compress[bits] |= lane << 8 * rank;
       shuffles.expand[bits] |= (rank++ | 0x80) << 8 * lane;
@@ -201,7 +207,7 @@ inline constexpr Shuffles kShuffles = [] {
 }();
 
 template <int Count>
-PLICA_FN float* compress(const float* from, portable::U64 bits, float* packed) {
+PLICA_FN float* compress(const float* from, math::U64 bits, float* packed) {
   for (int i = 0; i < Count; i += 8, bits >>= 8) {
     const __m256i order = _mm256_cvtepi8_epi32(_mm_loadu_si64(&kShuffles.compress[bits & 0xFF]));
     _mm256_storeu_ps(packed, _mm256_permutevar8x32_ps(_mm256_loadu_ps(from + i), order));
@@ -211,7 +217,7 @@ PLICA_FN float* compress(const float* from, portable::U64 bits, float* packed) {
 }
 
 template <int Count>
-PLICA_FN const float* expand(const float* packed, portable::U64 bits, float* to) {
+PLICA_FN const float* expand(const float* packed, math::U64 bits, float* to) {
   for (int i = 0; i < Count; i += 8, bits >>= 8) {
     const __m256i order = _mm256_cvtepi8_epi32(_mm_loadu_si64(&kShuffles.expand[bits & 0xFF]));
     const __m256 spread = _mm256_permutevar8x32_ps(_mm256_loadu_ps(packed), order);

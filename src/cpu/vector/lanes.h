@@ -1,4 +1,4 @@
-// The vocabulary of portable/lane.h, for vectors.
+// The vocabulary of plica/math/lane.h, for vectors.
 #pragma once
 
 #include <array>
@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "cpu/vector/intrinsics.h"
-#include "portable/polynomial.h"
+#include "plica/math/polynomial.h"
 
 namespace plica::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set needs its own
@@ -43,13 +43,15 @@ constexpr int kParts = PLICA_PARTS;
   return result
 
 template <class T>
-using WordOf = std::conditional_t<sizeof(T) == 4, portable::U32, portable::U64>;
+using WordOf = std::conditional_t<sizeof(T) == 4, math::U32, math::U64>;
 
 template <class Word>
 struct Mask {
   intrinsics::Vector<std::make_signed_t<Word>> part[kParts];
 
   friend PLICA_FN Mask operator&&(Mask a, Mask b) { PLICA_EACH_PART(Mask, a.part[i] & b.part[i]); }
+  friend PLICA_FN Mask operator||(Mask a, Mask b) { PLICA_EACH_PART(Mask, a.part[i] | b.part[i]); }
+  friend PLICA_FN Mask operator!(Mask a) { PLICA_EACH_PART(Mask, ~a.part[i]); }
 };
 
 template <class T>
@@ -90,19 +92,20 @@ struct Lanes {
   friend PLICA_FN Test operator>=(Lanes a, Lanes b) {
     PLICA_EACH_PART(Test, a.part[i] >= b.part[i]);
   }
+  friend PLICA_FN Test operator<=(Lanes a, Lanes b) { return b >= a; }
+  friend PLICA_FN Test operator!=(Lanes a, Lanes b) { return !(a == b); }
   friend PLICA_FN Test operator==(Lanes a, Lanes b) {
     PLICA_EACH_PART(Test, a.part[i] == b.part[i]);
   }
 
-  friend PLICA_FN Lanes choose(Test test, Lanes a, Lanes b) {
+  friend PLICA_FN Lanes select(Test test, Lanes a, Lanes b) {
     PLICA_EACH_PART(Lanes, test.part[i] ? a.part[i] : b.part[i]);
   }
-  friend PLICA_FN Lanes mul_add(Lanes a, Lanes b, Lanes c) {
-    PLICA_EACH_PART(Lanes, intrinsics::mul_add(a.part[i], b.part[i], c.part[i]));
+  friend PLICA_FN Lanes fma(Lanes a, Lanes b, Lanes c) {
+    PLICA_EACH_PART(Lanes, intrinsics::fma(a.part[i], b.part[i], c.part[i]));
   }
-  friend PLICA_FN Lanes round_even(Lanes x) {
-    PLICA_EACH_PART(Lanes, intrinsics::round_even(x.part[i]));
-  }
+  friend PLICA_FN Lanes sqrt(Lanes x) { PLICA_EACH_PART(Lanes, intrinsics::sqrt(x.part[i])); }
+  friend PLICA_FN Lanes rint(Lanes x) { PLICA_EACH_PART(Lanes, intrinsics::rint(x.part[i])); }
 };
 
 template <class T>
@@ -127,19 +130,24 @@ PLICA_FN auto from_bits(Lanes<Word> bits) {
 }
 
 template <class T>
-PLICA_FN Lanes<T> magnitude(Lanes<T> x) {
+PLICA_FN Lanes<T> abs(Lanes<T> x) {
   return from_bits(to_bits(x) & Lanes<WordOf<T>>(~WordOf<T>{0} >> 1));
 }
 
 // One bit for each lane.
 template <class Word>
-PLICA_FN portable::U64 lanes_set(Mask<Word> mask) {
-  portable::U64 bits = 0;
+PLICA_FN math::U64 lanes_set(Mask<Word> mask) {
+  math::U64 bits = 0;
   for (int i = 0; i < kParts; ++i) {
     const auto part = reinterpret_cast<intrinsics::Vector<Word>>(mask.part[i]);
-    bits |= portable::U64{intrinsics::sign_bits(part)} << (i * kLanesPerPart<Word>);
+    bits |= math::U64{intrinsics::sign_bits(part)} << (i * kLanesPerPart<Word>);
   }
   return bits;
+}
+
+template <class Word>
+PLICA_FN bool any(Mask<Word> mask) {
+  return lanes_set(mask) != 0;
 }
 
 // Loads and stores convert between the lanes' type and the stored one.
@@ -166,8 +174,8 @@ PLICA_FN void store(Stored* to, Lanes<T> value) {
 // A table of pieces, one row after another.
 template <class T, class Table>
 alignas(64) constexpr auto kRows = [] {
-  constexpr int kColumns = portable::Format<T>::kPieceColumns;
-  std::array<T, std::size_t{kColumns} * portable::kPieceCount> rows{};
+  constexpr int kColumns = math::Format<T>::kPieceColumns;
+  std::array<T, std::size_t{kColumns} * math::kPieceCount> rows{};
   for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = Table::column(i % kColumns)[i / kColumns];
   return rows;
 }();
@@ -179,7 +187,7 @@ alignas(64) constexpr auto kRows = [] {
 }  // namespace plica::cpu
 
 #if !defined(PLICA_SET_scalar)
-namespace plica::portable {
+namespace plica::math {
 
 template <class T>
 struct Lane<cpu::Lanes<T>> {
@@ -210,5 +218,5 @@ struct PieceReader<cpu::Lanes<T>> {
   }
 };
 
-}  // namespace plica::portable
+}  // namespace plica::math
 #endif

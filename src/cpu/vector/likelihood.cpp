@@ -12,7 +12,7 @@ namespace plica::cpu {
 namespace {
 
 template <class T>
-PLICA_FN portable::Row<Lanes<T>> row_at(const Sheet<T>& sheet, int64_t i) {
+PLICA_FN math::Row<Lanes<T>> row_at(const Sheet<T>& sheet, int64_t i) {
   const auto& rows = sheet.rows;
   return {{load<T>(&rows[0][i]), load<T>(&rows[1][i])},
           {load<T>(&rows[2][i]), load<T>(&rows[3][i])},

@@ -20,9 +20,9 @@ PLICA_FN void copy_run(const std::byte* in, std::byte* out, int64_t size, const 
 }
 
 inline void pack(const plan::Packing& job, const std::byte* in, std::byte* out, Range range) {
-  const portable::Staircase stairs = job.staircase;
+  const grid::Staircase stairs = job.staircase;
   const int64_t size = job.element_size;
-  portable::Cell cell = stairs.cell(range.begin);
+  grid::Cell cell = stairs.cell(range.begin);
   for (int64_t index = range.begin; index < range.end;
        cell = {cell.row + 1, stairs.first_col(cell.row + 1)}) {
     const int64_t count = std::min(stairs.end_col(cell.row) - cell.col, range.end - index);
@@ -33,7 +33,7 @@ inline void pack(const plan::Packing& job, const std::byte* in, std::byte* out, 
 }
 
 inline void unpack(const plan::Packing& job, const std::byte* in, std::byte* out, Range range) {
-  const portable::Staircase stairs = job.staircase;
+  const grid::Staircase stairs = job.staircase;
   const int64_t size = job.element_size;
   const Pattern pattern(job.fill, size);
   const int64_t first_row = floor_div(range.begin, stairs.cols);

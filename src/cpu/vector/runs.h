@@ -7,7 +7,7 @@
 
 #include "cpu/prefetch.h"
 #include "cpu/vector/intrinsics.h"
-#include "portable/piece.h"
+#include "grid/piece.h"
 
 namespace plica::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set needs its own
@@ -32,7 +32,7 @@ struct Pattern {
   Bytes<kMovedBytes> bytes;
   int64_t element_size;
 
-  Pattern(const portable::U128& fill, int64_t size)
+  Pattern(const grid::U128& fill, int64_t size)
       : bytes(reinterpret_cast<Bytes<kMovedBytes>>(intrinsics::load_sixteens(&fill, &fill))),
         element_size(size) {}
 };

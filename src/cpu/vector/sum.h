@@ -7,17 +7,17 @@
 #include "cpu/kernels.h"
 #include "cpu/prefetch.h"
 #include "cpu/vector/intrinsics.h"
+#include "grid/sum.h"
 #include "plan/dispatch.h"
-#include "portable/sum.h"
 
 namespace plica::cpu {
 namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set needs its own
 
 template <class T>
-using TotalOf = typename portable::Sum<T>::Total;
+using TotalOf = typename grid::Sum<T>::Total;
 
 template <class T>
-constexpr bool kConverted = std::is_same_v<T, portable::Float16> && intrinsics::kConvertsFloat16;
+constexpr bool kConverted = std::is_same_v<T, math::Float16> && intrinsics::kConvertsFloat16;
 
 template <class T, int Width>
 struct Totals {
@@ -33,7 +33,7 @@ struct Totals {
         std::memcpy(sums.at + i, &four, sizeof four);
       }
     } else {
-      for (int i = 0; i < Width; ++i) sums.at[i] = portable::Sum<T>::add(totals[i], terms[i]);
+      for (int i = 0; i < Width; ++i) sums.at[i] = grid::Sum<T>::add(totals[i], terms[i]);
     }
     return sums;
   }
@@ -73,7 +73,7 @@ void add_runs(const Addition addition) {
 #pragma GCC unroll 4
         for (int64_t i = 0; i < addition.length; ++i, terms += from.element, totals += to.element) {
           prefetch(terms, addition.ahead);
-          *totals = portable::Sum<T>::add(*totals, *terms);
+          *totals = grid::Sum<T>::add(*totals, *terms);
         }
       }
     }
@@ -115,7 +115,7 @@ void add_weighted_runs(const Addition addition) {
       for (int64_t i = 0; i < addition.length; ++i) {
         TotalOf<T> term = weights[i * (WeightsStep < 0 ? by.element : WeightsStep)];
         if constexpr (HasTerms)
-          term *= portable::widened(terms[i * (TermsStep < 0 ? from.element : 1)]);
+          term *= grid::widened(terms[i * (TermsStep < 0 ? from.element : 1)]);
         totals[i * (TermsStep < 0 ? to.element : 1)] += term;
       }
     }
@@ -143,7 +143,7 @@ template <class T>
 void divide(void* __restrict totals, const void* __restrict weights, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     static_cast<T*>(totals)[i] =
-        portable::mean_of(static_cast<T*>(totals)[i], static_cast<const T*>(weights)[i]);
+        grid::mean_of(static_cast<T*>(totals)[i], static_cast<const T*>(weights)[i]);
   }
 }
 
@@ -155,8 +155,7 @@ void finish(const void* __restrict totals, void* __restrict results, int64_t cou
       intrinsics::narrow_four(static_cast<const float*>(totals) + i, static_cast<T*>(results) + i);
   }
   for (; i < count; ++i) {
-    static_cast<T*>(results)[i] =
-        portable::Sum<T>::finish(static_cast<const TotalOf<T>*>(totals)[i]);
+    static_cast<T*>(results)[i] = grid::Sum<T>::finish(static_cast<const TotalOf<T>*>(totals)[i]);
   }
 }
 

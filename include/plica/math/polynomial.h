@@ -1,0 +1,89 @@
+// Polynomials, whole and in pieces. The coefficients_*.h files specialise the templates here.
+#pragma once
+
+#include "plica/math/lane.h"
+
+namespace plica {
+namespace math {
+
+// c0 + t (c1 + t (...))
+template <class F, class T>
+PLICA_FN F horner(F /*t*/, T last) {
+  return F(last);
+}
+
+template <class F, class T, class... Rest>
+PLICA_FN F horner(F t, T first, T second, Rest... rest) {
+  return fma(horner(t, second, rest...), t, F(first));
+}
+
+template <class T>
+struct Elementary;
+
+template <class T>
+struct LikelihoodSeries;
+
+// Piece 0 serves x < 1/16, pieces 1 to 30 a quarter of a binade each, and piece 31 x >= 12.
+// Column 0 holds the centres; the coefficients follow, highest first. With 32 pieces a column is
+// two AVX-512 registers, or one GPU cache line.
+constexpr PLICA_CONSTANT int kPieceCount = 32;
+
+struct Lgamma;
+struct Digamma;
+struct Trigamma;
+
+template <class Function, class T>
+struct Pieces;
+
+template <class F>
+struct FourColumns {
+  F at[4];
+};
+
+// Look-up in a table, four columns at a time, which suits a vector transpose.
+template <class F>
+struct PieceReader {
+  template <class Table>
+  static PLICA_FN FourColumns<F> read(typename Lane<F>::Bits piece, int first_column) {
+    const auto row = static_cast<U32>(piece);
+    return {{Table::column(first_column)[row], Table::column(first_column + 1)[row],
+             Table::column(first_column + 2)[row], Table::column(first_column + 3)[row]}};
+  }
+};
+
+template <class F>
+PLICA_FN auto is_near_zero(F x) {
+  return x < F(0.0625F);
+}
+
+template <class F>
+PLICA_FN auto is_large(F x) {
+  return x >= F(12);
+}
+
+// The polynomial of x's piece: in 1 / x where x is large, else in x less the centre.
+// `excess` is by how much x, if it was rounded, exceeds the true argument.
+template <class Function, class F>
+PLICA_FN F piecewise(F x, F excess, F reciprocal) {
+  using T = ScalarOf<F>;
+  using Bits = typename Lane<F>::Bits;
+  using Table = Pieces<Function, T>;
+  constexpr int kShift = Format<T>::kFractionBits - 2;
+  const F before_first = F(0.0546875F);
+  const F clamped = min(max(x, before_first), F(12));
+  const Bits piece = (to_bits(clamped) - to_bits(before_first)) >> kShift;
+
+  FourColumns<F> columns = PieceReader<F>::template read<Table>(piece, 0);
+  const F t = select(is_large(x), reciprocal, (x - columns.at[0]) - excess);
+  F sum = fma(fma(columns.at[1], t, columns.at[2]), t, columns.at[3]);
+  PLICA_UNROLL
+  for (int first = 4; first < Format<T>::kPieceColumns; first += 4) {
+    columns = PieceReader<F>::template read<Table>(piece, first);
+    PLICA_UNROLL
+    for (int i = 0; i < 4; ++i) sum = fma(sum, t, columns.at[i]);
+  }
+  return sum;
+}
+
+}  // namespace math
+}  // namespace plica

@@ -1,0 +1,165 @@
+// One GPU thread's share of packing a triangle, of unpacking it, and of segsum.
+#pragma once
+
+#include "grid/grid.h"
+#include "grid/staircase.h"
+#include "grid/sum.h"
+
+namespace plica {
+namespace grid {
+
+// A grid row runs through the output of several matrices, `per_matrix` elements of each.
+template <class Index>
+struct PackingArguments {
+  U128 fill;
+  BasicStaircase<Index> staircase;
+  Index row_stride;
+  Index col_stride;
+  Index list_stride;
+  Index in_matrix_step;
+  bool contiguous;  // the unpacked matrices
+  Divider<Index> per_matrix;
+  Divider<Index> cols;
+  Grid<Index> grid;
+};
+
+struct PackThread {
+  template <class T, class Index>
+  static PLICA_FN void run(PLICA_CONSTANT const PackingArguments<Index>& job,
+                           PLICA_DEVICE const T* in, PLICA_DEVICE T* out, Index thread_number) {
+    constexpr int kSize = Piece<T>::kSize;
+    const Place<Index> place = locate(job.grid, thread_number);
+    const Span<Index> span = span_of<kSize>(job.grid, place);
+    if (span.count == 0) return;
+    const BasicStaircase<Index> stairs = job.staircase;
+    Index which = span.first;
+    Index index = take_digit(which, job.per_matrix);
+    BasicCell<Index> cell = stairs.cell(index);
+    Index end = stairs.end_col(cell.row);
+
+    Piece<T> piece = {};
+    PLICA_UNROLL
+    for (int i = 0; i < kSize; ++i, ++index, ++cell.col) {
+      if (i >= span.count) break;
+      if (cell.col == end) {
+        ++cell.row;
+        if (index == stairs.count) {
+          ++which;
+          index = 0;
+          cell.row = stairs.upper ? 0 : stairs.first_row;
+        }
+        cell.col = stairs.first_col(cell.row);
+        end = stairs.end_col(cell.row);
+      }
+      piece.at[i] = in[place.row.in + which * job.in_matrix_step + cell.row * job.row_stride +
+                       cell.col * job.col_stride];
+    }
+    store(out, out_run<kSize>(job.grid, place, span), piece);
+  }
+};
+
+struct UnpackThread {
+  template <class T, class Index>
+  static PLICA_FN void run(PLICA_CONSTANT const PackingArguments<Index>& job,
+                           PLICA_DEVICE const T* in, PLICA_DEVICE T* out, Index thread_number) {
+    constexpr int kSize = Piece<T>::kSize;
+    const Place<Index> place = locate(job.grid, thread_number);
+    const Span<Index> span = span_of<kSize>(job.grid, place);
+    if (span.count == 0) return;
+    const BasicStaircase<Index> stairs = job.staircase;
+    Index which = span.first;
+    Index row = take_digit(which, job.per_matrix);
+    Index col = take_digit(row, job.cols);
+    Index first = stairs.first_col(row);
+    Index length = stairs.end_col(row) - first;
+    Index start = stairs.start(row);
+
+    auto piece = reinterpret<Piece<T>>(U128{job.fill.low, job.fill.high});
+    PLICA_UNROLL
+    for (int i = 0; i < kSize; ++i, ++col) {
+      if (i >= span.count) break;
+      if (col == stairs.cols) {
+        col = 0;
+        start += length;
+        if (++row == stairs.rows) {
+          ++which;
+          row = start = 0;
+        }
+        first = stairs.first_col(row);
+        length = stairs.end_col(row) - first;
+      }
+      if (is_below<Index>(col - first, length)) {
+        piece.at[i] =
+            in[place.row.in + which * job.in_matrix_step + (start + col - first) * job.list_stride];
+      }
+      if (!job.contiguous)
+        out[place.row.out + row * job.row_stride + col * job.col_stride] = piece.at[i];
+    }
+    if (job.contiguous) store(out, out_run<kSize>(job.grid, place, span), piece);
+  }
+};
+
+// A thread takes a piece's columns down `block` rows, from row `y`.
+template <class Index>
+struct SegsumArguments {
+  Index block;
+  Index in_step;
+  Index row_step;
+  Grid<Index> grid;
+};
+
+struct SegsumThread {
+  static constexpr PLICA_CONSTANT int kBatch = 4;  // loads in flight
+
+  template <class T, class Index>
+  static PLICA_FN void run(PLICA_CONSTANT const SegsumArguments<Index>& job,
+                           PLICA_DEVICE const T* in, PLICA_DEVICE T* out, Index thread_number) {
+    using Total = typename Sum<T>::Total;
+    constexpr int kSize = Piece<T>::kSize;
+    const Place<Index> place = locate(job.grid, thread_number);
+    const Span<Index> span = span_of<kSize>(job.grid, place);
+    if (span.count == 0) return;
+    // No memory holds a matrix whose side needs more than 32 bits.
+    const auto first = static_cast<int>(span.first);
+    const auto begin = static_cast<int>(place.row.y);
+    const auto end = static_cast<int>(min(place.row.y + job.block, job.grid.length));
+    Run<Index> to = run_of<kSize>(place.row.out, job.grid.out_step, job.grid.out_phase, span);
+    to.whole = to.whole && job.row_step % kSize == 0;
+    Total totals[kSize] = {};
+    // The rows above the block are summed again, so that the blocks change no bit.
+    PLICA_DEVICE const T* x = in + place.row.in;
+    PLICA_UNROLL
+    for (int b = 1; b < kSize; ++b) {
+      PLICA_UNROLL
+      for (int i = 0; i < b; ++i) {
+        if (first + b < begin) totals[i] = Sum<T>::add(totals[i], x[(first + b) * job.in_step]);
+      }
+    }
+    for (int row = first + kSize; row < begin; ++row) {
+      const T term = x[row * job.in_step];
+      PLICA_UNROLL
+      for (int i = 0; i < kSize; ++i) totals[i] = Sum<T>::add(totals[i], term);
+    }
+
+    PLICA_NO_UNROLL
+    for (int top = begin; top < end; top += kBatch) {
+      T terms[kBatch];
+      PLICA_UNROLL
+      for (int b = 0; b < kBatch; ++b) terms[b] = x[min(top + b, end - 1) * job.in_step];
+      PLICA_UNROLL
+      for (int b = 0; b < kBatch; ++b) {
+        const int row = top + b;
+        Piece<T> piece;
+        PLICA_UNROLL
+        for (int i = 0; i < kSize; ++i) {
+          if (row - first > i) totals[i] = Sum<T>::add(totals[i], terms[b]);
+          piece.at[i] = Sum<T>::finish(row - first < i ? -infinite<Total>() : totals[i]);
+        }
+        if (row < end) store(out + row * job.row_step, to, piece);
+      }
+    }
+  }
+};
+
+}  // namespace grid
+}  // namespace plica
