@@ -30,22 +30,27 @@ endif()
 # For code that sees the private headers. Contraction is off because every fused multiply-add is
 # written out, which is what makes all instruction sets round alike.
 function(plica_internal target)
-  target_include_directories(${target} PRIVATE ${plica_SOURCE_DIR}/include ${plica_SOURCE_DIR}/src)
+  target_include_directories(${target} PRIVATE
+    ${plica_SOURCE_DIR}/include ${plica_SOURCE_DIR}/src ${plica_BINARY_DIR}/generated)
   target_compile_definitions(${target} PRIVATE PLICA_WITH_CUDA=$<BOOL:${PLICA_CUDA}>)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:
     -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math
     -Wall -Wextra -Wshadow $<$<BOOL:${PLICA_WERROR}>:-Werror>>)
 endfunction()
 
+include(cmake/catalogue.cmake)
 add_library(plica
   src/ops/checks.cpp src/ops/context.cpp src/ops/view.cpp
-  src/ops/gamma.cpp src/ops/likelihood.cpp src/ops/triangle.cpp src/ops/window.cpp
-  src/ops/window_geometry.cpp
+  src/ops/functions.cpp src/ops/function_arguments.cpp src/ops/function_passes.cpp src/ops/gamma.cpp
+  src/ops/triangle.cpp src/ops/window.cpp src/ops/window_geometry.cpp
+  src/ops/operators.cpp src/ops/linear_operators.cpp src/ops/fill.cpp
   src/plan/axes.cpp src/plan/overlap.cpp src/plan/grid.cpp src/plan/launches.cpp
   src/plan/window_layouts.cpp
-  src/plan/gamma.cpp src/plan/likelihood.cpp src/plan/triangle.cpp src/plan/window.cpp
+  src/plan/catalogue.cpp src/plan/formula.cpp src/plan/formula_grid.cpp src/plan/strides.cpp
+  src/plan/tape.cpp src/plan/gamma.cpp src/plan/triangle.cpp src/plan/window.cpp
   src/cpu/convert.cpp src/cpu/kernels.cpp src/cpu/thread_pool.cpp
-  src/cpu/gamma.cpp src/cpu/likelihood.cpp src/cpu/triangle.cpp src/cpu/packing.cpp
+  src/cpu/careful.cpp src/cpu/elements.cpp src/cpu/rows.cpp src/cpu/operands.cpp src/cpu/totals.cpp
+  src/cpu/gamma.cpp src/cpu/triangle.cpp src/cpu/packing.cpp
   src/cpu/segsum.cpp src/cpu/unfold.cpp src/cpu/unfold_padding.cpp src/cpu/fold.cpp
   src/cpu/fold_padding.cpp)
 add_library(plica::plica ALIAS plica)

@@ -12,9 +12,13 @@ from typing import Any
 import torch
 
 import plica
-from bench import measure, peers
+from bench import calls, measure, peers, steps
 from bench.suites import SUITES
 from plica import _core
+
+
+# These have rows of their own kinds, and no case of one operator.
+COMPARISONS = {"steps": steps.rows, "calls": calls.rows}
 
 
 def hardware(device: str) -> dict[str, str]:
@@ -67,10 +71,26 @@ def run(
     return rows
 
 
+def compare(rows: dict[str, Any], threads: int) -> list[dict[str, Any]]:
+    torch.set_num_threads(threads)
+    print(f"\nthreads: {threads}; times in us, and in brackets over plica's")
+    found = []
+    for name, contenders in rows.items():
+        # A model wakes autograd's own thread once a step, not once an operator.
+        with torch.autograd.set_multithreading_enabled(False):
+            times = measure.median_seconds(contenders())
+        found.append({"name": name, "seconds": times, "threads": threads})
+        cells = (
+            f"{who} {1e6 * time:.4g} ({time / times['plica']:.2f})" for who, time in times.items()
+        )
+        print(f"{name:30}", *cells, sep="  ", flush=True)
+    return found
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("device", choices=["cpu", "cuda", "mps"])
-    parser.add_argument("--suite", choices=SUITES, default="rows")
+    parser.add_argument("--suite", choices=[*SUITES, *COMPARISONS], default="rows")
     parser.add_argument(
         "--filter", type=re.compile, default="", help="a pattern for families and names"
     )
@@ -85,16 +105,21 @@ def main() -> None:
         parser.error("plica and PyTorch need a CUDA device for this")
     if options.device == "mps" and not torch.backends.mps.is_available():
         parser.error("PyTorch needs an Apple GPU for this")
-    cases = SUITES[options.suite](options.device == "cuda")
-    if options.device == "mps":
-        cases = [case for case in cases if "f64" not in case.name and not case.direct]
-    cases = [case for case in cases if options.filter.search(f"{case.family} {case.name}")]
-    if not cases:
-        parser.error(f"no case matches {options.filter.pattern!r}")
     available = peers.installed(options.device)
-    names = available if options.peers is None else options.peers
+    names = list(available) if options.peers is None else options.peers
     if not set(names) <= set(available):
         parser.error(f"the peers here are: {', '.join(available)}")
+    chosen: Any
+    if options.suite in COMPARISONS:
+        rows = COMPARISONS[options.suite](options.device, names)
+        chosen = {name: row for name, row in rows.items() if options.filter.search(name)}
+    else:
+        cases = SUITES[options.suite](options.device == "cuda")
+        if options.device == "mps":
+            cases = [case for case in cases if "f64" not in case.name and not case.direct]
+        chosen = [case for case in cases if options.filter.search(f"{case.family} {case.name}")]
+    if not chosen:
+        parser.error(f"no case matches {options.filter.pattern!r}")
 
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     measure.keep_freed_pages()
@@ -105,9 +130,12 @@ def main() -> None:
     }
     print(*(f"{name}: {value}" for name, value in report["hardware"].items()), sep="\n")
     for threads in options.threads:
-        report["rows"] += run(
-            cases, options.device, {name: available[name] for name in names}, threads
-        )
+        if options.suite in COMPARISONS:
+            report["rows"] += compare(chosen, threads)
+        else:
+            report["rows"] += run(
+                chosen, options.device, {name: available[name] for name in names}, threads
+            )
     if options.json:
         options.json.write_text(json.dumps(report, indent=1))
 

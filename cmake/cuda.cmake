@@ -7,8 +7,15 @@ find_package(CUDAToolkit 12 REQUIRED)
 
 add_library(plica_cuda OBJECT
   src/cuda/device.cpp
-  src/cuda/gamma.cu src/cuda/likelihood.cu src/cuda/triangle.cu src/cuda/packing.cu
+  src/cuda/gamma.cu src/cuda/formula.cu src/cuda/triangle.cu src/cuda/packing.cu
   src/cuda/window.cu src/cuda/general_window.cu)
+# Each function has a translation unit of its own, so that they compile side by side.
+foreach(name IN LISTS plica_functions)
+  file(CONFIGURE OUTPUT generated/${name}.cu CONTENT "#include \"cuda/formula_kernels.cuh\"
+template plica::cuda::FormulaKernel plica::cuda::kernel_of<plica::plan::entries::${name}>(Pass, bool);
+")
+  target_sources(plica_cuda PRIVATE ${PROJECT_BINARY_DIR}/generated/${name}.cu)
+endforeach()
 plica_internal(plica_cuda)
 set_target_properties(plica_cuda PROPERTIES
   CUDA_VISIBILITY_PRESET hidden CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")

@@ -2,11 +2,11 @@
 # registers a routine works on at a time.
 function(plica_instruction_set name parts)
   add_library(plica_${name} OBJECT
-    src/cpu/vector/kernels.cpp src/cpu/vector/likelihood.cpp src/cpu/vector/movers.cpp)
+    src/cpu/vector/kernels.cpp src/cpu/vector/formulas.cpp src/cpu/vector/movers.cpp)
   plica_internal(plica_${name})
   target_compile_definitions(plica_${name} PRIVATE
     PLICA_SET="${name}" PLICA_SET_${name} PLICA_PARTS=${parts}
-    PLICA_KERNELS=kKernels_${name} PLICA_LIKELIHOODS=kLikelihoods_${name}
+    PLICA_KERNELS=kKernels_${name} PLICA_FORMULAS=kFormulas_${name}
     PLICA_MOVERS=kMovers_${name})
   # Optimised in every build type: a shared helper that is not inlined would be compiled with these
   # flags, and the linker could then give it to a processor that lacks them.

@@ -5,14 +5,14 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
   plica/_native/module.cpp plica/_native/metal.cpp plica/_native/numpy.cpp
-  plica/_native/operators.cpp
-  plica/torch/_native/abi.cpp plica/torch/_native/drop_in.cpp plica/torch/_native/strides.cpp)
+  plica/_native/operators.cpp plica/_native/call.cpp plica/_native/described.cpp
+  plica/torch/_native/abi.cpp plica/torch/_native/drop_in.cpp plica/torch/_native/tensors.cpp)
 target_include_directories(_core PRIVATE plica ../src)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${PLICA_WERROR}>:-Werror>)
 target_link_libraries(_core PRIVATE plica Python::NumPy ${CMAKE_DL_LIBS})
 if(PLICA_CUDA)
-  target_sources(_core PRIVATE plica/_native/cuda_copies.cpp)
-  target_compile_definitions(_core PRIVATE PLICA_CUDA_COPIES)
+  target_sources(_core PRIVATE plica/_native/cuda_memory.cpp)
+  target_compile_definitions(_core PRIVATE PLICA_CUDA_MEMORY)
   target_link_libraries(_core PRIVATE CUDA::cudart_static)
 endif()
 if(LINUX)

@@ -34,7 +34,7 @@ class Format:
     log_terms: int
     sin_terms: int
     cot_terms: int
-    likelihood_terms: tuple[int, int, int, int]  # in the order of likelihood_source
+    likelihood_terms: tuple[int, ...]  # in the order of likelihood_source
 
     def round(self, value: Real) -> Real:
         with mp.workprec(self.bits):
@@ -46,19 +46,8 @@ class Format:
 
 
 FORMATS = (
-    Format(
-        "f32", "float", 24, 7, log_terms=8, sin_terms=4, cot_terms=6, likelihood_terms=(4, 6, 6, 9)
-    ),
-    Format(
-        "f64",
-        "double",
-        53,
-        15,
-        log_terms=7,
-        sin_terms=8,
-        cot_terms=14,
-        likelihood_terms=(11, 12, 23, 29),
-    ),
+    Format("f32", "float", 24, 7, 8, 4, 6, likelihood_terms=(4, 6, 6, 9, 9, 8)),
+    Format("f64", "double", 53, 15, 7, 8, 14, likelihood_terms=(11, 12, 23, 29, 31, 27)),
 )
 
 
@@ -278,28 +267,42 @@ def stirling_source(to: Format) -> str:
 
 
 def likelihood_source(to: Format) -> str:
-    # Centred, these two have coefficients that do not cancel.
+    # Centred, these have coefficients that do not cancel.
     def stirling(t: Real) -> Real:
         z = 1 / (t + 0.5)
         return (mp.loggamma(z) - (z - 0.5) * mp.log(z) + z - mp.log(2 * mp.pi) / 2) * z
 
-    def gap(t: Real) -> Real:
+    def digamma(t: Real) -> Real:
         z = 1 / (t + 0.5)
         return (mp.log(z) - mp.digamma(z)) * z
 
+    def trigamma(t: Real) -> Real:
+        z = 1 / (t + 0.5)
+        return (mp.psi(1, z) - 1 / z) * z**2
+
+    def half_rise(t: Real) -> Real:
+        z = 1 / (t + 0.5)
+        return (mp.loggamma(z + 0.5) - mp.loggamma(z) - mp.log(z) / 2) * z
+
     one = mp.mpf(1)
+    centred = (-one / 2, one / 2)
     series = {
         "atanh": ("(2 atanh(s) / s - 2) / t, where t = s^2", atanh_rest, (0 * one, one / 9)),
         "expm1": ("(exp(t) - 1) / t", lambda t: mp.expm1(t) / t, (-mp.ln2 / 2, mp.ln2 / 2)),
-        "stirling": (
-            "Stirling's remainder times z, where t = 1 / z - 1/2",
-            stirling,
-            (-one / 2, one / 2),
-        ),
-        "gap": ("(log z - psi(z)) z, where t = 1 / z - 1/2", gap, (-one / 2, one / 2)),
+        "lgamma": ("Stirling's remainder times z, where t = 1 / z - 1/2", stirling, centred),
+        "digamma": ("(log z - psi(z)) z, likewise", digamma, centred),
+        "trigamma": ("(psi'(z) - 1 / z) z^2, likewise", trigamma, centred),
+        "half_rise": ("(lgamma(z + 1/2) - lgamma(z) - log(z) / 2) z, likewise", half_rise, centred),
+    }
+    half_log = mp.log(2 * mp.pi) / 2
+    constants = {
+        "half_log_two_pi": half_log,
+        "half_log_two_pi_low": half_log - to.round(half_log),
+        "root_two_pi": mp.sqrt(2 * mp.pi),
+        "log2_e": 1 / mp.ln2,
     }
     source = f"template <> struct LikelihoodSeries<{to.c_type}> {{\n"
-    source += constants_source({"half_log_two_pi": mp.log(2 * mp.pi) / 2, "log2_e": 1 / mp.ln2}, to)
+    source += constants_source(constants, to)
     for (name, (meaning, f, span)), terms in zip(series.items(), to.likelihood_terms, strict=True):
         source += polynomial_source(name, meaning, fit(f, lambda _: one, span, terms, to), to)
     return source + "};\n"

@@ -1,7 +1,9 @@
 /// Where an operator runs, and what this machine offers.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +27,8 @@ struct Context {
   ParallelFor parallel_for = nullptr;
   /// For Metal arrays, where the work is listed.
   std::vector<metal::Launch>* launches = nullptr;
+  /// For CUDA arrays, device memory for partial sums: workspace_size() bytes, aligned to 16.
+  std::span<std::byte> workspace{};
 };
 
 /// The size of plica's own thread pool, the calling thread included. It starts as the number of

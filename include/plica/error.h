@@ -25,6 +25,12 @@ class PLICA_API AxisError : public ArgumentError {
   using ArgumentError::ArgumentError;
 };
 
+/// An output overlaps itself or an input.
+class PLICA_API OverlapError : public ArgumentError {
+ public:
+  using ArgumentError::ArgumentError;
+};
+
 /// A processor or a GPU cannot do what was asked of it.
 class PLICA_API DeviceError : public std::runtime_error {
  public:

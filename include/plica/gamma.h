@@ -1,4 +1,5 @@
-/// The logarithm of the gamma function, and its derivatives.
+/// The logarithm of the gamma function, and its derivatives. plica/functions.h declares
+/// lgamma(x, out), digamma and trigamma.
 ///
 /// `x` is floating, integer or boolean. `out` is floating and has the same shape; it may be `x`.
 /// A floating `x` sets the precision, and the result is then converted to `out`. Any other `x` is
@@ -7,19 +8,9 @@
 
 #include <cstdint>
 
-#include "plica/context.h"
-#include "plica/view.h"
+#include "plica/functions.h"
 
 namespace plica {
-
-/// log |Gamma(x)|
-PLICA_API void lgamma(const ConstView& x, const View& out, const Context& context = {});
-
-/// psi(x)
-PLICA_API void digamma(const ConstView& x, const View& out, const Context& context = {});
-
-/// psi'(x)
-PLICA_API void trigamma(const ConstView& x, const View& out, const Context& context = {});
 
 /// The n-th derivative of psi, for n from 0 to 256.
 PLICA_API void polygamma(std::int64_t n, const ConstView& x, const View& out,

@@ -3,6 +3,7 @@
 
 #include "plica/context.h"
 #include "plica/error.h"
+#include "plica/functions.h"
 #include "plica/gamma.h"
 #include "plica/likelihood.h"
 #include "plica/metal.h"

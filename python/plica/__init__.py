@@ -2,61 +2,20 @@
 
 import importlib
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-from plica import _core, metal
-from plica._gamma import digamma, lgamma, polygamma, trigamma
-from plica._likelihood import (
-    dirichlet_expectation,
-    dirichlet_kl,
-    lbeta,
-    log_binomial,
-    log_rising,
-    nb_log_prob,
-)
-from plica._threads import get_num_threads, set_num_threads
-from plica._triangle import (
-    band,
-    segsum,
-    tril,
-    tril_indices,
-    tril_pack,
-    tril_unpack,
-    triu,
-    triu_indices,
-    triu_pack,
-    triu_unpack,
-)
-from plica._window import fold, overlap_add, unfold, unfold_backward
+from plica import _core, _differences, _gamma, _likelihoods, _threads, _triangle, _window, metal
+from plica._differences import *  # noqa: F403
+from plica._gamma import *  # noqa: F403
+from plica._likelihoods import *  # noqa: F403
+from plica._threads import *  # noqa: F403
+from plica._triangle import *  # noqa: F403
+from plica._window import *  # noqa: F403
 
-__all__ = [
-    "band",
-    "digamma",
-    "dirichlet_expectation",
-    "dirichlet_kl",
-    "fold",
-    "get_num_threads",
-    "lbeta",
-    "lgamma",
-    "log_binomial",
-    "log_rising",
-    "metal",
-    "nb_log_prob",
-    "overlap_add",
-    "polygamma",
-    "segsum",
-    "set_num_threads",
-    "trigamma",
-    "tril",
-    "tril_indices",
-    "tril_pack",
-    "tril_unpack",
-    "triu",
-    "triu_indices",
-    "triu_pack",
-    "triu_unpack",
-    "unfold",
-    "unfold_backward",
-]
+if not TYPE_CHECKING:  # a type checker follows the stars
+    __all__ = ["metal"]
+    for _module in (_differences, _gamma, _likelihoods, _threads, _triangle, _window):
+        __all__ += _module.__all__
 
 __version__: str = _core.version()
 

@@ -8,10 +8,20 @@ import sys
 from plica import _check
 
 
+def _reach_workers() -> None:
+    """Python runs the first sitecustomize on its path, however a worker is started."""
+    startup = os.path.join(os.path.dirname(__file__), "_startup")
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [startup, os.environ.get("PYTHONPATH")])
+    )
+    os.environ["PLICA_RUN_PREFIX"] = sys.prefix
+
+
 def _run(script: str, arguments: list[str]) -> None:
     import plica.torch
 
-    plica.torch.enable()
+    plica.torch.enable(distributions=True)
+    _reach_workers()
     sys.argv = [script, *arguments]
     sys.path[0] = os.path.dirname(os.path.realpath(script))  # as `python script.py` has it
     runpy.run_path(script, run_name="__main__")

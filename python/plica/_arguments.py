@@ -10,9 +10,22 @@ Padding = SupportsIndex | Sequence[Integers]
 MAX_AXES = 64
 
 
+def _follows_a_shape(value: Any) -> bool:
+    """Whether PyTorch is recording where the integer came from. Reading it would freeze it."""
+    if not type(value).__module__.startswith("torch"):
+        return False
+    import torch
+
+    if isinstance(value, torch.Tensor):
+        return torch.jit.is_tracing() and value.dtype == torch.int64 and not value.ndim
+    return isinstance(value, torch.SymInt)
+
+
 def integer(name: str, value: Any) -> int:
     # An int stays as it is, because under torch.compile it may be symbolic.
     if type(value) is not int:
+        if _follows_a_shape(value):
+            return value  # type: ignore[no-any-return]
         try:
             value = operator.index(value)
         except TypeError:
@@ -22,7 +35,7 @@ def integer(name: str, value: Any) -> int:
     return value  # type: ignore[no-any-return]
 
 
-def _is_sequence(value: Any) -> bool:
+def is_sequence(value: Any) -> bool:
     if isinstance(value, int | str | bytes):
         return False
     return isinstance(value, tuple | list) or (
@@ -32,21 +45,21 @@ def _is_sequence(value: Any) -> bool:
 
 def integers(name: str, value: Any) -> list[int]:
     """A sequence of integers, or one by itself."""
-    values = [integer(name, each) for each in (value if _is_sequence(value) else [value])]
+    values = [integer(name, each) for each in (value if is_sequence(value) else [value])]
     check_rank(name, len(values))
     return values
 
 
 def per_axis(name: str, value: Any, rank: int) -> list[int]:
     """One integer for each of the window's axes, or one for all."""
-    values = integers(name, value) if _is_sequence(value) else [integer(name, value)] * rank
+    values = integers(name, value) if is_sequence(value) else [integer(name, value)] * rank
     if len(values) != rank:
         raise ValueError(f"{name} is {value}; expected an integer, or {rank} as kernel_size has")
     return values
 
 
 def kernel(value: Any) -> list[int]:
-    values = integers("kernel_size", value if _is_sequence(value) else (value, value))
+    values = integers("kernel_size", value if is_sequence(value) else (value, value))
     if not 1 <= len(values) <= 3:
         raise ValueError(f"kernel_size is {value}; expected an integer, or one to three of them")
     return values
@@ -54,10 +67,10 @@ def kernel(value: Any) -> list[int]:
 
 def padding_sides(value: Any, rank: int) -> tuple[list[int], list[int]]:
     """The padding before each axis, and after it."""
-    axes = list(value) if _is_sequence(value) else [value] * rank
+    axes = list(value) if is_sequence(value) else [value] * rank
     if rank == 1 and len(axes) == 2:
         axes = [axes]
-    pairs = [integers("padding", each if _is_sequence(each) else [each, each]) for each in axes]
+    pairs = [integers("padding", each if is_sequence(each) else [each, each]) for each in axes]
     if len(pairs) != rank or any(len(pair) != 2 for pair in pairs):
         raise ValueError(
             f"padding is {value}; expected an integer, "

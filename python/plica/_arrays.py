@@ -1,35 +1,43 @@
-"""Finds the adapter for a kind of array. No array library is imported to do so."""
+"""Hands a call to the adapter for its kind of array. No array library is imported to do so."""
 
+import functools
 import sys
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any, ParamSpec, Protocol, TypeVar
 
 from numpy import ndarray
 
 from plica import _numpy
+from plica._catalogue import OPERATORS
+from plica._core import on_ndarrays
 
 # An ndarray, a tensor, a CuPy array, or anything that NumPy can make an array of.
 Array = Any
 
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
 
 class Adapter(Protocol):
-    def apply(self, name: str, x: Array, arguments: tuple[Any, ...], out: Array) -> Array:
-        """Run the operator `name`, whose other arguments are integers and lists of them."""
-
-    def indices(
-        self, name: str, arguments: tuple[int, ...], dtype: Any, like: Array, out: Array
-    ) -> Array:
-        """Run an index function."""
-
-    def likelihood(self, name: str, inputs: tuple[Array, ...], axis: int, out: Array) -> Array:
-        """Run a fused likelihood. Some of the inputs may be numbers."""
+    def apply(self, name: str, arguments: tuple[Any, ...], out: Array, like: Array) -> Array:
+        """Run an operator. `like` is an array of the adapter's own kind."""
 
 
-def adapter_among(inputs: tuple[Array, ...]) -> Adapter:
-    """That of the first array that is not NumPy's."""
-    for each in inputs:
-        if (adapter := adapter_for(each)) is not _numpy:
-            return adapter
-    return _numpy
+def apply(name: str, arguments: tuple[Any, ...], out: Array) -> Array:
+    like = arguments[0]
+    if type(like) is ndarray:
+        result = on_ndarrays(name, arguments, out)
+        if result is not NotImplemented:
+            return result
+    elif hasattr(like, "__torch_function__"):
+        import plica.torch._tensors as tensors
+
+        return tensors.apply(name, arguments, out, like)
+    function = OPERATORS[name].function
+    for like in arguments[: function.arity if function else 1]:
+        if (adapter := adapter_for(like)) is not _numpy:
+            break
+    return adapter.apply(name, arguments, out, like)
 
 
 def adapter_for(x: Array) -> Adapter:
@@ -37,11 +45,10 @@ def adapter_for(x: Array) -> Adapter:
     if type(x) is ndarray or isinstance(x, (int, float)):
         return _numpy
     if hasattr(x, "__torch_function__"):
-        from plica.torch import _tensors
+        import plica.torch._tensors as tensors
 
-        return _tensors
-    cupy = sys.modules.get("cupy")
-    if cupy is not None and isinstance(x, cupy.ndarray):
+        return tensors
+    if type(x).__module__.startswith("cupy"):
         from plica import _cupy
 
         return _cupy
@@ -51,3 +58,22 @@ def adapter_for(x: Array) -> Adapter:
 
         return _jax
     return _numpy
+
+
+def is_proxy(value: Any) -> bool:
+    """Whether it stands for a value while torch.fx traces."""
+    return hasattr(value, "__torch_function__") and hasattr(value, "tracer")
+
+
+def traced_whole(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """For a function that looks into its arguments: torch.fx records it as one node."""
+
+    @functools.wraps(function)
+    def call(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
+        given: tuple[Any, ...] = (*arguments, *keywords.values())
+        for each in given:
+            if type(each) is not int and is_proxy(each):
+                return each.__torch_function__(call, (), arguments, keywords)  # type: ignore[no-any-return]
+        return function(*arguments, **keywords)
+
+    return call

@@ -4,20 +4,43 @@ import numbers
 from typing import Any
 
 import cupy
+import numpy as np
 
-from plica import _core, _dtypes, _library
+from plica import _core, _library
+from plica._catalogue import ARRAYS, OPERATORS
+
+
+class _Cupy(_library.NumpyLike):
+    def place(self, array: Any) -> tuple[int, _core.DeviceKind, int]:
+        if isinstance(array, np.ndarray):
+            return super().place(array)
+        return array.data.ptr, _core.DeviceKind.cuda, array.device.id
+
+    def allocate(self, shape: _library.Dims, dtype: np.dtype[Any]) -> Any:
+        return cupy.empty(shape, dtype)
+
+    def stream(self, device: int) -> int:
+        return int(cupy.cuda.get_current_stream().ptr)
+
+
+_LIBRARY = _Cupy()
 
 
 def _suits_kernels(array: Any) -> bool:
     return not any(bytes_ % array.itemsize for bytes_ in (array.data.ptr, *array.strides))
 
 
-def _view(argument: str, array: Any) -> _core.View:
-    dtype = _dtypes.element_type(argument, array.dtype)
-    strides = [stride // array.itemsize for stride in array.strides]
-    return _core.View(
-        array.data.ptr, dtype, array.shape, strides, _core.DeviceKind.cuda, array.device.id
-    )
+def _converted(name: str, kind: str, value: Any) -> Any:
+    if kind not in ARRAYS or (kind == "optional_array" and value is None):
+        return value
+    if _library.is_sparse(value) and type(value).__module__.startswith("cupy"):
+        return _library.compressed_rows(name, value)
+    if kind == "operand" and isinstance(value, numbers.Number):
+        return value if _library.is_number(value) else np.asarray(value)
+    if kind == "operand" and not isinstance(value, cupy.ndarray):
+        raise TypeError(f"{name} is a {type(value).__name__}; expected a CuPy array or a number")
+    array = value if isinstance(value, cupy.ndarray) else cupy.asarray(value)
+    return array if _suits_kernels(array) else array.copy()
 
 
 def _check_out(out: Any, device: Any) -> None:
@@ -29,63 +52,15 @@ def _check_out(out: Any, device: Any) -> None:
         raise ValueError(f"out is on cuda:{out.device.id}; expected cuda:{device.id}")
 
 
-def _write(name: str, arguments: tuple[Any, ...], out: Any) -> None:
-    target = out if _suits_kernels(out) else cupy.empty(out.shape, out.dtype)
-    context = _core.Context(cupy.cuda.get_current_stream().ptr, False)
-    _library.run(name, *arguments, _view("out", target), context)
-    if target is not out:
-        cupy.copyto(out, target)
-
-
-def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
-    with x.device:
-        if not _suits_kernels(x):
-            x = x.copy()
-        x, held = _dtypes.in_library_terms(name, x, arguments, lambda _, each: cupy.asarray(each))
-        arguments = tuple(
-            _view("weight", each) if isinstance(each, cupy.ndarray) else each for each in held
-        )
-        view = _view(_library.input_name(name), x)
-        shape = _library.shape_of(name, view, *arguments)
-        if out is not None:
-            _check_out(out, x.device)
-        elif name in _library.GAMMA and 0 not in x.strides:
-            out = cupy.empty_like(x, _dtypes.result_dtype(name, x.dtype))
-        else:
-            out = cupy.empty(shape, _dtypes.result_dtype(name, x.dtype))
-        _write(name, (view, *arguments), out)
-    return out
-
-
-def indices(name: str, arguments: tuple[int, ...], dtype: Any, like: Any, out: Any) -> Any:
-    if out is not None:
-        _check_out(out, like.device)
-    dtype = _dtypes.index_dtype(dtype, out)
-    shape = _library.shape_of(name, *arguments, _dtypes.element_type("dtype", dtype))
-    with like.device:
+def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
+    operator = OPERATORS[name]
+    with (like.data if _library.is_sparse(like) else like).device as device:
+        arguments = tuple(map(_converted, operator.names, operator.kinds, arguments))
         if out is None:
-            out = cupy.empty(shape, dtype)
-        _write(name, arguments, out)
-    return out
-
-
-def likelihood(name: str, inputs: tuple[Any, ...], axis: int, out: Any) -> Any:
-    names = _library.LIKELIHOODS[name]
-    for argument, each in zip(names, inputs, strict=True):
-        if not isinstance(each, cupy.ndarray | numbers.Number):
-            raise TypeError(
-                f"{argument} is a {type(each).__name__}; expected a CuPy array or a number"
-            )
-    with next(each.device for each in inputs if isinstance(each, cupy.ndarray)) as device:
-        arrays = [each if isinstance(each, cupy.ndarray) else cupy.asarray(each) for each in inputs]
-        arrays = [each if _suits_kernels(each) else each.copy() for each in arrays]
-        dtype = _dtypes.likelihood_dtype(inputs, arrays)
-        if out is not None:
-            _check_out(out, device)
-        arrays = _dtypes.in_working_precision(inputs, arrays, dtype if out is None else out.dtype)
-        arguments = (_core.Formula[name], list(map(_view, names, arrays)), axis)
-        shape = _library.shape_of("likelihood", *arguments)
-        if out is None:
-            out = cupy.empty(shape, dtype)
-        _write("likelihood", arguments, out)
-    return out
+            return _core.call(_LIBRARY, name, arguments)
+        _check_out(out, device)
+        target = out if _suits_kernels(out) else out.copy()
+        _core.call(_LIBRARY, name, arguments, target)
+        if target is not out:
+            cupy.copyto(out, target)
+        return out

@@ -16,23 +16,8 @@ def _on_host(x: Any) -> Any:
     return np.asarray(x) if isinstance(x, jax.Array) else x
 
 
-def _like(x: Any, result: Any, out: Any) -> Any:
+def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
     if out is not None:
         raise TypeError("out is given; expected none, because JAX arrays cannot be written to")
-    return jax.device_put(result(), x.sharding if len(x.devices()) == 1 else None)
-
-
-def apply(name: str, x: Any, arguments: tuple[Any, ...], out: Any) -> Any:
-    array = _on_host(x)
-    return _like(x, lambda: _numpy.apply(name, array, arguments, None), out)
-
-
-def indices(name: str, arguments: tuple[int, ...], dtype: Any, like: Any, out: Any) -> Any:
-    dtype = dtype or jax.dtypes.canonicalize_dtype(np.int64)
-    return _like(like, lambda: _numpy.indices(name, arguments, dtype, None, None), out)
-
-
-def likelihood(name: str, inputs: tuple[Any, ...], axis: int, out: Any) -> Any:
-    arrays = tuple(map(_on_host, inputs))
-    like = next(each for each in inputs if isinstance(each, jax.Array))
-    return _like(like, lambda: _numpy.likelihood(name, arrays, axis, None), out)
+    result = _numpy.run(name, tuple(map(_on_host, arguments)), None)
+    return jax.device_put(result, like.sharding if len(like.devices()) == 1 else None)

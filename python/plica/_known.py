@@ -1,4 +1,4 @@
-"""A few known values of each operator, to check a device with."""
+"""A known value of each operator, to check a device with."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,67 +6,74 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from plica import _core, _dtypes, _library
+from plica import _core, _library
+from plica._catalogue import FUNCTIONS, Function
 
 
 class Case(NamedTuple):
     name: str
-    x: Any  # None for an index function
-    arguments: tuple[Any, ...]
+    arrays: tuple[Any, ...]
+    others: tuple[Any, ...]
     expected: Any
+    ulps: float = 4
 
 
-_EULER = 0.5772156649015329
-_ZETA_3 = 1.2020569031595942
-_TWO_BY_TWO = ([2, 2], [1, 1], [0, 0], [1, 1], *_library.PLAIN_UNFOLD)
+def _example(function: Function) -> Case:
+    arguments, value = function.example
+    rows = np.reshape(arguments, (function.arity, 1, -1))
+    setting = function.order if function.takes_order else -1
+    return Case(function.name, tuple(rows), (setting,), value, 8)
+
+
+_TWO_BY_TWO = ([2, 2], [1, 1], [0, 0], [1, 1], [], 0, False)
+_COLUMNS = [[1, 2], [2, 3], [4, 5], [5, 6]]
 _ROOT_PI = math.sqrt(math.pi)
 
-CASES = (
-    Case(
-        "lgamma",
-        [0.5, 1, 21, -0.5],
-        (),
-        np.log([_ROOT_PI, 1, float(math.factorial(20)), 2 * _ROOT_PI]),
-    ),
-    Case("digamma", [1, 2, 0.5], (), [-_EULER, 1 - _EULER, -_EULER - math.log(4)]),
-    # Next to the root, where a compiler that reorders or contracts arithmetic loses every digit.
-    Case("digamma", [1.4619140625], (), [0.00027276858695440815]),
-    Case("trigamma", [1, -0.5, -4], (), [math.pi**2 / 6, math.pi**2 / 2 + 4, math.inf]),
-    Case("polygamma", [1, 0.5], (2,), [-2 * _ZETA_3, -14 * _ZETA_3]),
-    Case("triu", [[1, 2], [math.nan, 4]], (0,), [[1, 2], [0, 4]]),
-    Case("tril", [[1, math.inf], [3, 4]], (0,), [[1, 0], [3, 4]]),
-    Case("triu_indices", None, (3, 3, 1), [[0, 0, 1], [1, 2, 2]]),
-    Case("tril_indices", None, (2, 3, 0), [[0, 1, 1], [0, 0, 1]]),
-    Case("unfold", [[[1, 2, 3], [4, 5, 6]]], _TWO_BY_TWO, [[1, 2], [2, 3], [4, 5], [5, 6]]),
-    Case(
-        "fold",
-        [[1, 2], [2, 3], [4, 5], [5, 6]],
-        ([2, 3], *_TWO_BY_TWO, False, None),
-        [[[1, 4, 3], [4, 10, 6]]],
-    ),
-    Case("unfold_backward", [[1, 2, 3], [4, 5, 6]], ([5], 0, 3, 2), [1, 2, 7, 5, 6]),
+# What Metal has too. The gamma functions take another way for negative numbers.
+CORE_CASES = (
+    *(_example(each) for each in FUNCTIONS.values() if each.order is not None),
+    Case("lgamma", ([1, 21, -0.5],), (), np.log([1, float(math.factorial(20)), 2 * _ROOT_PI])),
+    Case("trigamma", ([-0.5, -4],), (), [math.pi**2 / 2 + 4, math.inf]),
+    Case("triu", ([[1, 2], [math.nan, 4]],), (0,), [[1, 2], [0, 4]]),
+    Case("tril", ([[1, math.inf], [3, 4]],), (0,), [[1, 0], [3, 4]]),
+    Case("triu_indices", (), (3, 3, 1), [[0, 0, 1], [1, 2, 2]]),
+    Case("tril_indices", (), (2, 3, 0), [[0, 1, 1], [0, 0, 1]]),
+    Case("unfold", ([[[1, 2, 3], [4, 5, 6]]],), _TWO_BY_TWO, _COLUMNS),
+    Case("fold", (_COLUMNS,), ([2, 3], *_TWO_BY_TWO, False, None), [[[1, 4, 3], [4, 10, 6]]]),
+    Case("unfold_backward", ([[1, 2, 3], [4, 5, 6]],), ([5], 0, 3, 2), [1, 2, 7, 5, 6]),
 )
+CASES = (*CORE_CASES, *(_example(each) for each in FUNCTIONS.values() if each.order is None))
+
+
+class _Mirrored(_library.NumpyLike):
+    """Keeps a copy of each array on a GPU, so that no array library is needed."""
+
+    def __init__(self, device: int) -> None:
+        self._device = device
+        self._copies: dict[int, _core.CudaBytes] = {}
+
+    def place(self, array: Any) -> tuple[int, _core.DeviceKind, int]:
+        self._copies[id(array)] = copy = _core.CudaBytes(self._device, array.tobytes())
+        return copy.address, _core.DeviceKind.cuda, self._device
+
+    def fetch(self, array: NDArray[Any]) -> NDArray[Any]:
+        return np.frombuffer(self._copies[id(array)].read(), array.dtype).reshape(array.shape)
 
 
 def compute(case: Case, dtype: type, cuda_index: int | None = None) -> NDArray[Any]:
-    """Run a case. The extension copies it to a GPU and back, so no array library is needed."""
-    arrays: list[NDArray[Any]] = [] if case.x is None else [np.array(case.x, dtype)]
-    arrays.append(np.full(np.shape(case.expected), -1, dtype if arrays else np.int64))
-    views = [_core.View.of_ndarray(each, _dtypes.element_type("x", each.dtype)) for each in arrays]
-
-    def run(*placed: _core.View) -> None:
-        _library.run(case.name, *placed[:-1], *case.arguments, placed[-1], _core.Context(0, False))
-
+    arguments = (*(np.array(each, dtype) for each in case.arrays), *case.others)
+    result: NDArray[Any]
     if cuda_index is None:
-        run(*views)
-    else:
-        _core.with_cuda_copies(cuda_index, views, lambda copies: run(*copies))
-    return arrays[-1]
+        result = _core.call(_library.NumpyLike(), case.name, arguments)
+        return result
+    mirrored = _Mirrored(cuda_index)
+    return mirrored.fetch(_core.call(mirrored, case.name, arguments))
 
 
 def mismatch(case: Case, got: NDArray[Any], expected: Any) -> list[str]:
     """Says what is wrong, if anything is."""
-    tolerance = 4 * np.finfo(got.dtype).eps if got.dtype.kind == "f" else 0
+    tolerance = case.ulps * np.finfo(got.dtype).eps if got.dtype.kind == "f" else 0
+    got = got if np.ndim(expected) else got.ravel()[0]  # an example has one value
     if np.allclose(got, expected, rtol=tolerance, atol=0):
         return []
     return [

@@ -1,64 +1,47 @@
-"""The library's operators by name, and its element types."""
+"""What `_core.call` asks of an array library, and the parts that NumPy and CuPy share."""
 
-import struct
+import functools
 from typing import Any
+
+import numpy as np
 
 from plica import _core
 
-GAMMA = ("lgamma", "digamma", "trigamma", "polygamma")
-FILLING = ("band", "triu_unpack", "tril_unpack")  # their last argument is the fill
-MOVING = ("triu", "tril", "triu_pack", "tril_pack", "unfold", *FILLING)  # they take any dtype
-WEIGHING = ("fold", "overlap_add")  # their last argument is the weight, or None
-
-# The last arguments of unfold and fold, where they do what PyTorch's do.
-PLAIN_UNFOLD: tuple[Any, ...] = ([], 0, False)
-PLAIN_FOLD = (*PLAIN_UNFOLD, False, None)
-
-_INPUT_NAMES = {
-    "fold": "cols",
-    "unfold_backward": "grad",
-    "overlap_add": "frames",
-    "triu_unpack": "v",
-    "tril_unpack": "v",
-}
-
-# The fused likelihoods, and the names of their inputs.
-LIKELIHOODS = {
-    "lbeta": ("a", "b"),
-    "log_rising": ("x", "k"),
-    "log_binomial": ("n", "k"),
-    "nb_log_prob": ("x", "mu", "theta"),
-    "zinb_log_prob": ("x", "mu", "theta", "zi_logits"),
-    "dirichlet_expectation": ("alpha",),
-    "dirichlet_kl": ("a", "b"),
-}
+Dims = tuple[int, ...]
 
 
-def shape_of(name: str, *arguments: Any) -> list[int]:
-    """Check all arguments but `out`, and give the shape of the result."""
-    shape: list[int] = getattr(_core, f"shape_of_{name}")(*arguments)
-    return shape
+class Library:
+    default_float = _core.DType.float64  # the result of integers alone
+    scalars_defer = False  # a 0-d array has no say in the dtype beside a larger one
+    has_values = True  # if not, a call only checks and allocates
+    uses_torch_threads = False
 
+    def view(self, name: str, array: Any) -> _core.View:
+        raise NotImplementedError
 
-def run(name: str, *arguments: Any) -> None:
-    """The last two arguments are the output's view and a context."""
-    getattr(_core, f"run_{name}")(*arguments)
+    def element_type(self, name: str, dtype: Any) -> _core.DType:
+        raise NotImplementedError
 
+    def empty(self, shape: Dims, strides: Dims, dtype: _core.DType, like: Any) -> Any:
+        """On the device of `like`, and with its dtype if `dtype` is opaque."""
+        raise NotImplementedError
 
-def input_name(name: str) -> str:
-    return _INPUT_NAMES.get(name, "x")
+    def convert(self, array: Any, dtype: _core.DType) -> Any:
+        raise NotImplementedError
 
+    def encode(self, fill: Any, like: Any) -> bytes:
+        """One element, of a dtype that plica knows only by its size."""
+        raise NotImplementedError
 
-def fill_words(element: bytes) -> tuple[int, ...]:
-    return struct.unpack("qq", element.ljust(16, b"\0"))
+    def stream(self, device: int) -> int:
+        return 0
 
-
-def refuse_fill(fill: Any, dtype: object) -> ValueError:
-    return ValueError(f"fill is {fill!r}; expected a value that {dtype} holds")
+    def submit(self, launches: list[_core.Launch]) -> None:
+        raise NotImplementedError
 
 
 def element_type(argument: str, dtype: object, name: str, size: int) -> _core.DType:
-    """The library's type of that name, or else the opaque one of that size."""
+    """plica's type of that name, or else the opaque one of that size."""
     known = _core.DType.__members__
     found = known.get(name)
     if found is None or is_opaque(found):  # NumPy names its strings bytes8, bytes16, ... by bits
@@ -74,11 +57,76 @@ def is_opaque(dtype: _core.DType) -> bool:
     return dtype.value >= _core.DType.bytes1.value
 
 
-def check_opaque(name: str, dtype: object, out_dtype: object) -> None:
-    """Refuse by its own name a dtype that the library knows only by its size."""
-    if name not in MOVING:
-        raise TypeError(
-            f"{input_name(name)} has dtype {dtype}; expected a numeric one that plica has"
-        )
-    if out_dtype != dtype:
-        raise TypeError(f"out has dtype {out_dtype}; expected {dtype}")
+def refuse_fill(fill: Any, dtype: object) -> ValueError:
+    return ValueError(f"fill is {fill!r}; expected a value that {dtype} holds")
+
+
+@functools.cache
+def _numpy_element_type(name: str, dtype: np.dtype[Any]) -> _core.DType:
+    if dtype.hasobject:
+        raise TypeError(f"{name} has dtype {dtype}; expected elements that are plain bytes")
+    return element_type(name, dtype, dtype.name, dtype.itemsize)
+
+
+class NumpyLike(Library):
+    """For arrays that have NumPy's dtypes, and strides in bytes."""
+
+    def place(self, array: Any) -> tuple[int, _core.DeviceKind, int]:
+        """The address of the first element, and the device."""
+        return array.ctypes.data, _core.DeviceKind.cpu, 0
+
+    def allocate(self, shape: Dims, dtype: np.dtype[Any]) -> Any:
+        return np.empty(shape, dtype)
+
+    def view(self, name: str, array: Any) -> _core.View:
+        if is_sparse(array):
+            parts = (self.view(name, each) for each in (array.indptr, array.indices, array.data))
+            return _core.View.sparse(array.shape[1], *parts)
+        dtype = self.element_type(name, array.dtype)
+        address, kind, index = self.place(array)
+        strides = [stride // array.itemsize for stride in array.strides]
+        return _core.View(address, dtype, array.shape, strides, kind, index)
+
+    def element_type(self, name: str, dtype: Any) -> _core.DType:
+        return _numpy_element_type(name, np.dtype(dtype))
+
+    def empty(self, shape: Dims, strides: Dims, dtype: _core.DType, like: Any) -> Any:
+        order = sorted(range(len(shape)), key=lambda axis: -strides[axis])
+        own = like.dtype if is_opaque(dtype) else np.dtype(dtype.name)
+        array = self.allocate(tuple(shape[axis] for axis in order), own)
+        return array if order == sorted(order) else array.transpose(np.argsort(order).tolist())
+
+    def convert(self, array: Any, dtype: _core.DType) -> Any:
+        return array.astype(dtype.name)
+
+    def encode(self, fill: Any, like: Any) -> bytes:
+        if np.ndim(fill):
+            raise TypeError(f"fill is {fill!r}; expected one value")
+        try:
+            with np.errstate(over="raise", invalid="raise"):
+                element = np.array(fill, like.dtype)
+        except (ArithmeticError, TypeError, ValueError):
+            raise refuse_fill(fill, like.dtype) from None
+        if like.dtype.kind in "SU" and element != fill:
+            raise refuse_fill(fill, like.dtype)
+        return element.tobytes()
+
+
+def is_number(value: Any) -> bool:
+    return type(value) is float or isinstance(value, int)
+
+
+def is_sparse(array: Any) -> bool:
+    """Whether it is one of SciPy's sparse matrices, or CuPy's."""
+    return hasattr(array, "tocsr")
+
+
+def compressed_rows(name: str, matrix: Any) -> Any:
+    """With each row's columns in order, and none twice. The caller's matrix is not changed."""
+    if matrix.ndim != 2:
+        raise ValueError(f"{name} is sparse, with shape {matrix.shape}; expected two axes")
+    matrix = matrix.tocsr()
+    if not matrix.has_canonical_format or not matrix.data.flags.c_contiguous:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix

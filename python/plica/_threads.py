@@ -3,6 +3,8 @@
 from plica import _core
 from plica._arguments import integer
 
+__all__ = ["get_num_threads", "set_num_threads"]
+
 
 def get_num_threads() -> int:
     """The number of threads that work on a NumPy array.

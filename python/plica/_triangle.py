@@ -3,11 +3,25 @@
 from typing import Any, SupportsIndex
 
 from plica._arguments import integer
-from plica._arrays import Array, adapter_for
+from plica._arrays import Array, adapter_for, apply, traced_whole
+
+__all__ = [
+    "band",
+    "segsum",
+    "tril",
+    "tril_indices",
+    "tril_pack",
+    "tril_unpack",
+    "triu",
+    "triu_indices",
+    "triu_pack",
+    "triu_unpack",
+]
 
 _ALL = 2**63 - 1  # diagonals
 
 
+@traced_whole
 def triu(x: Array, diagonal: SupportsIndex = 0, *, fill: Any = 0, out: Array = None) -> Array:
     """`x` with `fill` below `diagonal`, in its last two axes. `out=x` works in place.
 
@@ -17,10 +31,12 @@ def triu(x: Array, diagonal: SupportsIndex = 0, *, fill: Any = 0, out: Array = N
     """
     diagonal = integer("diagonal", diagonal)
     if type(fill) is int and fill == 0:
-        return adapter_for(x).apply("triu", x, (diagonal,), out)
-    return band(x, min(-diagonal, _ALL), _ALL, fill=fill, out=out)
+        return apply("triu", (x, diagonal), out)
+    lower = min(-diagonal, _ALL) if type(diagonal) is int else -diagonal
+    return band(x, lower, _ALL, fill=fill, out=out)
 
 
+@traced_whole
 def tril(x: Array, diagonal: SupportsIndex = 0, *, fill: Any = 0, out: Array = None) -> Array:
     """`x` with `fill` above `diagonal`, in its last two axes. `out=x` works in place.
 
@@ -30,10 +46,11 @@ def tril(x: Array, diagonal: SupportsIndex = 0, *, fill: Any = 0, out: Array = N
     """
     diagonal = integer("diagonal", diagonal)
     if type(fill) is int and fill == 0:
-        return adapter_for(x).apply("tril", x, (diagonal,), out)
+        return apply("tril", (x, diagonal), out)
     return band(x, _ALL, diagonal, fill=fill, out=out)
 
 
+@traced_whole
 def band(
     x: Array, lower: SupportsIndex, upper: SupportsIndex, *, fill: Any = 0, out: Array = None
 ) -> Array:
@@ -45,34 +62,37 @@ def band(
            [-inf,   1.,   1.]])
     """
     arguments = (integer("lower", lower), integer("upper", upper), fill)
-    return adapter_for(x).apply("band", x, arguments, out)
+    return apply("band", (x, *arguments), out)
 
 
+@traced_whole
 def triu_pack(x: Array, diagonal: SupportsIndex = 0, *, out: Array = None) -> Array:
     """The elements that `triu` keeps, in row-major order, on one axis in place of the last two.
 
     >>> plica.triu_pack([[1, 2], [3, 4]])
     array([1, 2, 4])
     """
-    return adapter_for(x).apply("triu_pack", x, (integer("diagonal", diagonal),), out)
+    return apply("triu_pack", (x, integer("diagonal", diagonal)), out)
 
 
+@traced_whole
 def tril_pack(x: Array, diagonal: SupportsIndex = 0, *, out: Array = None) -> Array:
     """The elements that `tril` keeps, in row-major order, on one axis in place of the last two.
 
     >>> plica.tril_pack([[1, 2], [3, 4]])
     array([1, 3, 4])
     """
-    return adapter_for(x).apply("tril_pack", x, (integer("diagonal", diagonal),), out)
+    return apply("tril_pack", (x, integer("diagonal", diagonal)), out)
 
 
 def _unpack(
     name: str, v: Array, rows: Any, cols: Any, diagonal: Any, fill: Any, out: Array
 ) -> Array:
     arguments = (integer("rows", rows), integer("cols", cols), integer("diagonal", diagonal), fill)
-    return adapter_for(v).apply(name, v, arguments, out)
+    return apply(name, (v, *arguments), out)
 
 
+@traced_whole
 def triu_unpack(
     v: Array,
     rows: SupportsIndex,
@@ -91,6 +111,7 @@ def triu_unpack(
     return _unpack("triu_unpack", v, rows, cols, diagonal, fill, out)
 
 
+@traced_whole
 def tril_unpack(
     v: Array,
     rows: SupportsIndex,
@@ -109,6 +130,7 @@ def tril_unpack(
     return _unpack("tril_unpack", v, rows, cols, diagonal, fill, out)
 
 
+@traced_whole
 def segsum(x: Array, *, out: Array = None) -> Array:
     """From (…, T) to (…, T, T): the sum of x[j+1] to x[i] where i ≥ j, and -inf above.
 
@@ -119,7 +141,7 @@ def segsum(x: Array, *, out: Array = None) -> Array:
            [  2.,   0., -inf],
            [  5.,   3.,   0.]])
     """
-    return adapter_for(x).apply("segsum", x, (), out)
+    return apply("segsum", (x,), out)
 
 
 def _indices(
@@ -128,9 +150,10 @@ def _indices(
     arguments = (integer("rows", rows), integer("cols", cols), integer("offset", offset))
     if like is None:
         like = out
-    return adapter_for(like).indices(name, arguments, dtype, like, out)
+    return adapter_for(like).apply(name, (*arguments, dtype), out, like)
 
 
+@traced_whole
 def triu_indices(
     rows: SupportsIndex,
     cols: SupportsIndex,
@@ -152,6 +175,7 @@ def triu_indices(
     return _indices("triu_indices", rows, cols, offset, dtype, like, out)
 
 
+@traced_whole
 def tril_indices(
     rows: SupportsIndex,
     cols: SupportsIndex,

@@ -4,7 +4,9 @@ from typing import Any, Literal, SupportsIndex, get_args
 
 from plica import _arguments
 from plica._arguments import Integers, Padding, choice, integer, integers, per_axis
-from plica._arrays import Array, adapter_for
+from plica._arrays import Array, apply, traced_whole
+
+__all__ = ["fold", "overlap_add", "unfold", "unfold_backward"]
 
 PaddingMode = Literal["zeros", "reflect", "replicate", "circular"]
 Layout = Literal["columns", "patches"]
@@ -37,6 +39,7 @@ def _reduction(reduce: str, weight: Array) -> tuple[bool, Array]:
     return choice("reduce", reduce, _REDUCTIONS) == 1, weight
 
 
+@traced_whole
 def unfold(
     x: Array,
     kernel_size: Integers,
@@ -64,9 +67,10 @@ def unfold(
            [1, 2, 3]])
     """
     window = _window(kernel_size, dilation, padding, stride, padding_mode, layout)
-    return adapter_for(x).apply("unfold", x, window, out)
+    return apply("unfold", (x, *window), out)
 
 
+@traced_whole
 def fold(
     cols: Array,
     output_size: Integers,
@@ -95,9 +99,10 @@ def fold(
     """
     window = _window(kernel_size, dilation, padding, stride, padding_mode, layout)
     size = per_axis("output_size", output_size, len(window[0]))
-    return adapter_for(cols).apply("fold", cols, (size, *window, *_reduction(reduce, weight)), out)
+    return apply("fold", (cols, size, *window, *_reduction(reduce, weight)), out)
 
 
+@traced_whole
 def overlap_add(
     frames: Array,
     step: SupportsIndex,
@@ -114,9 +119,10 @@ def overlap_add(
     array([1, 1, 2, 1, 1])
     """
     arguments = (integer("step", step), *_reduction(reduce, weight))
-    return adapter_for(frames).apply("overlap_add", frames, arguments, out)
+    return apply("overlap_add", (frames, *arguments), out)
 
 
+@traced_whole
 def unfold_backward(
     grad: Array,
     input_sizes: Integers,
@@ -136,4 +142,4 @@ def unfold_backward(
     """
     sizes = integers("input_sizes", input_sizes)
     arguments = (sizes, integer("dim", dim), integer("size", size), integer("step", step))
-    return adapter_for(grad).apply("unfold_backward", grad, arguments, out)
+    return apply("unfold_backward", (grad, *arguments), out)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/gamma.h"
-#include "plan/likelihood.h"
+#include "plan/formula.h"
 #include "plan/triangle.h"
 #include "plan/window.h"
 #include "plica/context.h"
@@ -10,7 +10,7 @@
 namespace plica::cpu {
 
 void run(const plan::Gamma& gamma, ParallelFor parallel_for);
-void run(const plan::Likelihood& likelihood, ParallelFor parallel_for);
+void run(const plan::Formula& formula, ParallelFor parallel_for);
 void run(const plan::Band& band, ParallelFor parallel_for);
 void run(const plan::Indices& indices, ParallelFor parallel_for);
 void run(const plan::Packing& packing, ParallelFor parallel_for);

@@ -1,5 +1,6 @@
 #include "cpu/convert.h"
 
+#include <algorithm>
 #include <type_traits>
 
 #include "grid/convert.h"
@@ -24,13 +25,23 @@ To converted(From value) {
 template <class T, class Stored>
 void read(const void* data, int64_t first, int64_t stride, T* to, int64_t count) {
   const Stored* from = static_cast<const Stored*>(data) + first;
-  for (int64_t i = 0; i < count; ++i) to[i] = converted<T>(from[i * stride]);
+  if (stride == 0) {
+    std::fill_n(to, count, converted<T>(*from));
+  } else if (stride == 1) {
+    for (int64_t i = 0; i < count; ++i) to[i] = converted<T>(from[i]);
+  } else {
+    for (int64_t i = 0; i < count; ++i) to[i] = converted<T>(from[i * stride]);
+  }
 }
 
 template <class T, class Stored>
 void write(const T* from, void* data, int64_t first, int64_t stride, int64_t count) {
   Stored* to = static_cast<Stored*>(data) + first;
-  for (int64_t i = 0; i < count; ++i) to[i * stride] = converted<Stored>(from[i]);
+  if (stride == 1) {
+    for (int64_t i = 0; i < count; ++i) to[i] = converted<Stored>(from[i]);
+  } else {
+    for (int64_t i = 0; i < count; ++i) to[i * stride] = converted<Stored>(from[i]);
+  }
 }
 
 }  // namespace

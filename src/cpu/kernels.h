@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cpu/movers.h"
-#include "plan/likelihood.h"
+#include "cpu/sheet.h"
 #include "plica/math/order.h"
 #include "plica/view.h"
 
@@ -52,34 +52,16 @@ struct Summation {
   void (*finish)(const void* totals, void* results, int64_t count);
 };
 
-// A likelihood's operands, for a run of elements. Kernels work on whole vectors, past the count.
-template <class T>
-struct alignas(64) Sheet {
-  static constexpr int64_t kLength = 256;
-  static constexpr int kRowFacts = 6;  // the members of math::Row
-
-  T operands[plan::kOperands][kLength];
-  T rows[kRowFacts][kLength];  // for a Dirichlet formula, of each element's row
-};
-
-template <class T>
-struct SheetKernels {
-  void (*per_row)(Sheet<T>& sheet, int64_t count);
-  void (*at)(Sheet<T>& sheet, int64_t count, unsigned wanted);
-};
-
-struct LikelihoodKernels {
-  SheetKernels<float> (*f32)(plan::Formula formula, bool backward);
-  SheetKernels<double> (*f64)(plan::Formula formula, bool backward);
-};
-
 struct Kernels {
   const char* name;
   GammaKernel<float> gamma_f32;
   GammaKernel<double> gamma_f64;
   Summation (*summation)(DType dtype);
   const Movers* movers;
-  const LikelihoodKernels* likelihoods;
+  const FormulaKernels* formulas;
+  SheetRoutines<float> sheets_f32;
+  SheetRoutines<double> sheets_f64;
+  Replay replay;
 };
 
 // Best first.

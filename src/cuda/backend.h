@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "plan/gamma.h"
-#include "plan/likelihood.h"
+#include "plan/formula.h"
 #include "plan/triangle.h"
 #include "plan/window.h"
 
@@ -13,13 +13,16 @@ namespace plica::cuda {
 
 inline constexpr bool kBuilt = PLICA_WITH_CUDA;
 
+inline constexpr int kWarp = 32;
+inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
+
 struct Queue {
   int device;
   void* stream;
 };
 
 void run(const plan::Gamma& gamma, Queue queue);
-void run(const plan::Likelihood& likelihood, Queue queue);
+void run(const plan::Formula& formula, Queue queue);
 void run(const plan::Band& band, Queue queue);
 void run(const plan::Indices& indices, Queue queue);
 void run(const plan::Packing& packing, Queue queue);

@@ -13,9 +13,6 @@ namespace plica::cuda {
 using grid::Piece;
 using math::U16;
 
-inline constexpr int kWarp = 32;
-inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
-
 template <class T, class Function>
 PLICA_FN T usual(const Function& function, T x) {
   if constexpr (std::is_same_v<T, float> && std::is_same_v<Function, math::Polygamma<double>>) {

@@ -18,13 +18,14 @@ struct Shape {
   int64_t blocks;
   int threads = kBlock;
   std::size_t shared_bytes = 0;
+  int block_rows = 1;
 };
 
 template <class... Parameters, class... Arguments>
 void launch(void (*kernel)(Parameters...), Shape shape, Queue queue,
             const Arguments&... arguments) {
   cudaLaunchConfig_t config{};
-  config.gridDim = dim3(static_cast<unsigned>(shape.blocks));
+  config.gridDim = dim3(static_cast<unsigned>(shape.blocks), shape.block_rows);
   config.blockDim = dim3(shape.threads);
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = static_cast<cudaStream_t>(queue.stream);

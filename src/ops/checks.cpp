@@ -112,8 +112,8 @@ void check_out(const View& out, const Dims& shape) {
   if (out.shape != shape) refuse("out has shape ", out.shape, "; expected ", shape);
   check_memory("out", out);
   if (!is_empty(shape) && plan::overlaps_itself(out)) {
-    refuse("out overlaps itself, with shape ", out.shape, " and strides ", out.strides,
-           "; expected each element at an address of its own");
+    refuse<OverlapError>("out overlaps itself, with shape ", out.shape, " and strides ",
+                         out.strides, "; expected each element at an address of its own");
   }
 }
 
@@ -125,8 +125,8 @@ void check_placement(std::string_view name, const ConstView& in, const View& out
   if (is_empty(in.shape) || is_empty(out.shape)) return;
   if (in_place == InPlace::allowed && plan::coincide(in, out)) return;
   if (plan::overlap(in, out)) {
-    refuse("out overlaps ", name, "; expected separate memory",
-           in_place == InPlace::allowed ? ", or exactly the same elements" : "");
+    refuse<OverlapError>("out overlaps ", name, "; expected separate memory",
+                         in_place == InPlace::allowed ? ", or exactly the same elements" : "");
   }
 }
 

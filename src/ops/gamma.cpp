@@ -1,4 +1,4 @@
-#include "plica/gamma.h"
+#include "ops/gamma.h"
 
 #include "ops/checks.h"
 #include "ops/run.h"
@@ -6,21 +6,14 @@
 #include "plan/gamma.h"
 #include "plan/triangle.h"
 
-namespace plica {
+namespace plica::ops {
 namespace {
 
 using plan::facts;
-using plan::Kind;
 
 // With fewer elements or fewer repeats, a second pass costs more than evaluating the repeats.
 constexpr int64_t kLeastToBroadcast = 4096;
 constexpr int64_t kLeastRepeats = 4;
-
-void check_order(int64_t n) {
-  if (n < 0 || n > math::kMaxOrder) {
-    ops::refuse("n is ", n, "; expected an order from 0 to ", math::kMaxOrder);
-  }
-}
 
 // Evaluates each distinct element once, then copies the results along the broadcast axes.
 void run_broadcast(plan::Gamma job, Device device, const Context& context) {
@@ -31,7 +24,7 @@ void run_broadcast(plan::Gamma job, Device device, const Context& context) {
   }
   const plan::Axes all = job.axes;
   job.axes = distinct;
-  ops::run(job, device, context);
+  run(job, device, context);
 
   // One copy per broadcast axis, from its first slice to the others, which keeps the two apart.
   const int64_t size = facts(job.out_type).size;
@@ -42,24 +35,30 @@ void run_broadcast(plan::Gamma job, Device device, const Context& context) {
     if (axis.in_stride != 0) continue;
     spread.push_back({axis.size - 1, 0, axis.out_stride});
     void* second_slice = static_cast<std::byte*>(job.out) + axis.out_stride * size;
-    ops::run(plan::copy(job.out, second_slice, size, spread), device, context);
+    run(plan::copy(job.out, second_slice, size, spread), device, context);
     spread.back() = {axis.size, axis.out_stride, axis.out_stride};
   }
 }
 
-void gamma(int order, const ConstView& x, const View& out, const Context& context) {
-  ops::check_real("x", x);
-  ops::check_out(out, x.shape);
-  ops::check_floating(out);
-  ops::check_placement("x", x, out, ops::InPlace::allowed);
-  if (ops::is_empty(x.shape)) return;
+}  // namespace
 
-  const DType result_type = facts(x.dtype).kind == Kind::floating ? x.dtype : out.dtype;
+void check_order(int64_t n) {
+  if (n < 0 || n > math::kMaxOrder)
+    refuse("n is ", n, "; expected an order from 0 to ", math::kMaxOrder);
+}
+
+void run_gamma(int order, const ConstView& x, DType precision, const View& out,
+               const Context& context) {
+  if (is_empty(x.shape)) return;
+  if (x.device.kind == DeviceKind::metal && facts(x.dtype).kind == plan::Kind::floating &&
+      precision != x.dtype) {
+    refuse<DTypeError>("dtype is ", precision, "; expected that of x on Metal, ", x.dtype);
+  }
   const plan::Gamma job = {order,
                            x.data,
                            out.data,
                            x.dtype,
-                           result_type,
+                           precision,
                            out.dtype,
                            plan::merged(plan::leading_axes(x, out, x.shape.size()))};
   int64_t repeats = 1;
@@ -67,37 +66,8 @@ void gamma(int order, const ConstView& x, const View& out, const Context& contex
   if (repeats >= kLeastRepeats && plan::element_count(job.axes) >= kLeastToBroadcast) {
     run_broadcast(job, x.device, context);
   } else {
-    ops::run(job, x.device, context);
+    run(job, x.device, context);
   }
 }
 
-}  // namespace
-
-void lgamma(const ConstView& x, const View& out, const Context& context) {
-  const ops::Traced traced("plica::lgamma");
-  gamma(plan::kLgammaOrder, x, out, context);
-}
-
-void digamma(const ConstView& x, const View& out, const Context& context) {
-  const ops::Traced traced("plica::digamma");
-  gamma(0, x, out, context);
-}
-
-void trigamma(const ConstView& x, const View& out, const Context& context) {
-  const ops::Traced traced("plica::trigamma");
-  gamma(1, x, out, context);
-}
-
-void polygamma(int64_t n, const ConstView& x, const View& out, const Context& context) {
-  const ops::Traced traced("plica::polygamma");
-  check_order(n);
-  gamma(static_cast<int>(n), x, out, context);
-}
-
-Dims polygamma_shape(int64_t n, const ConstView& x) {
-  check_order(n);
-  ops::check_real("x", x);
-  return x.shape;
-}
-
-}  // namespace plica
+}  // namespace plica::ops

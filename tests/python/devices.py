@@ -8,7 +8,7 @@ import pytest
 
 import plica
 import simulator
-from plica import _arrays, _core, _dtypes, _library, _numpy
+from plica import _arrays, _core, _library
 from reference import LGAMMA, gamma_function
 
 
@@ -61,7 +61,7 @@ class Cuda(Device):
         try:
             result = function(
                 *map(mirror, arguments),
-                **{k: mirror(v) if k in ("out", "weight") else v for k, v in keywords.items()},
+                **{k: v if k == "fill" else mirror(v) for k, v in keywords.items()},
             )
         finally:
             for host, copy in mirrors.values():
@@ -74,31 +74,41 @@ class Cuda(Device):
         return np.ndarray(result.shape, result.dtype, memory, 0, result.strides)
 
 
+class Simulated(_library.NumpyLike):
+    """Lists one call's launches, on the arrays' own memory."""
+
+    def __init__(self, moves_bits):
+        self.moves_bits, self.starts, self.launches = moves_bits, [], []
+
+    def element_type(self, name, dtype):
+        if self.moves_bits and np.dtype(dtype).char in "dD":
+            return _core.DType[f"bytes{np.dtype(dtype).itemsize}"]  # other elements of those sizes
+        return super().element_type(name, dtype)
+
+    def place(self, array):
+        start = owner_of(array).ctypes.data // 16 * 16
+        self.starts.append(start)
+        offset = (array.ctypes.data - start) * bool(array.size)
+        return _core.metal_address(self.starts.index(start), offset), _core.DeviceKind.metal, 0
+
+    def submit(self, launches):
+        self.launches = launches
+
+
 class Metal(Device):
-    """Runs the shipped shader on the simulator, straight on the arrays' memory."""
+    """Runs the shipped shader on the simulator."""
 
     name = "metal"
     has_float64 = False
     flushes = True
 
+    def listed(self, name, arguments, out):
+        library = Simulated(name == "unfold" or name.startswith(("triu", "tril", "band")))
+        return _core.call(library, name, arguments, out), library.launches, library.starts
+
     def launches(self, name, *arguments):
         """The launches of an operator, and the addresses of their buffers. `out` comes last."""
-        starts = []
-
-        def view(array):
-            start = owner_of(array).ctypes.data // 16 * 16
-            starts.append(start)
-            address = _core.metal_address(
-                starts.index(start), (array.ctypes.data - start) * bool(array.size)
-            )
-            dtype = _dtypes.element_type("x", array.dtype)
-            if array.dtype.char in "dD" and name in _library.MOVING:
-                dtype = _core.DType[f"bytes{array.itemsize}"]  # other elements of those sizes
-            strides = [stride // array.itemsize for stride in array.strides]
-            return _core.View(address, dtype, array.shape, strides, _core.DeviceKind.metal, 0)
-
-        views = [view(each) if isinstance(each, np.ndarray) else each for each in arguments]
-        return _core.metal_launches(lambda context: _library.run(name, *views, context)), starts
+        return self.listed(name, arguments[:-1], arguments[-1])[1:]
 
     def play(self, launch, starts, threads=None):
         table = np.frombuffer(launch.table, np.uint16)
@@ -119,52 +129,25 @@ class Metal(Device):
             hypothesis.reject()
         pytest.skip("Metal has neither float64 nor most operators beyond the core ten")
 
-    def _run(self, name, *arguments):
+    def apply(self, name, arguments, out, like=None):
         try:
-            launches, starts = self.launches(name, *arguments)
+            result, launches, starts = self.listed(name, arguments, out)
         except (TypeError, ValueError) as refusal:
             if "Metal" not in str(refusal):
                 raise
             self._lacks()
         for launch in launches:
             self.play(launch, starts)
-        return arguments[-1]
-
-    def apply(self, name, x, arguments, out):
-        x, arguments = _dtypes.in_library_terms(name, x, arguments, lambda _, each: each)
-        if name in _library.WEIGHING and arguments[-1] is not None:
-            self._lacks()
-        if out is None:
-            view = _core.View.of_ndarray(x, _dtypes.element_type("x", x.dtype))
-            shape, dtype = (
-                _library.shape_of(name, view, *arguments),
-                _dtypes.result_dtype(name, x.dtype),
-            )
-            out = (
-                _numpy._empty_in_order(x, dtype)
-                if name in _library.GAMMA
-                else np.empty(shape, dtype)
-            )
-        return self._run(name, x, *arguments, out)
+        return result
 
     def gamma(self, order, x):
-        return (
-            self.apply("lgamma", x, (), None)
-            if order == LGAMMA
-            else self.apply("polygamma", x, (order,), None)
+        return self.apply(
+            *(("lgamma", (x,)) if order == LGAMMA else ("polygamma", (x, order))), None
         )
-
-    def indices(self, name, arguments, dtype, like, out):
-        if out is None:
-            dtype = _dtypes.index_dtype(dtype, out)
-            out = np.empty(
-                _library.shape_of(name, *arguments, _dtypes.element_type("dtype", dtype)), dtype
-            )
-        return self._run(name, *arguments, out)
 
     def call(self, function, *arguments, **keywords):
         """Takes the place of the NumPy adapter."""
-        with mock.patch.object(_arrays, "_numpy", self):
+        with mock.patch.multiple(_arrays, _numpy=self, on_ndarrays=self.apply):
             return function(*arguments, **keywords)
 
 

@@ -1,12 +1,17 @@
-"""The worst errors of the fused likelihoods and their gradients, over random arguments."""
+"""The worst errors of the likelihoods and their gradients, over random arguments.
+
+A derivative, or a value from a logarithm, may also err by what 4 ULP in one argument would change.
+The relative error is that of small values, divided by their condition number.
+"""
 
 import argparse
+from collections import defaultdict
 
+import mpmath as mp
 import numpy as np
 import torch
 
 import likelihoods as lk
-import plica
 
 
 def _run(function, arguments, device, grad=None):
@@ -18,64 +23,100 @@ def _run(function, arguments, device, grad=None):
     ]
 
 
-def _worst(got, exact, dtype, floors=(1,) * 80):
-    triples = zip(np.ravel(got), np.ravel(exact), floors, strict=False)
-    return max(lk.error(value, truth, dtype, floor) for value, truth, floor in triples)
+def _moved(point, i, step):
+    return [each + step * (j == i) for j, each in enumerate(point)]
 
 
-def _floors(at):
-    """The derivative by theta has a term 1 / theta, and roots at which another cancels it."""
-    return [1, 1, max(1, 1 / float(at[2])) if len(at) > 2 and at[0] else 1, 1]
+def _slope(exact, i):
+    def slope(point):
+        step = mp.mpf(2) ** -280
+        return (exact(_moved(point, i, step)) - exact(_moved(point, i, -step))) / (2 * step)
+
+    return slope
 
 
-def elementwise(name, dtype, device, count):
-    """(error, arguments) for the value, and for the gradient."""
-    function, *references = lk.ELEMENTWISE[name]
-    arguments = lk.sample(name, np.random.default_rng(0), count, dtype)
-    value, *slopes = _run(function, arguments, device)
-    return [
-        max(
-            (_worst(got, lk.exactly(reference, *at), dtype, _floors(at)), at.tolist())
-            for got, at in zip(results, arguments.T, strict=True)
+def _error(got, exact, point, dtype, lenient):
+    truth = exact(point)
+    error = lk.error(got, truth, dtype)
+    if not lenient or error < 8 or not np.isfinite(got):
+        return error
+    step = mp.mpf(2) ** -60  # of a ULP, which stays inside the domain
+    changes = (
+        abs(exact(_moved(point, i, step * float(np.spacing(dtype(abs(each)))))) - truth) / step
+        for i, each in enumerate(point)
+    )
+    return min(
+        error, max(8, float(error * (1 - 4 * max(changes) / abs(mp.mpf(float(got)) - truth))))
+    )
+
+
+def _relative(got, exact, point, dtype):
+    truth = exact(point)
+    if not 1e-30 < abs(truth) < 1:
+        return 0
+    error = lk.error(got, truth, dtype, 0)
+    if error < 8:
+        return error
+    condition = sum(abs(_slope(exact, i)(point) * each / truth) for i, each in enumerate(point))
+    return error / max(1, float(condition))
+
+
+def _record(worst, likelihood, exact, point, value, slopes, dtype):
+    at = [float(each) for each in point]
+    with mp.workprec(lk.PRECISION):
+        point = list(map(mp.mpf, at))
+        found = {
+            "value": _error(value, exact, point, dtype, likelihood.from_logarithm),
+            "relative": _relative(value, exact, point, dtype),
+        }
+        errors = [_error(got, _slope(exact, i), point, dtype, True) for i, got in enumerate(slopes)]
+    found["gradient"] = max(errors)
+    for what, error in found.items():
+        worst[what] = max(
+            worst[what], (error, at + [int(np.argmax(errors))] * (what == "gradient"))
         )
-        for results, reference in zip((value, np.transpose(slopes)), references, strict=True)
-    ]
 
 
-def dirichlet(name, dtype, device, count):
-    rng = np.random.default_rng(0)
-    found = []
-    for length in rng.choice([2, 2, 3, 3, 5, 10, 40], count // 10):
-        a, b = lk.dirichlet_sample(rng, length, dtype)
-        if name == "dirichlet_kl":
-            value, *slopes = _run(plica.dirichlet_kl, (a, b), device)
-            exact = lk.exactly(lk.kl, a, b), lk.exactly(lk.kl_slopes, a, b)
-        else:
-            grad = rng.standard_normal(length).astype(dtype)
-            value, slopes = _run(plica.dirichlet_expectation, [a], device, grad)
-            exact = lk.exactly(lk.expectation, a), lk.exactly(lk.expectation_slopes, a, grad)
-        at = [a.tolist(), b.tolist()] if length < 4 else [f"length {length}"]
-        found.append(
-            [(_worst(*pair, dtype), str(at)) for pair in zip((value, slopes), exact, strict=True)]
-        )
-    return [max(each) for each in zip(*found, strict=True)]
+def worst_errors(name, dtype, device, count):
+    """(error, arguments) for "value", "relative" and "gradient"."""
+    likelihood, rng, worst = lk.ALL[name], np.random.default_rng(0), defaultdict(lambda: (-1, []))
+    if name in lk.ELEMENTWISE:
+        arguments = np.array(likelihood.sample(rng, count), dtype)
+        results = _run(likelihood.call, arguments, device)
+        for point, value, *slopes in zip(arguments.T, *results, strict=True):
+            _record(
+                worst,
+                likelihood,
+                lambda point: likelihood.exact(*point),
+                point,
+                value,
+                slopes,
+                dtype,
+            )
+        return worst
+    for length in rng.choice([2, 2, 3, 5], count // 4):
+        rows = np.array(likelihood.sample(rng, length), dtype)
+        grad = None if len(rows) > 1 else np.eye(length, dtype=dtype)[0]
+        value, *slopes = _run(likelihood.call, rows, device, grad)
 
+        def exact(point, rows=rows):
+            return np.ravel(likelihood.exact(*np.reshape(point, rows.shape)))[0]
 
-MEASURES = dict.fromkeys(lk.ELEMENTWISE, elementwise) | dict.fromkeys(
-    ("dirichlet_expectation", "dirichlet_kl"), dirichlet
-)
+        _record(worst, likelihood, exact, rows.ravel(), value.ravel()[0], np.ravel(slopes), dtype)
+    return worst
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=["cpu", "cuda"])
-    parser.add_argument("--count", type=int, default=20000)
-    parser.add_argument("--names", nargs="+", choices=MEASURES, default=MEASURES)
+    parser.add_argument("--count", type=int, default=2000)
+    parser.add_argument("--names", nargs="+", choices=lk.ALL, default=lk.ALL)
     options = parser.parse_args()
     for name in options.names:
         for dtype in (np.float32, np.float64):
-            worst = MEASURES[name](name, dtype, options.device, options.count)
-            for what, (error, at) in zip(("value", "gradient"), worst, strict=True):
+            for what, (error, at) in worst_errors(
+                name, dtype, options.device, options.count
+            ).items():
                 print(f"{name} {dtype.__name__} {what}: {error:.1f} ULP at {at}", flush=True)
 
 

@@ -28,7 +28,17 @@ def chain_of_drop_in(x):
         return signal.float().polygamma(3).sum() + torch.triu_indices(9, 9, device="cuda").sum()
 
 
-each_chain = pytest.mark.parametrize("chain", [chain_of_plica, chain_of_drop_in])
+def chain_of_likelihoods(x):
+    theta = x[0, 0].clone().requires_grad_()
+    loss = plica.nb_log_prob(x.floor() - 3, x, theta, sum_over="all") + plica.dirichlet_kl(
+        x, theta, sum_over="all"
+    )
+    return loss.detach() + torch.autograd.grad(loss, theta)[0].sum()
+
+
+each_chain = pytest.mark.parametrize(
+    "chain", [chain_of_plica, chain_of_drop_in, chain_of_likelihoods]
+)
 
 
 def sample():
@@ -120,9 +130,13 @@ def test_a_failed_allocation_leaves_the_library_usable():
 
 def test_a_refused_launch_is_an_exception_and_leaves_the_library_usable():
     x = torch.ones(4, device="cuda")
-    absent = _core.View(x.data_ptr(), _core.DType.float32, [4], [1], _core.DeviceKind.cuda, 99)
+
+    class Absent(_library.NumpyLike):
+        def place(self, array):
+            return x.data_ptr(), _core.DeviceKind.cuda, 99
+
     with pytest.raises(_core.DeviceError, match="CUDA failed: invalid device ordinal"):
-        _library.run("lgamma", absent, absent, _core.Context(0, False))
+        _core.call(Absent(), "lgamma", (np.ones(4, "f"),), np.ones(4, "f"))
     assert not plica.lgamma(x).any()
 
 

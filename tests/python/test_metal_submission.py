@@ -2,6 +2,7 @@
 
 import array
 import warnings
+from unittest import mock
 
 import pytest
 import torch
@@ -10,7 +11,7 @@ import plica
 import plica.torch
 import simulator
 from plica import _core
-from plica.torch import _drop_in, _metal, _metal_drop_in
+from plica.torch import _calls, _drop_in, _metal, _metal_drop_in
 
 
 class Pipeline:
@@ -72,6 +73,8 @@ def _mac(monkeypatch):
     monkeypatch.setattr(_metal, "DEVICE", "cpu")
     monkeypatch.setattr(_metal, "is_available", lambda: True)
     monkeypatch.setattr(_drop_in, "_dispatch_keys", list)
+    declines = mock.Mock(return_value=NotImplemented)
+    monkeypatch.setattr(_calls, "plain", mock.Mock(run=declines, eager=declines))
     forget()
     yield
     forget()

@@ -115,6 +115,6 @@ def test_the_check_command():
 
 
 def test_the_check_command_fails_on_a_mismatch(monkeypatch, capsys):
-    monkeypatch.setattr(_known, "CASES", [_known.Case("lgamma", [3], (), [0.7])])
+    monkeypatch.setattr(_known, "CASES", [_known.Case("lgamma", ([3],), (), [0.7])])
     assert _check.main() == 1
     assert "cpu: FAILED\n  lgamma in float16" in capsys.readouterr().out

@@ -14,7 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import plica
 import plica.torch
-from plica._library import LIKELIHOODS
+from plica._catalogue import FUNCTIONS
 
 WINDOW = ([2, 3], [2, 1], [1, 0], [1, 2])
 
@@ -155,7 +155,7 @@ class Operator:
         self.name, self.device = name, device
         self.shape, self.call, plain = CALLS[name]
         self.plain = plain or linear(self.call, self.shape)
-        self.takes_complex = "gamma" not in name and name not in LIKELIHOODS
+        self.takes_complex = name not in FUNCTIONS
 
     def __call__(self, x, **out):
         return self.call(x, **out)
@@ -305,7 +305,7 @@ def test_a_likelihood_saves_only_its_inputs(torch_device):
         lambda each: saved.append(each) or each, lambda each: each
     ):
         result = plica.nb_log_prob(x, mu, theta, 0.5)
-    assert [each.data_ptr() for each in saved[:-1]] == [each.data_ptr() for each in (x, mu, theta)]
+    assert [each.data_ptr() for each in saved] == [each.data_ptr() for each in (x, mu, theta)]
     assert [each.shape for each in torch.autograd.grad(result.sum(), (mu, theta))] == [(2, 3), (3,)]
 
 

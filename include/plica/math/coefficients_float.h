@@ -31,6 +31,8 @@ template <> struct Elementary<float> {
 
 template <> struct LikelihoodSeries<float> {
   static PLICA_FN float half_log_two_pi() { return 9.18938518e-01F; }
+  static PLICA_FN float half_log_two_pi_low() { return 1.56341766e-08F; }
+  static PLICA_FN float root_two_pi() { return 2.50662827e+00F; }
   static PLICA_FN float log2_e() { return 1.44269502e+00F; }
   // (2 atanh(s) / s - 2) / t, where t = s^2
   template <class F> static PLICA_FN F atanh(F t) {
@@ -44,16 +46,28 @@ template <> struct LikelihoodSeries<float> {
       1.39336439e-03F);
   }
   // Stirling's remainder times z, where t = 1 / z - 1/2
-  template <class F> static PLICA_FN F stirling(F t) {
+  template <class F> static PLICA_FN F lgamma(F t) {
     return horner(t,
       8.26814622e-02F, -2.46005366e-03F, -1.94552192e-03F, 8.07438046e-04F, 3.60478334e-05F,
       -2.18722431e-04F);
   }
-  // (log z - psi(z)) z, where t = 1 / z - 1/2
-  template <class F> static PLICA_FN F gap(F t) {
+  // (log z - psi(z)) z, likewise
+  template <class F> static PLICA_FN F digamma(F t) {
     return horner(t,
       5.40725708e-01F, 7.80211538e-02F, -9.16747004e-03F, -3.01988749e-03F, 2.89380481e-03F,
       -9.86656174e-04F, -3.70863185e-04F, 7.13594549e-04F, -2.75180006e-04F);
+  }
+  // (psi'(z) - 1 / z) z^2, likewise
+  template <class F> static PLICA_FN F trigamma(F t) {
+    return horner(t,
+      5.79736292e-01F, 1.46875679e-01F, -3.20310928e-02F, -6.31587999e-03F, 1.19635006e-02F,
+      -6.84276409e-03F, 2.28237172e-04F, 4.16134577e-03F, -3.26966471e-03F);
+  }
+  // (lgamma(z + 1/2) - lgamma(z) - log(z) / 2) z, likewise
+  template <class F> static PLICA_FN F half_rise(F t) {
+    return horner(t,
+      -1.23781443e-01F, 4.58445540e-03F, 3.56748025e-03F, -1.57317379e-03F, 4.43928948e-05F,
+      4.18529002e-04F, -2.76787934e-04F, 2.84519647e-05F);
   }
 };
 

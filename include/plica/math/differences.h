@@ -1,103 +1,13 @@
-// What the likelihoods are made of: logarithms near 1, and differences of lgamma and digamma.
-// Arguments are shifted up by one, where what Stirling's formula leaves is one polynomial in 1 / z.
+// Differences of lgamma and its derivatives, without cancellation.
+//
+// An argument x is shifted to z = x + 1. There each function is its first asymptotic terms
+// (DLMF 5.11) plus a small remainder, which is one polynomial in t = 1 / z. The large terms of a
+// difference are merged by hand, and the remainders by divided differences of the polynomial.
 #pragma once
 
-#include "plica/math/coefficients_double.h"
-#include "plica/math/elementary.h"
+#include "plica/math/exp_log.h"
 
 namespace plica::math {
-
-template <class F>
-using SeriesOf = LikelihoodSeries<ScalarOf<F>>;
-
-template <class F>
-PLICA_FN F inverse(F x) {
-  return F(1) / x;
-}
-
-#if defined(__CUDACC__)
-// Within 1 ULP, at a third of the instructions of a division.
-PLICA_FN float inverse(float x) {
-  float result;
-  asm("rcp.approx.f32 %0, %1;" : "=f"(result) : "f"(x));
-  return result;
-}
-#endif
-
-template <class F>
-PLICA_FN F infinity() {
-  return F(infinite<ScalarOf<F>>());
-}
-
-template <class F, class Test>
-PLICA_FN F nan_unless(Test valid, F value) {
-  return select(valid, value, F(not_a_number<ScalarOf<F>>()));
-}
-
-// For finite x > 0, which may be subnormal.
-template <class F>
-PLICA_FN Split<F> any_split_log(F x) {
-  const auto small = x < F(least_normal<ScalarOf<F>>());
-  return split_log(select(small, x * F(two_to<ScalarOf<F>>(64)), x), select(small, F(64), F(0)));
-}
-
-template <class F>
-PLICA_FN F any_log(F x) {
-  const Split<F> parts = any_split_log(x);
-  return parts.high + parts.low;
-}
-
-template <class F>
-struct LogOnePlus {
-  F value;   // log(1 + u)
-  F excess;  // log(1 + u) - u
-};
-
-// The caller gives u and 1 + u, each to its own relative accuracy. DLMF 4.6.4.
-template <class F>
-PLICA_FN LogOnePlus<F> log_one_plus(F u, F one_plus_u) {
-  using T = ScalarOf<F>;
-  const auto near = one_plus_u > F(0.5F) && one_plus_u < F(2);
-  const auto small = one_plus_u < F(least_normal<T>());
-  const NearOne<F> parts = near_one(select(small, one_plus_u * F(two_to<T>(64)), one_plus_u));
-  const F exponent = select(near, F(0), parts.exponent - select(small, F(64), F(0)));
-
-  const F f = select(near, u, parts.mantissa - F(1));
-  const F s = f * inverse(f + F(2));
-  const F excess = s * fma(s * s, SeriesOf<F>::atanh(s * s), -f);
-  const F value = fma(exponent, F(Elementary<T>::ln2_high()),
-                      fma(exponent, F(Elementary<T>::ln2_low()), excess) + f);
-  return {value, select(near, excess, value - u)};
-}
-
-template <class F>
-PLICA_FN F log_one_plus(F u) {
-  return log_one_plus(u, u + F(1)).value;
-}
-
-template <class F>
-struct Decay {
-  F left;  // exp(-t)
-  F gone;  // 1 - exp(-t)
-};
-
-// For t >= 0.
-template <class F>
-PLICA_FN Decay<F> decay(F t) {
-  using T = ScalarOf<F>;
-  const F x = -min(t, F(T(Format<T>::kBias)));
-  const F k = rint(x * F(SeriesOf<F>::log2_e()));
-  const F r = fma(-k, F(Elementary<T>::ln2_low()), fma(-k, F(Elementary<T>::ln2_high()), x));
-  const F less_one = r * SeriesOf<F>::expm1(r);
-  const F left = scaled(less_one + F(1), k);
-  return {left, select(k == F(0), -less_one, F(1) - left)};
-}
-
-template <class F>
-PLICA_FN F sigmoid(F z) {
-  const F small = decay(abs(z)).left;
-  return select(z < F(0), small, F(1)) * inverse(small + F(1));
-}
 
 // A polynomial's value at one point, and its divided difference between that and a second.
 template <class F>
@@ -110,63 +20,116 @@ struct Secant {
   PLICA_FN explicit Secant(T constant) : value(F(constant)), slope(F(0)), second(F(0)) {}
   PLICA_FN Secant(F at, F divided, F other) : value(at), slope(divided), second(other) {}
 
+  // The remainders' polynomials are centred on 1/2.
+  static PLICA_FN Secant between(F t, F other) { return {t - F(0.5F), F(1), other - F(0.5F)}; }
+
   // One step of Horner's rule, where `t` holds the two points.
   friend PLICA_FN Secant fma(Secant p, Secant t, Secant c) {
     return {fma(p.value, t.value, c.value), fma(p.slope, t.second, p.value), F(0)};
   }
 };
 
-// lgamma(z) - (z - 1/2) log z + z - log(2 pi) / 2, for z = 1 / t >= 1 (DLMF 5.11.1).
 template <class F>
-PLICA_FN F stirling(F t) {
-  return t * SeriesOf<F>::stirling(t - F(0.5F));
+PLICA_FN F half_log_two_pi() {
+  return F(SeriesOf<F>::half_log_two_pi());
 }
 
+// lgamma(z) - (z - 1/2) log z + z - log(2 pi) / 2, for z = 1 / t >= 1.
 template <class F>
-PLICA_FN F stirling_slope(F t, F second) {
-  const Secant<F> over_t = SeriesOf<F>::stirling(Secant<F>(t - F(0.5F), F(1), second - F(0.5F)));
-  return fma(over_t.slope, second, over_t.value);
+PLICA_ROUTINE F lgamma_remainder(F t) {
+  return t * SeriesOf<F>::lgamma(t - F(0.5F));
 }
 
-// The gap log z - psi(z), for z = 1 / t >= 1 (DLMF 5.11.2).
+// Its divided difference in t.
 template <class F>
-PLICA_FN F gap(F t) {
-  return t * SeriesOf<F>::gap(t - F(0.5F));
+PLICA_ROUTINE F lgamma_remainder_slope(F t, F other) {
+  const Secant<F> over_t = SeriesOf<F>::lgamma(Secant<F>::between(t, other));
+  return fma(over_t.slope, other, over_t.value);
 }
 
+// log z - psi(z), likewise.
 template <class F>
-PLICA_FN F gap_slope(F t, F second) {
-  const Secant<F> over_t = SeriesOf<F>::gap(Secant<F>(t - F(0.5F), F(1), second - F(0.5F)));
-  return fma(over_t.slope, second, over_t.value);
+PLICA_ROUTINE F digamma_remainder(F t) {
+  return t * SeriesOf<F>::digamma(t - F(0.5F));
 }
 
-// psi(x + k) - psi(x) for x > 0 and k >= 0, as a sum of positive terms.
+// That at 1 / t less that at 1 / end, which lies k further.
 template <class F>
-PLICA_FN F digamma_rise(F x, F k) {
+PLICA_ROUTINE F digamma_remainder_fall(F t, F k, F end) {
+  const Secant<F> over_t = SeriesOf<F>::digamma(Secant<F>::between(t, end));
+  return k * t * end * fma(over_t.slope, end, over_t.value);
+}
+
+// psi(x) for x > 0, within 4 ULP of max(|psi(x)|, 1).
+template <class F>
+PLICA_ROUTINE F digamma_of_positive(F x) {
+  return log1p(x) - digamma_remainder(inverse(x + F(1))) - inverse(x);
+}
+
+// psi(x + k) - psi(x) for x > 0 and k >= 0, as a sum of positive terms. Within 5 ULP.
+template <class F>
+PLICA_ROUTINE F digamma_rise(F x, F k) {
   const F t = inverse(x + F(1));
-  const F end = inverse(x + k + F(1));
-  const F pole = k * inverse(x + k) * inverse(x);
-  return fma(k * t * end, gap_slope(t, end), log_one_plus(k * t) + pole);
+  const F pole = quotient(quotient(k, x + k), x);
+  return digamma_remainder_fall(t, k, inverse(x + k + F(1))) + (log1p(k * t) + pole);
 }
 
-// The gap at x less the gap at n = x + k. Both are positive, and k has either sign.
+// log x - psi(x), less the same at n = x + k. Both are positive, and k has either sign.
 template <class F>
-PLICA_FN F gap_fall(F x, F k, F n) {
+PLICA_ROUTINE F log_less_digamma_fall(F x, F k, F n) {
   const F t = inverse(x + F(1));
-  const F end = inverse(n + F(1));
   const F over_n = inverse(n);
   const F u = k * over_n * t;
   // k / (x n) + log(1 - u), with the first order taken out of the logarithm.
-  const F excess = log_one_plus(-u, x * t * ((n + F(1)) * over_n)).excess;
-  return fma(k * t * end, gap_slope(t, end), fma(u, inverse(x), excess));
+  const F nonlinear = log1p(-u, x * t * ((n + F(1)) * over_n)).nonlinear;
+  return digamma_remainder_fall(t, k, inverse(n + F(1))) + fma(u, inverse(x), nonlinear);
 }
 
 // psi'(x) - 1 / x for x > 0.
 template <class F>
-PLICA_FN F trigamma_excess(F x) {
+PLICA_ROUTINE F trigamma_less_inverse(F x) {
   const F t = inverse(x + F(1));
   const F over_x = inverse(x);
-  return t * fma(t, gap_slope(t, t), over_x * over_x);
+  return t * fma(t, SeriesOf<F>::trigamma(t - F(0.5F)), over_x * over_x);
+}
+
+// That at x less that at n = x + k, for k >= 0.
+template <class F>
+PLICA_ROUTINE F trigamma_less_inverse_fall(F x, F k, F n) {
+  const F t = inverse(x + F(1));
+  const F end = inverse(n + F(1));
+  const F over_x = inverse(x);
+  const F over_n = inverse(n);
+  const Secant<F> over_square = SeriesOf<F>::trigamma(Secant<F>::between(t, end));
+  const F remainders = fma(over_square.slope, end * end, over_square.value * (t + end));
+  const F share = k * end;
+  const F poles = fma(share * over_n, fma(over_x, over_x + over_n + F(1), over_n),
+                      share * over_x * over_x);
+  return t * fma(share, remainders, poles);
+}
+
+// lgamma(x + k + 1) - lgamma(x + 1) for x, k >= 0. Each term has a factor k.
+template <class F>
+PLICA_ROUTINE F shifted_lgamma_rise(F x, F k) {
+  const F z = x + F(1);
+  const F t = inverse(z);
+  const F end = z + k;
+  const F over_end = inverse(end);
+  const Log1p<F> growth = log1p(k * t, end * t);
+  const F remainders = k * t * over_end * lgamma_remainder_slope(t, over_end);
+  return fma(k, log(end), fma(z, growth.nonlinear, fma(F(-0.5F), growth.value, -remainders)));
+}
+
+// lgamma(a + b + 1) - lgamma(a + 1) - lgamma(b + 1) + log(a + 1) / 2, for 0 <= a <= b. The caller
+// has a logarithm that the last term can join. Within 4 ULP of max(|result|, 1).
+template <class F>
+PLICA_ROUTINE F log_arrangements(F a, F b) {
+  const F over_a = inverse(a + F(1));
+  const F over_b = inverse(b + F(1));
+  const F remainders = lgamma_remainder(inverse(a + b + F(1))) - lgamma_remainder(over_a) -
+                       lgamma_remainder(over_b);
+  return fma(a, log1p(b * over_a),
+             fma(b + F(0.5F), log1p(a * over_b), remainders + (F(1) - half_log_two_pi<F>())));
 }
 
 }  // namespace plica::math

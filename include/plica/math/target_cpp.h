@@ -1,14 +1,19 @@
 // target.h for a host C++ compiler and for nvcc.
 #pragma once
 
+// PLICA_FN is always inlined, PLICA_ROUTINE where the compiler sees a gain, and PLICA_RARE never.
 #if defined(__CUDACC__)
 #define PLICA_FN __device__ __forceinline__
+#define PLICA_ROUTINE __device__ __forceinline__
+#define PLICA_RARE __device__ __noinline__ inline
 #define PLICA_TABLE alignas(256) static __device__ const
 #define PLICA_UNROLL _Pragma("unroll")
 #define PLICA_NO_UNROLL _Pragma("unroll 1")
 #else
 // Always inlined, so that the linker cannot hand one instruction set the copy built for another.
 #define PLICA_FN inline __attribute__((always_inline))
+#define PLICA_ROUTINE inline
+#define PLICA_RARE inline __attribute__((noinline))
 #define PLICA_TABLE alignas(64) inline constexpr
 #define PLICA_UNROLL _Pragma("GCC unroll 16")
 #define PLICA_NO_UNROLL

@@ -35,13 +35,6 @@ void add_metal(nb::module_& module) {
       .def_prop_ro("table", [](const Launch& launch) {
         return nb::bytes(launch.table.data(), launch.table.size_bytes());
       });
-  module.def("metal_launches", [](const nb::callable& run) {
-    std::vector<Launch> launches;
-    run(Context{.launches = &launches});
-    nb::list listed;
-    for (Launch& launch : launches) listed.append(std::move(launch));
-    return listed;
-  });
 }
 
 }  // namespace plica::python

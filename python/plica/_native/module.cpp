@@ -1,6 +1,5 @@
 // plica._core: the C++ library as Python's array adapters see it.
 #include <nanobind/nanobind.h>
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -9,15 +8,15 @@
 #include <string>
 #include <vector>
 
-#include "_native/casters.h"
-#include "_native/cuda_copies.h"
+#include "_native/cuda_memory.h"
+#include "_native/described.h"
 #include "_native/metal.h"
 #include "_native/numpy.h"
 #include "_native/operators.h"
 #include "plica/plica.h"
 #include "torch/_native/abi.h"
 #include "torch/_native/drop_in.h"
-#include "torch/_native/strides.h"
+#include "torch/_native/tensors.h"
 
 namespace nb = nanobind;
 
@@ -43,19 +42,6 @@ void add_types(nb::module_& module) {
       .value("cpu", DeviceKind::cpu)
       .value("cuda", DeviceKind::cuda)
       .value("metal", DeviceKind::metal);
-  nb::class_<View>(module, "View")
-      .def("__init__",
-           [](View* self, std::uintptr_t address, DType dtype, const Dims& shape,
-              const Dims& strides, DeviceKind kind, int index) {
-             new (self)
-                 View(reinterpret_cast<void*>(address), dtype, shape, strides, {kind, index});
-           })
-      .def_static("of_ndarray", view_of_ndarray);
-  nb::class_<Context>(module, "Context")
-      .def("__init__", [](Context* self, std::uintptr_t stream, bool torch_threads) {
-        new (self)
-            Context{reinterpret_cast<void*>(stream), torch_threads ? torch::parallel_for : nullptr};
-      });
 }
 
 }  // namespace
@@ -66,8 +52,10 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::set_leak_warnings(false);  // PyTorch's registrations hold views' types past the exit
   nb::register_exception_translator(python::translate);
   const nb::exception<DeviceError> device_error(module, "DeviceError", PyExc_RuntimeError);
-  python::add_ufuncs(module);
+  const nb::exception<OverlapError> overlap_error(module, "OverlapError", PyExc_ValueError);
+  python::add_numpy(module);
   python::add_types(module);
+  python::add_described(module);
   python::add_operators(module);
   python::add_metal(module);
 
@@ -78,13 +66,12 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("instruction_sets", instruction_sets);
   module.def("built_with_cuda", built_with_cuda);
   module.def("cuda_devices", cuda_devices);
-#if defined(PLICA_CUDA_COPIES)
-  module.def("with_cuda_copies", python::with_cuda_copies);
+#if defined(PLICA_CUDA_MEMORY)
+  python::add_cuda_memory(module);
 #endif
 
   module.def("torch_load", torch::load);
   module.def("torch_override", torch::override_kernels);
   module.def("torch_restore", torch::restore_kernels);
-  module.def("torch_expect_raiser", torch::expect_raiser);
-  module.def("torch_elementwise_strides", torch::elementwise_strides);
+  torch::add_tensors(module);
 }

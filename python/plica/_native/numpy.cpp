@@ -1,57 +1,154 @@
 #include "_native/numpy.h"
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
+#include <numpy/dtype_api.h>
 #include <numpy/ufuncobject.h>
 
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <deque>
 #include <exception>
 
-#include "plica/gamma.h"
+#include "_native/call.h"
+#include "plan/dtype.h"
 
 namespace nb = nanobind;
+using namespace nb::literals;
 
 namespace plica::python {
 namespace {
 
+constexpr ops::Conventions kConventions = {DType::float64, false};
+
+constexpr std::array<std::pair<int, DType>, 16> kTypes = {{
+    {NPY_FLOAT, DType::float32},
+    {NPY_DOUBLE, DType::float64},
+    {NPY_HALF, DType::float16},
+    {NPY_LONG, dtype_of<npy_long>()},
+    {NPY_INT, DType::int32},
+    {NPY_BOOL, DType::boolean},
+    {NPY_BYTE, DType::int8},
+    {NPY_SHORT, DType::int16},
+    {NPY_LONGLONG, DType::int64},
+    {NPY_UBYTE, DType::uint8},
+    {NPY_USHORT, DType::uint16},
+    {NPY_UINT, DType::uint32},
+    {NPY_ULONG, dtype_of<npy_ulong>()},
+    {NPY_ULONGLONG, DType::uint64},
+    {NPY_CFLOAT, DType::complex64},
+    {NPY_CDOUBLE, DType::complex128},
+}};
+
+std::optional<DType> dtype_from(int number) {
+  for (const auto& [known, dtype] : kTypes) {
+    if (known == number) return dtype;
+  }
+  return {};
+}
+
+int number_of(DType dtype) {
+  for (const auto& [number, known] : kTypes) {
+    if (known == dtype) return number;
+  }
+  return NPY_NOTYPE;
+}
+
+class PlainArrays final : public Library {
+ public:
+  ops::Conventions conventions() override { return kConventions; }
+
+  bool describe(nb::handle array, std::string_view name, Argument& described) override {
+    if (!PyArray_CheckExact(array.ptr())) return false;
+    auto* numpy = reinterpret_cast<PyArrayObject*>(array.ptr());
+    const std::optional<DType> dtype = dtype_from(PyArray_TYPE(numpy));
+    if (!dtype || !(name == "out" ? PyArray_ISBEHAVED(numpy) : PyArray_ISBEHAVED_RO(numpy)))
+      return false;
+    described.kind = Argument::Kind::array;
+    ConstView& view = described.view;
+    view.data = PyArray_DATA(numpy);
+    view.dtype = *dtype;
+    const int shift = std::countr_zero(static_cast<unsigned>(PyArray_ITEMSIZE(numpy)));
+    for (int i = 0; i < PyArray_NDIM(numpy); ++i) {
+      view.shape.push_back(PyArray_DIM(numpy, i));
+      view.strides.push_back(PyArray_STRIDE(numpy, i) >> shift);
+      if (view.strides.back() << shift != PyArray_STRIDE(numpy, i)) return false;
+    }
+    return true;
+  }
+
+  bool describe_dtype(nb::handle /*dtype*/, DType& /*described*/) override { return false; }
+
+  nb::object allocate(View& result, nb::handle /*like*/, bool /*is_twin*/) override {
+    const auto rank = static_cast<int>(result.shape.size());
+    std::array<npy_intp, kMaxAxes> shape;
+    std::array<npy_intp, kMaxAxes> strides;
+    for (int i = 0; i < rank; ++i) {
+      shape[i] = result.shape[i];
+      strides[i] = static_cast<npy_intp>(static_cast<std::uint64_t>(result.strides[i]) *
+                                         plan::facts(result.dtype).size);
+    }
+    PyObject* array = PyArray_New(&PyArray_Type, rank, shape.data(), number_of(result.dtype),
+                                  strides.data(), nullptr, 0, 0, nullptr);
+    if (array == nullptr) throw nb::python_error();
+    result.data = PyArray_DATA(reinterpret_cast<PyArrayObject*>(array));
+    return nb::steal(array);
+  }
+
+  std::optional<Context> context(Device /*device*/) override { return Context{}; }
+};
+
+nb::object on_ndarrays(nb::handle name, const nb::tuple& arguments, nb::handle out) {
+  const ops::Operator& op = operator_named(name);
+  PlainArrays library;
+  nb::object result = call(op, library, arguments, out, nb::none());
+  if (op.facts == nullptr || !out.is_none() || !PyArray_Check(result.ptr())) return result;
+  return nb::steal(PyArray_Return(reinterpret_cast<PyArrayObject*>(result.release().ptr())));
+}
+
+// NumPy converts the arguments to the precision of the work, and the library converts the result.
 struct Loop {
-  char in_code;
-  char out_code;
+  const plan::FunctionFacts* facts;
   DType in;
   DType out;
 };
 
-template <class T>
-constexpr Loop to_double(char code) {
-  return {code, NPY_DOUBLE, dtype_of<T>(), DType::float64};
-}
+constexpr std::array<std::array<DType, 2>, 6> kLoops = {{
+    {DType::float16, DType::float16},
+    {DType::float32, DType::float32},
+    {DType::float64, DType::float64},
+    {DType::float32, DType::float16},
+    {DType::float64, DType::float16},
+    {DType::float64, DType::float32},
+}};
 
-// NumPy takes the first loop that fits, so the integers come before any float that could hold them.
-constexpr std::array kLoops = {
-    to_double<bool>(NPY_BOOL),
-    to_double<npy_byte>(NPY_BYTE),
-    to_double<npy_ubyte>(NPY_UBYTE),
-    to_double<npy_short>(NPY_SHORT),
-    to_double<npy_ushort>(NPY_USHORT),
-    to_double<npy_int>(NPY_INT),
-    to_double<npy_uint>(NPY_UINT),
-    to_double<npy_long>(NPY_LONG),
-    to_double<npy_ulong>(NPY_ULONG),
-    Loop{NPY_HALF, NPY_HALF, DType::float16, DType::float16},
-    Loop{NPY_FLOAT, NPY_FLOAT, DType::float32, DType::float32},
-    to_double<npy_double>(NPY_DOUBLE),
-};
-
-View strided(char* data, DType dtype, npy_intp count, npy_intp step) {
-  return {data, dtype, {count}, {step / size_of(dtype)}};
+void run_loop(const Loop& loop, char** data, npy_intp count, const npy_intp* steps) {
+  // An order comes first. Each run of equal ones is a call.
+  const int first = loop.facts->takes_order ? 1 : 0;
+  const auto order = [&](npy_intp i) {
+    return first == 0 ? 0 : *reinterpret_cast<const std::int64_t*>(data[0] + i * steps[0]);
+  };
+  for (npy_intp begin = 0, end = 0; begin < count; begin = end) {
+    end = first == 0 || steps[0] == 0 ? count : begin + 1;
+    while (end < count && order(end) == order(begin)) ++end;
+    const auto view = [&](int i, DType dtype) {
+      return View(data[i] + begin * steps[i], dtype, {end - begin}, {steps[i] / size_of(dtype)});
+    };
+    const auto arity = static_cast<std::size_t>(loop.facts->arity);
+    std::array<Argument, plan::kMostArguments> arguments;
+    for (int i = 0; i < loop.facts->arity; ++i) arguments[i] = view(first + i, loop.in);
+    evaluate(loop.facts->function, {arguments.data(), arity}, {.order = order(begin)},
+             view(first + loop.facts->arity, loop.out));
+  }
 }
 
 // A loop may run without the GIL, and NumPy looks for an error after it.
-template <class Body>
-void reporting_errors(const Body& body) noexcept {
+void loop_function(char** data, const npy_intp* count, const npy_intp* steps,
+                   void* which) noexcept {
   try {
-    body();
+    run_loop(*static_cast<const Loop*>(which), data, *count, steps);
   } catch (const std::exception& error) {
     const nb::gil_scoped_acquire gil;
     const bool refused = dynamic_cast<const ArgumentError*>(&error) != nullptr;
@@ -59,68 +156,86 @@ void reporting_errors(const Body& body) noexcept {
   }
 }
 
-template <void (*Function)(const ConstView&, const View&, const Context&)>
-void unary_loop(char** data, const npy_intp* count, const npy_intp* steps, void* which) {
-  const Loop& loop = *static_cast<const Loop*>(which);
-  reporting_errors([&] {
-    Function(strided(data[0], loop.in, *count, steps[0]),
-             strided(data[1], loop.out, *count, steps[1]), {});
-  });
+PyArray_DTypeMeta* class_of(DType dtype) {
+  const nb::object descriptor =
+      nb::steal(reinterpret_cast<PyObject*>(PyArray_DescrFromType(number_of(dtype))));
+  return reinterpret_cast<PyArray_DTypeMeta*>(Py_NewRef(descriptor.type().ptr()));
 }
 
-void polygamma_loop(char** data, const npy_intp* count, const npy_intp* steps, void* which) {
-  const Loop& loop = *static_cast<const Loop*>(which);
-  const auto order = [&](npy_intp i) {
-    return *reinterpret_cast<const std::int64_t*>(data[0] + i * steps[0]);
-  };
-  reporting_errors([&] {
-    for (npy_intp first = 0, end = 0; first < *count; first = end) {
-      end = steps[0] == 0 ? *count : first + 1;
-      while (end < *count && order(end) == order(first)) ++end;
-      polygamma(order(first), strided(data[1] + first * steps[1], loop.in, end - first, steps[1]),
-                strided(data[2] + first * steps[2], loop.out, end - first, steps[2]));
+// Picks a loop by the library's own rules. It cannot see a Python float, and takes it for a double.
+int promote(PyObject* ufunc, PyArray_DTypeMeta* const given[], PyArray_DTypeMeta* const signature[],
+            PyArray_DTypeMeta* chosen[]) {
+  const auto* self = reinterpret_cast<PyUFuncObject*>(ufunc);
+  const plan::FunctionFacts& facts = *static_cast<const Loop*>(self->data[0])->facts;
+  const int first = self->nin - facts.arity;
+  std::array<Argument, plan::kMostArguments> storage;
+  const std::span arguments(storage.data(), facts.arity);
+  for (int i = 0; i < facts.arity; ++i) {
+    const PyArray_DTypeMeta* type = given[first + i];
+    if (type == &PyArray_PyFloatDType || type == &PyArray_PyLongDType) {
+      arguments[i].number = 0.1;
+      continue;
     }
-  });
+    // NumPy refuses the cast of a type that is not a real number.
+    const DType dtype =
+        type == nullptr ? DType::float64 : dtype_from(type->type_num).value_or(DType::float32);
+    arguments[i] = ConstView(nullptr, dtype, Dims(), Dims());
+    if (type != nullptr && type->type_num == NPY_LONGDOUBLE) {
+      PyErr_SetString(PyExc_TypeError,
+                      "an argument has dtype longdouble; expected float64 or narrower");
+      return -1;
+    }
+  }
+  const DType own = ops::promoted(arguments, kConventions);
+  const PyArray_DTypeMeta* asked = signature[self->nin];
+  const DType out = asked == nullptr ? own : dtype_from(asked->type_num).value_or(own);
+  DType in =
+      std::max({own, out, ops::needs_double(facts, arguments) ? DType::float64 : DType::float32});
+  if (facts.is_polygamma) in = std::max(own, out);
+  for (int i = 0; i <= self->nin; ++i)
+    chosen[i] = class_of(i < first ? DType::int64 : i < self->nin ? in : out);
+  return 0;
 }
 
-template <PyUFuncGenericFunction Function, int Inputs>
-void add_ufunc(nb::module_& module, const char* name) {
+void add_ufunc(nb::module_& module, const plan::FunctionFacts& facts) {
   // NumPy keeps pointers to these.
-  static std::array<PyUFuncGenericFunction, kLoops.size()> functions;
-  static std::array<void*, kLoops.size()> loops;
-  static std::array<char, kLoops.size() * (Inputs + 1)> types;
-  types.fill(NPY_INT64);
+  struct Tables {
+    std::array<Loop, kLoops.size()> loops;
+    std::array<void*, kLoops.size()> data;
+    std::array<PyUFuncGenericFunction, kLoops.size()> functions;
+    std::vector<char> types;
+  };
+  static std::deque<Tables> all;
+  Tables& tables = all.emplace_back();
   for (std::size_t i = 0; i < kLoops.size(); ++i) {
-    functions[i] = Function;
-    loops[i] = const_cast<Loop*>(&kLoops[i]);
-    types[(i + 1) * (Inputs + 1) - 2] = kLoops[i].in_code;
-    types[(i + 1) * (Inputs + 1) - 1] = kLoops[i].out_code;
+    const auto [in, out] = kLoops[i];
+    tables.data[i] = &(tables.loops[i] = {&facts, in, out});
+    tables.functions[i] = loop_function;
+    if (facts.takes_order) tables.types.push_back(NPY_INT64);
+    tables.types.insert(tables.types.end(), facts.arity, static_cast<char>(number_of(in)));
+    tables.types.push_back(static_cast<char>(number_of(out)));
   }
-  PyObject* ufunc =
-      PyUFunc_FromFuncAndData(functions.data(), loops.data(), types.data(), kLoops.size(), Inputs,
-                              1, PyUFunc_None, name, nullptr, 0);
-  if (ufunc == nullptr) throw nb::python_error();
-  module.attr(name) = nb::steal(ufunc);
+  const int inputs = facts.arity + (facts.takes_order ? 1 : 0);
+  const char* name =
+      facts.name.data();  // NOLINT(bugprone-suspicious-stringview-data-usage): it ends a literal
+  const nb::object ufunc = nb::steal(
+      PyUFunc_FromFuncAndData(tables.functions.data(), tables.data.data(), tables.types.data(),
+                              kLoops.size(), inputs, 1, PyUFunc_None, name, nullptr, 0));
+  const nb::object anything = nb::make_tuple(nb::none()) * nb::int_(inputs + 1);
+  const nb::capsule promoter(reinterpret_cast<void*>(promote), "numpy._ufunc_promoter");
+  if (!ufunc.is_valid() || PyUFunc_AddPromoter(ufunc.ptr(), anything.ptr(), promoter.ptr()) < 0)
+    throw nb::python_error();
+  module.attr(name) = ufunc;
 }
 
 }  // namespace
 
-void add_ufuncs(nb::module_& module) {
+void add_numpy(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() < 0 || PyUFunc_ImportUFuncAPI() < 0) throw nb::python_error();
-  add_ufunc<unary_loop<lgamma>, 1>(module, "lgamma");
-  add_ufunc<unary_loop<digamma>, 1>(module, "digamma");
-  add_ufunc<unary_loop<trigamma>, 1>(module, "trigamma");
-  add_ufunc<polygamma_loop, 2>(module, "polygamma");
-}
-
-View view_of_ndarray(nb::handle array, DType dtype) {
-  if (!PyArray_Check(array.ptr())) throw nb::type_error("expected an ndarray");
-  auto* numpy = reinterpret_cast<PyArrayObject*>(array.ptr());
-  const int rank = PyArray_NDIM(numpy);
-  View view(PyArray_DATA(numpy), dtype, Dims(PyArray_DIMS(numpy), PyArray_DIMS(numpy) + rank),
-            Dims(PyArray_STRIDES(numpy), PyArray_STRIDES(numpy) + rank));
-  for (std::int64_t& stride : view.strides) stride /= size_of(dtype);
-  return view;
+  module.def("on_ndarrays", on_ndarrays, "name"_a, "arguments"_a, "out"_a.none());
+  for (const plan::FunctionFacts& facts : plan::catalogue()) {
+    if (!facts.has_axis) add_ufunc(module, facts);
+  }
 }
 
 }  // namespace plica::python

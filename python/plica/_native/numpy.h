@@ -3,14 +3,10 @@
 
 #include <nanobind/nanobind.h>
 
-#include "plica/view.h"
-
 namespace plica::python {
 
-// Adds the ufuncs lgamma, digamma, trigamma and polygamma. It must be called first.
-void add_ufuncs(nanobind::module_& module);
-
-// A view of an ndarray whose strides are whole elements.
-View view_of_ndarray(nanobind::handle array, DType dtype);
+// Adds `on_ndarrays`, which takes the calls whose arrays need no conversion, and a ufunc for each
+// elementwise function.
+void add_numpy(nanobind::module_& module);
 
 }  // namespace plica::python

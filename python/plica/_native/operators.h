@@ -4,7 +4,7 @@
 
 namespace plica::python {
 
-// Adds `shape_of_<name>(x, *arguments)` and `run_<name>(x, *arguments, out, context)` for each.
+// Adds `operators()`, which describes each operator in plain Python values.
 void add_operators(nanobind::module_& module);
 
 }  // namespace plica::python

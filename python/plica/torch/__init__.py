@@ -1,14 +1,14 @@
-"""plica behind PyTorch's own operators: `plica.torch.enable()` speeds up an unchanged model."""
+"""plica behind PyTorch's own operators: `plica.torch.enable()` speeds up an unchanged model.
+
+Importing this also registers torch.ops.plica, which a saved graph needs.
+"""
 
 import torch
-
-from plica import _core
 
 if tuple(map(int, torch.__version__.split(".")[:2])) < (2, 10):
     raise ImportError(f"plica needs PyTorch 2.10 or newer, and this is {torch.__version__}")
 
-_core.torch_load(torch._C.__file__)
-
-from plica.torch._drop_in import disable, enable, enabled, is_enabled  # noqa: E402
+from plica.torch import _operators, _released  # noqa: F401
+from plica.torch._drop_in import disable, enable, enabled, is_enabled
 
 __all__ = ["disable", "enable", "enabled", "is_enabled"]

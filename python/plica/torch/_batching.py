@@ -5,61 +5,83 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from plica import _library
-from plica.torch import _likelihood_kernels, _shapes
+from plica._catalogue import Function, Operator
+from plica.torch import _calls, _linear, _shapes
+from plica.torch._kernels import device_among
 
 
-def batched(
-    name: str, info: Any, axes: tuple[Any, ...], x: Tensor, *arguments: Any
-) -> tuple[Tensor, int]:
-    operator = getattr(torch.ops.plica, name)
-    if name in _library.GAMMA:
-        return operator(x, *arguments), axes[0]
+def _sample(value: Any, axis: int | None) -> Any:
+    if not isinstance(value, Tensor):
+        return value
+    shape = [size for i, size in enumerate(value.shape) if i != axis]
+    return torch.empty(shape, dtype=value.dtype, device="meta")
 
-    if name in _library.WEIGHING and axes[-1] is not None:
-        samples = [x] * info.batch_size if axes[0] is None else x.unbind(axes[0])
-        weights = arguments[-1].unbind(axes[-1])
-        return torch.stack(
-            [operator(s, *arguments[:-1], w) for s, w in zip(samples, weights, strict=True)]
-        ), 0
-    x = x.movedim(axes[0], 0)
-    # With the mapped axis, a sample that has too few would pass.
-    sample = _shapes.result(
-        name, torch.empty(x.shape[1:], dtype=x.dtype, device="meta"), *arguments
+
+def _leading(x: Tensor, axis: int | None, count: int) -> Tensor:
+    return x.expand(count, *x.shape) if axis is None else x.movedim(axis, 0)
+
+
+def _of_linear(operator: Operator, count: int, axes: Any, arguments: Any, sample: Tensor) -> Any:
+    x, *others = arguments
+    x = _leading(x, axes[0], count)
+    if len(axes) == 1 or axes[-1] is None:
+        return _linear.RULES[operator.name].batched(operator.name, sample.shape, x, *others)
+    pairs = zip(x.unbind(), others[-1].unbind(axes[-1]), strict=True)
+    return torch.stack(
+        [_calls.call(operator.name, each, *others[:-1], weight) for each, weight in pairs]
     )
-    if name == "unfold_backward":
-        sizes, dim, size, step = arguments
-        if not sizes:
-            return operator(x.unsqueeze(1), [info.batch_size, 1], 1, size, step).squeeze(1), 0
-        return operator(x, [info.batch_size, *sizes], dim if dim < 0 else dim + 1, size, step), 0
-    image_rank = {"unfold": x.ndim - 1, "fold": sample.ndim}.get(name)
-    if image_rank and image_rank == len(arguments[0]) + 2:  # a sample has a batch axis already
-        return operator(x.flatten(0, 1), *arguments).view(info.batch_size, *sample.shape), 0
-    return operator(x, *arguments), 0
 
 
-def batched_likelihood(
-    name: str, count: int, info: Any, axes: tuple[Any, ...], *arguments: Any
-) -> tuple[Any, Any]:
-    """`count` inputs come first. For the slopes, the result's gradient follows them."""
-    tensors = [
-        x.expand(info.batch_size, *x.shape) if axis is None else x.movedim(axis, 0)
-        for x, axis in zip(arguments, axes, strict=False)
-        if isinstance(x, Tensor)
-    ]
-    axis, *rest = arguments[len(tensors) :]
-    if len(tensors) == count:
-        # With the mapped axis, a sample that has too few would pass.
-        samples = (torch.empty(x.shape[1:], dtype=x.dtype, device="meta") for x in tensors)
-        _likelihood_kernels.new_result(name, *samples, axis)
-    rank = max(x.ndim for x in tensors[:count])
-    for i, x in enumerate(tensors[:count]):
+def _of_function(
+    operator: Operator,
+    function: Function,
+    count: int,
+    axes: Any,
+    arguments: Any,
+    samples: Any,
+    sample: Any,
+) -> Any:
+    device = device_among(arguments)
+    ranks = {
+        name: each.ndim
+        for name, each in zip(operator.names, samples, strict=True)
+        if isinstance(each, Tensor)
+    }
+    rank = max(each for name, each in ranks.items() if name != "grad")
+    # The result's gradient has its shape, and the mask lacks an axis that is reduced.
+    wanted_ranks = {"grad": ranks.get("grad", 0), "where": rank - function.reduces}
+    values = list(arguments)
+    for i, (name, each) in enumerate(zip(operator.names, arguments, strict=True)):
+        if isinstance(each, Tensor) and each.layout == torch.strided:
+            lacking = wanted_ranks.get(name, rank) - ranks[name]
+            values[i] = _leading(each.to(device), axes[i], count)[(slice(None), *(None,) * lacking)]
+    axis, sum_over = values[function.arity : function.arity + 2]
+    if function.has_axis:
+        values[function.arity] = axis + (axis >= 0)
+    if sum_over is not None:
+        values[function.arity + 1] = [each + (each >= 0) for each in sum_over]
+    if not operator.gives_gradients():
         # A sample's 0-d input has no say in the dtype, and must not gain one here.
-        if x.ndim == 1 and x.is_floating_point():
-            dtypes = [
-                each.dtype for each in tensors[:count] if each.ndim > 1 and each.is_floating_point()
-            ]
-            x = x.to(dtypes[0]) if dtypes else x
-        tensors[i] = x[(slice(None), *(None,) * (rank - x.ndim))]
-    result = getattr(torch.ops.plica, name)(*tensors, axis if axis < 0 else axis + 1, *rest)
-    return result, (0,) * len(result) if isinstance(result, tuple) else 0
+        values[function.arity + 3] = sample.dtype
+        return _calls.call(operator.name, *values)
+    gradients = zip(_calls.call(operator.name, *values), sample, strict=True)
+    return tuple(None if own is None else each.view(count, *own.shape) for each, own in gradients)
+
+
+def batched(operator: Operator, info: Any, given_axes: tuple[Any, ...], *given: Any) -> Any:
+    arguments = _calls.from_schema(operator, given)
+    axes = [
+        each if isinstance(each, int) else None for each in (*given_axes, *[None] * len(arguments))
+    ]
+    axes = axes[: len(arguments)]
+    # With the mapped axis, a sample that has too few would pass.
+    samples = tuple(map(_sample, arguments, axes))
+    sample = _shapes.result(operator, samples)
+    if operator.function is None:
+        return _of_linear(operator, info.batch_size, axes, arguments, sample), 0
+    result = _of_function(
+        operator, operator.function, info.batch_size, axes, arguments, samples, sample
+    )
+    return result, tuple(None if each is None else 0 for each in result) if isinstance(
+        result, tuple
+    ) else 0

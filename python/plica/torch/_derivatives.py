@@ -1,92 +1,354 @@
-"""Derivatives of any order, in reverse and forward mode.
+"""Derivatives of any order, in reverse and forward mode: one Function for each kind of operator.
 
-torch.library.register_autograd has no forward mode and fails under torch.func. So this registers,
-as PyTorch's own operators do, a kernel that handles one level of differentiation.
+A function's gradients are one fused operator. Everything further is made of its `_derivative`
+operator, whose own derivatives are again that operator.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
-from torch.autograd.function import _SingleLevelFunction
 
-from plica import _library
-from plica.torch import _adjoints
+from plica._catalogue import FUNCTIONS, MOST_ARGUMENTS, OPERATORS, Function, Operator
+from plica.torch import _calls, _internals, _linear, _row_slopes
+from plica.torch._calls import call
+from plica.torch._kernels import device_among
 
-_ops = torch.ops.plica
-
-
-def _slope(name: str, x: Tensor, arguments: tuple[Any, ...]) -> Any:
-    if name == "lgamma":
-        return _ops.digamma(x)
-    if name == "digamma":
-        return _ops.trigamma(x)
-    return _ops.polygamma(x, 2 if name == "trigamma" else arguments[0] + 1)
+Run = Callable[[str, tuple[Any, ...]], Any]
+_OF_ORDER = {each.order: name for name, each in FUNCTIONS.items() if not each.takes_order}
 
 
-def below_autograd(name: str, *arguments: Any) -> Any:
-    with torch._C._AutoDispatchBelowAutograd():
-        return getattr(_ops, name)(*arguments)
-
-
-class PlicaFunction(_SingleLevelFunction):
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, name: str, arguments: tuple[Any, ...]) -> Any:
-        ctx.name, ctx.arguments, ctx.shape = name, arguments, x.shape
-        if name in _library.GAMMA:
-            ctx.save_for_backward(x)
-            ctx.save_for_forward(x)
-        elif name in _library.WEIGHING:
-            ctx.save_for_backward(arguments[-1])  # so that a change to the weight is noticed
-        # A Function turns both modes off, but the levels below this one still need them.
-        with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
-            return below_autograd(name, x, *arguments)
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> Any:
-        if ctx.name in _library.GAMMA:
-            return grads[0] * _slope(ctx.name, ctx.saved_tensors[0], ctx.arguments), None, None
-        saved = ctx.saved_tensors
-        arguments = (*ctx.arguments[:-1], *saved) if saved else ctx.arguments
-        return _adjoints.adjoint(ctx.name, grads[0], ctx.shape, arguments), None, None
-
-    @staticmethod
-    def jvp(ctx: Any, *tangents: Tensor) -> Any:
-        # Outer levels of torch.func.jvp differentiate this rule, and must see only the primal here.
-        with forward_ad._set_fwd_grad_enabled(True):
-            if ctx.name in _library.GAMMA:
-                x = forward_ad.unpack_dual(ctx.saved_tensors[0]).primal
-                return tangents[0] * _slope(ctx.name, x, ctx.arguments)
-            return _adjoints.tangent(ctx.name, tangents[0], ctx.arguments)
-
-
-def is_differentiated(x: Tensor) -> bool:
+def is_differentiated(x: Any) -> bool:
+    if not isinstance(x, Tensor) or x.layout != torch.strided:
+        return False
     return (torch.is_grad_enabled() and x.requires_grad) or forward_ad.unpack_dual(
         x
     ).tangent is not None
 
 
-def differentiate(name: str, x: Tensor, *arguments: Any) -> Any:
-    if name in _library.WEIGHING and arguments[-1] is not None and is_differentiated(arguments[-1]):
-        raise RuntimeError(
-            "weight needs a gradient, which plica does not give; expected weight.detach()"
+def below_autograd(name: str, arguments: tuple[Any, ...]) -> Any:
+    with _internals.below_autograd():
+        return _calls.dispatch(name, arguments)
+
+
+def inside_function(name: str, arguments: tuple[Any, ...]) -> Any:
+    with torch.enable_grad(), _internals.outer_levels_enabled():
+        return below_autograd(name, arguments)
+
+
+class _Saving(_internals.OneLevelFunction):
+    """Saves all arguments. A subclass has `tangent`, which takes them and their tangents."""
+
+    @staticmethod
+    def forward(ctx: Any, name: str, run: Run, *arguments: Any) -> Any:
+        tensors = [each if isinstance(each, Tensor) else None for each in arguments]
+        ctx.name = name
+        ctx.others = [None if isinstance(each, Tensor) else each for each in arguments]
+        ctx.save_for_backward(*tensors)
+        ctx.set_materialize_grads(False)
+        result = run(name, arguments)
+        if run is inside_function:
+            ctx.save_for_forward(*tensors)
+            ctx.dtype = getattr(result, "dtype", None)
+        return result
+
+
+def _saved(ctx: Any) -> list[Any]:
+    return [
+        own if own is not None else other
+        for own, other in zip(ctx.saved_tensors, ctx.others, strict=True)
+    ]
+
+
+def _with_primals(ctx: Any, tangent: Callable[..., Any], tangents: Sequence[Any]) -> Any:
+    # Outer levels of torch.func.jvp differentiate this rule, and must see only the primals here.
+    with _internals.outer_levels_enabled():
+        arguments = [
+            forward_ad.unpack_dual(each).primal if is_differentiated(each) else each
+            for each in _saved(ctx)
+        ]
+        result = tangent(_function(ctx), OPERATORS[ctx.name].filled(tuple(arguments)), tangents[2:])
+        return result if ctx.dtype is None else result.to(ctx.dtype)
+
+
+def _function(ctx: Any) -> Function:
+    return OPERATORS[ctx.name].function  # type: ignore[return-value]
+
+
+def _returned(ctx: Any, gradients: Sequence[Any]) -> tuple[Any, ...]:
+    return (None, None, *gradients, *(None,) * MOST_ARGUMENTS * 3)[: len(ctx.needs_input_grad)]
+
+
+def _axes(function: Function, arguments: Sequence[Any]) -> list[int]:
+    return _calls.summed_axes(OPERATORS[function.name], arguments) or []
+
+
+def _unsummed(function: Function, arguments: Sequence[Any], grad: Tensor) -> Tensor:
+    """`grad` with an axis of length 1 for each that was summed."""
+    axes = _axes(function, arguments)
+    for axis in sorted(each % (grad.ndim + len(axes)) for each in axes):
+        grad = grad.unsqueeze(axis)
+    return grad
+
+
+def _summed(function: Function, arguments: Sequence[Any], terms: Tensor) -> Tensor:
+    axes = _axes(function, arguments)
+    return terms.sum(axes) if axes else terms
+
+
+def _derivative(function: Function, arguments: Sequence[Any], weight: Tensor, *by: int) -> Any:
+    """`weight` times the derivative by the arguments of those indices, with no sum."""
+    orders = [by.count(i) for i in range(function.arity)]
+    where, dtype = arguments[function.arity + 2], torch.promote_types(weight.dtype, torch.float32)
+    given = (*arguments[: function.arity], -1, None, where, dtype, weight, orders)
+    if len(by) <= 2:
+        return call(f"_{function.name}_derivative", *given)
+    # Only the CPU replays tapes.
+    on_host = (each.cpu() if isinstance(each, Tensor) else each for each in given)
+    return call(f"_{function.name}_derivative", *on_host).to(device_among(given))
+
+
+def _along(function: Function, arguments: Sequence[Any], weights: Sequence[Any], *by: int) -> Any:
+    """The sum over the arguments i of weights[i] times the derivative by i and `by`."""
+    given = enumerate(weights[: function.arity])
+    return sum(
+        _derivative(function, arguments, each, i, *by) for i, each in given if each is not None
+    )
+
+
+def _gradients(
+    function: Function, arguments: Sequence[Any], grad: Tensor, needed: Sequence[Any]
+) -> Any:
+    wanted = 0
+    for i in range(function.arity):
+        wanted |= needed[i] << i
+    return call(f"_{function.name}_gradients", *arguments[: function.arity + 4], grad, wanted)
+
+
+def _row_tangent(function: Function, arguments: Sequence[Any], tangents: Sequence[Any]) -> Any:
+    if not function.reduces:  # its Jacobian is symmetric
+        return _gradients(function, arguments, tangents[0], [True])[0]
+    *inputs, axis, _, where, dtype = arguments
+    shape = torch.broadcast_shapes(*(each.shape for each in inputs if isinstance(each, Tensor)))
+    given = [each is not None for each in tangents]
+    inputs = [
+        each.expand(shape) if wanted else each for each, wanted in zip(inputs, given, strict=False)
+    ]
+    ones = torch.ones((), device=device_among(tuple(arguments))).expand(shape).select(axis, 0)
+    slopes = _gradients(function, (*inputs, axis, None, where, dtype), ones, given)
+    terms: Any = sum(s * t for s, t in zip(slopes, tangents, strict=False) if t is not None)
+    return _summed(function, arguments, terms.sum(axis))
+
+
+def _value_tangent(function: Function, arguments: Sequence[Any], tangents: Sequence[Any]) -> Any:
+    if function.has_axis:
+        return _row_tangent(function, arguments, tangents)
+    return _summed(function, arguments, _along(function, arguments, tangents))
+
+
+class PlicaValue(_Saving):
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        if grads[0] is None:
+            return _returned(ctx, ())
+        operator = OPERATORS[ctx.name]
+        arguments = operator.filled(tuple(_saved(ctx)))
+        return _returned(
+            ctx, _gradients(_function(ctx), arguments, grads[0], ctx.needs_input_grad[2:])
         )
-    if not is_differentiated(x):
-        return below_autograd(name, x, *arguments)
-    with enable_single_level_autograd_function():
-        return PlicaFunction.apply(x, name, arguments)  # type: ignore[attr-defined]
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        return _with_primals(ctx, _value_tangent, tangents)
 
 
-def write(operator: Any, *arguments: Any) -> None:
-    """The autograd kernel of the operators that write to their last argument."""
-    if any(isinstance(each, Tensor) and is_differentiated(each) for each in arguments):
+def _curvature(
+    function: Function, arguments: Sequence[Any], directions: Sequence[Any], i: int
+) -> Any:
+    """The change of argument i's gradient along `directions`."""
+    grad = _unsummed(function, arguments, arguments[-2])
+    weights = [None if each is None else grad * each for each in directions[: function.arity]]
+    if all(each is None for each in weights):
+        return torch.zeros_like(arguments[i])
+    return (
+        _along(function, arguments, weights, i)
+        .sum_to_size(arguments[i].shape)
+        .to(arguments[i].dtype)
+    )
+
+
+def _gradients_tangent(
+    function: Function, arguments: Sequence[Any], tangents: Sequence[Any]
+) -> Any:
+    wanted = [arguments[-1] >> i & 1 for i in range(MOST_ARGUMENTS)]
+    changes = [
+        _curvature(function, arguments, tangents, i) if each else None
+        for i, each in enumerate(wanted)
+    ]
+    if tangents[-2] is None:
+        return tuple(changes)
+    direct = _gradients(function, arguments, tangents[-2], wanted)
+    return tuple(None if a is None else a + b for a, b in zip(changes, direct, strict=True))
+
+
+class PlicaGradients(_Saving):
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        function, arguments, needed = _function(ctx), _saved(ctx), ctx.needs_input_grad[2:]
+        found = [None] * len(arguments)
+        if any(each is not None for each in grads):
+            for i in filter(needed.__getitem__, range(function.arity)):
+                found[i] = _curvature(function, arguments, grads, i)
+            if needed[-2]:
+                found[-2] = _value_tangent(function, arguments, grads)
+        return _returned(ctx, found)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        return _with_primals(ctx, _gradients_tangent, tangents)
+
+
+def _indices(orders: Sequence[int]) -> list[int]:
+    return [i for i, order in enumerate(orders) for _ in range(order)]
+
+
+def _derivative_tangent(
+    function: Function, arguments: Sequence[Any], tangents: Sequence[Any]
+) -> Any:
+    weight, by = arguments[-2], _indices(arguments[-1])
+    weights = [None if each is None else weight * each for each in tangents[: function.arity]]
+    direct = 0 if tangents[-2] is None else _derivative(function, arguments, tangents[-2], *by)
+    return _along(function, arguments, weights, *by) + direct
+
+
+class PlicaDerivative(_Saving):
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        function, arguments, needed = _function(ctx), _saved(ctx), ctx.needs_input_grad[2:]
+        weight, by = arguments[-2], _indices(arguments[-1])
+        found = [None] * len(arguments)
+        if grads[0] is not None:
+            for i in filter(needed.__getitem__, range(function.arity)):
+                found[i] = _derivative(function, arguments, weight * grads[0], i, *by)
+            if needed[-2]:
+                found[-2] = _derivative(function, arguments, grads[0], *by)
+        return _returned(ctx, found)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        return _with_primals(ctx, _derivative_tangent, tangents)
+
+
+def _next_order(
+    function: Function, x: Tensor, n: int = -1, _: Any = None, where: Any = None, dtype: Any = None
+) -> Any:
+    order = (n if function.takes_order else function.order) + 1  # type: ignore[operator]
+    return call(_OF_ORDER.get(order, "polygamma"), x, order, None, where, dtype)
+
+
+def _polygamma_tangent(
+    function: Function, arguments: Sequence[Any], tangents: Sequence[Any]
+) -> Any:
+    return _summed(function, arguments, tangents[0] * _next_order(function, *arguments))
+
+
+class PlicaPolygamma(_Saving):
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        function, arguments, grad = _function(ctx), _saved(ctx), grads[0]
+        if grad is None:
+            return _returned(ctx, ())
+        if len(arguments) > 2 and arguments[2] is not None:
+            grad = _unsummed(function, arguments, grad)
+        return _returned(ctx, (grad * _next_order(function, *arguments),))
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        return _with_primals(ctx, _polygamma_tangent, tangents)
+
+
+class PlicaLinear(_internals.OneLevelFunction):
+    @staticmethod
+    def forward(ctx: Any, name: str, run: Run, x: Tensor, *others: Any) -> Any:
+        ctx.name, ctx.shape, ctx.others = name, x.shape, others
+        ctx.save_for_backward(*(each for each in others if isinstance(each, Tensor)))
+        return run(name, (x, *others))
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        saved = iter(ctx.saved_tensors)  # so that a change to the weight is noticed
+        others = (next(saved) if isinstance(each, Tensor) else each for each in ctx.others)
+        return _returned(ctx, (_linear.RULES[ctx.name].adjoint(grads[0], ctx.shape, *others),))  # type: ignore[misc]
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        with _internals.outer_levels_enabled():
+            return _linear.RULES[ctx.name].tangent(ctx.name, tangents[2], *ctx.others)
+
+
+def _record_linear(name: str, run: Run, x: Tensor, *others: Any) -> Any:
+    for parameter, each in zip(OPERATORS[name].names[1:], others, strict=True):
+        if is_differentiated(each):
+            raise (TypeError if parameter == "fill" else RuntimeError)(
+                f"{parameter} needs a gradient, which plica does not give; expected {parameter}.detach()"
+            )
+    return PlicaLinear.apply(name, run, x, *others)  # type: ignore[attr-defined]
+
+
+def _record_row_gradients(name: str, run: Run, *arguments: Any) -> Any:
+    """The values are the fused kernel's. Their own derivatives are those of the plain formulas."""
+    function = OPERATORS[name].function
+    assert function is not None
+    fused = call(name, *(each.detach() if isinstance(each, Tensor) else each for each in arguments))
+    *inputs, axis, _, where, _, grad, _ = arguments
+    device = device_among(arguments)
+    wide = torch.broadcast_tensors(
+        *(torch.as_tensor(each, dtype=torch.float64, device=device) for each in inputs)
+    )
+    # A NaN would spread from a row that is left out.
+    wide = [torch.where(each.isfinite() & (each >= 0), each, 1) for each in wide]
+    if function.reduces:
+        grad = _unsummed(function, arguments, grad)
+        grad = grad if where is None else torch.where(where, grad, 0)
+        grad = grad.expand(wide[0].select(axis, 0).shape).unsqueeze(axis)
+    plain = _row_slopes.SLOPES[function.name](*wide, grad.double(), axis)
+    zeros = [torch.where(each.isfinite(), each - each.detach(), 0) for each in plain]
+    return tuple(
+        None if each is None else each + zeros[i].sum_to_size(each.shape).to(each.dtype)
+        for i, each in enumerate(fused)
+    )
+
+
+def recorder_of(operator: Operator) -> Any:
+    function = operator.function
+    if function is None:
+        return _record_linear
+    if operator.gives_gradients() and function.has_axis:
+        return _record_row_gradients
+    kind: Any = PlicaGradients if operator.gives_gradients() else PlicaDerivative
+    if operator.name == function.name:
+        kind = PlicaValue if function.order is None else PlicaPolygamma
+    return kind.apply
+
+
+def differentiate(operator: Operator, *given: Any) -> Any:
+    """The autograd kernel."""
+    arguments = _calls.from_schema(operator, given)
+    if not any(map(is_differentiated, arguments)):
+        return below_autograd(operator.name, arguments)
+    with _internals.one_level():
+        return _calls.RECORDERS[operator.name](operator.name, inside_function, *arguments)
+
+
+def write(overload: Any, out_index: int, *given: Any) -> None:
+    """The autograd kernel of the operators that write to `out`."""
+    if any(map(is_differentiated, given)):
         raise RuntimeError(
             "out= does not support automatic differentiation, but an argument needs it"
         )
-    out = arguments[-1]
-    if out.is_inference() and not torch.is_inference_mode_enabled():
+    if given[out_index].is_inference() and not torch.is_inference_mode_enabled():
         raise ValueError("out is an inference tensor; expected inference mode, or a normal tensor")
-    with torch._C._AutoDispatchBelowAutograd():
-        operator(*arguments)
+    with _internals.below_autograd():
+        overload(*given)

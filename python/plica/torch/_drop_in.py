@@ -4,15 +4,26 @@ import contextlib
 import threading
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import torch
 
 from plica import _core
-from plica.torch import _fallback, _metal, _metal_drop_in
+from plica.torch import _distributions, _fallback, _internals, _metal, _metal_drop_in
 
-_lock = threading.Lock()
+
+@dataclass(eq=False)
+class _Block:
+    """An open `with enabled()`, and what to go back to."""
+
+    kernels: bool
+    distributions: bool
+
+
+_lock = threading.RLock()
 _overrides: list[torch.library.Library] = []
+_blocks: list[_Block] = []
 
 
 def _dispatch_keys() -> list[str]:
@@ -34,25 +45,14 @@ def _overriding_quietly() -> Iterator[None]:
             first.impl(
                 "lgamma", partial(_fallback.call_stock, "lgamma"), "CPU", allow_override=True
             )
-            first._destroy()
+            _internals.unregister(first)
             yield
     finally:
         torch.set_warn_always(always)
 
 
-def enable() -> None:
-    """Put plica behind PyTorch's gamma, triangle and window operators, in the whole process.
-
-    Call it while no other thread is running those operators. A second call does nothing.
-
-    >>> plica.torch.enable()
-    >>> torch.polygamma(1, torch.tensor(-4.0))
-    tensor(inf)
-    >>> plica.torch.disable()
-    """
-    with _lock:
-        if _overrides:
-            return
+def _switch(kernels: bool, distributions: bool) -> None:
+    if kernels and not _overrides:
         for key in _dispatch_keys():
             _fallback.remember_stock_kernels(key)
         with _overriding_quietly():
@@ -62,19 +62,37 @@ def enable() -> None:
                 _core.torch_override(key)
             if _metal.is_available():
                 _metal_drop_in.override(library)
+    elif _overrides and not kernels:
+        _core.torch_restore()
+        _internals.unregister(_overrides.pop())
+    if distributions != _distributions.is_on():
+        (_distributions.turn_on if distributions else _distributions.turn_off)()
+
+
+def enable(*, distributions: bool = False) -> None:
+    """Put plica behind PyTorch's gamma, triangle and window operators, in the whole process.
+
+    With `distributions`, also behind the likelihoods of torch.distributions that plica has. Call it
+    while no other thread is running those operators. It turns nothing off.
+
+    >>> plica.torch.enable()
+    >>> torch.polygamma(1, torch.tensor(-4.0))
+    tensor(inf)
+    >>> plica.torch.disable()
+    """
+    with _lock:
+        _switch(True, distributions or _distributions.is_on())
 
 
 def disable() -> None:
-    """Give the operators back to PyTorch. A second call does nothing.
+    """Give the operators and the distributions back to PyTorch. A second call does nothing.
 
     >>> plica.torch.disable()
     >>> plica.torch.is_enabled()
     False
     """
     with _lock:
-        _core.torch_restore()
-        while _overrides:
-            _overrides.pop()._destroy()
+        _switch(False, False)
 
 
 def is_enabled() -> bool:
@@ -88,16 +106,27 @@ def is_enabled() -> bool:
 
 
 @contextlib.contextmanager
-def enabled() -> Iterator[None]:
+def enabled(*, distributions: bool = False) -> Iterator[None]:
     """Turn the drop-in on for a block, and leave it afterwards as it was before.
+
+    Where the blocks of several threads overlap, it stays on until the last of them ends.
 
     >>> with plica.torch.enabled():
     ...     torch.polygamma(2, torch.tensor(float("inf")))
     tensor(-0.)
     """
-    was_enabled = is_enabled()
-    enable()
+    with _lock:
+        block = _Block(is_enabled(), _distributions.is_on())
+        enable(distributions=distributions)
+        _blocks.append(block)
     try:
         yield
     finally:
-        (enable if was_enabled else disable)()
+        with _lock:
+            place = _blocks.index(block)
+            if place + 1 < len(_blocks):
+                _blocks[place + 1].kernels = block.kernels
+                _blocks[place + 1].distributions = block.distributions
+            else:
+                _switch(block.kernels, block.distributions)
+            del _blocks[place]

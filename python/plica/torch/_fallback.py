@@ -1,8 +1,9 @@
 """The calls that the drop-in's C++ kernels pass on: to resize `out`, to refuse, or for PyTorch.
 
-Each overload has a twin operator with the same arguments, which the C++ kernel calls.
+For each overload, the C++ kernel calls an operator with the same arguments, which only holds them.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,9 @@ import torch
 from torch import Tensor
 
 from plica import _core, _library
-from plica.torch import _kernels
-from plica.torch._dtypes import element_type
+from plica._catalogue import FUNCTIONS
+from plica.torch import _internals, _kernels
+from plica.torch._libraries import META
 
 _IN_PLACE = ("lgamma", "digamma", "triu", "tril")
 _WITH_OUT = (*_IN_PLACE, "polygamma", "im2col", "col2im")
@@ -25,7 +27,7 @@ OVERLOADS = (
 )
 
 _stock: dict[tuple[str, str], Any] = {}
-_twins = torch.library.Library("plica_fallback", "DEF")
+_operators = torch.library.Library("plica_fallback", "DEF")
 
 
 def aten(overload: str) -> Any:
@@ -48,32 +50,28 @@ def call_stock(overload: str, *arguments: Any, **keywords: Any) -> Any:
     return _stock[overload, key].call_boxed(keys, *arguments, **keywords)
 
 
-def _write(name: str, x: Tensor, arguments: tuple[Any, ...], out: Tensor, stock: Any) -> Any:
+def _write(name: str, arguments: tuple[Any, ...], out: Tensor, stock: Any) -> Any:
     """Serve a call that has an `out`, or works in place."""
+    x = arguments[0]
     try:
-        shape = _kernels.result_shape(name, x, arguments)
+        expected = _core.call(META, name, arguments)
     except (TypeError, ValueError):
         return stock()
-    converts = name in _library.GAMMA and out.is_floating_point()
-    covered = (converts or out.dtype == _kernels.result_dtype(name, x)) and out.device == x.device
-    if not (covered and x.numel() and all(shape)) or (converts and out.itemsize == 1):
+    converts = name in FUNCTIONS and out.is_floating_point()
+    covered = (converts or out.dtype == expected.dtype) and out.device == x.device
+    if not (covered and x.numel() and expected.numel()) or (converts and out.itemsize == 1):
         return stock()
-    if list(out.shape) != shape and out.numel():
+    if out.shape != expected.shape and out.numel():
         stock()  # for its resizing, and its warning about that
-        out.resize_(shape)  # on CUDA it may have kept a batch axis
-    elif list(out.shape) != shape:
-        out.resize_(shape)
-        if name in _library.GAMMA:
-            out.as_strided_(shape, _core.torch_elementwise_strides(shape, x.stride()))
+        out.resize_(expected.shape)  # on CUDA it may have kept a batch axis
+    elif out.shape != expected.shape:
+        out.resize_(expected.shape).as_strided_(expected.shape, expected.stride())
     try:
-        _kernels.run_into(name, x, arguments, out)
-    except _core.DeviceError:
-        return stock()
-    except ValueError as refusal:
-        if "overlaps" not in str(refusal):
-            return stock()
+        return _kernels.run(name, arguments, out)
+    except _core.OverlapError as refusal:
         raise RuntimeError(f"unsupported operation: {refusal}") from None
-    return out
+    except (_core.DeviceError, ValueError):
+        return stock()
 
 
 def in_our_terms(overload: str, arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
@@ -88,11 +86,8 @@ def in_our_terms(overload: str, arguments: tuple[Any, ...]) -> tuple[str, tuple[
         # PyTorch's windows have two axes. An empty kernel_size leaves any other count to it.
         pairs = all(len(each) == 2 for each in arguments[1:])
         lists: list[Any] = [each if pairs else [] for each in arguments[1:]]
-        return name, (
-            arguments[0],
-            *lists,
-            *(_library.PLAIN_FOLD if name == "fold" else _library.PLAIN_UNFOLD),
-        )
+        plain = ([], 0, False, False, None) if name == "fold" else ([], 0, False)
+        return name, (arguments[0], *lists, *plain)
     return name, arguments
 
 
@@ -104,55 +99,53 @@ def serve(overload: str, *arguments: Any, **keywords: Any) -> Any:
     stock = partial(call_stock, overload, *arguments, **keywords)
     name, arguments = in_our_terms(overload, arguments)
     if writes(overload):
-        return _write(name, arguments[0], arguments[1:], keywords.get("out", arguments[0]), stock)
+        return _write(name, arguments, keywords.get("out", arguments[0]), stock)
     # Here PyTorch would read out of bounds, or wrap around, where plica refuses.
     try:
-        if name == "unfold_backward" and not _library.is_opaque(
-            element_type("grad", arguments[0].dtype)
-        ):
-            if arguments[-1] > 0:  # PyTorch refuses other steps itself
-                _kernels.result_shape(name, arguments[0], arguments[1:])
+        if name == "unfold_backward":
+            known = not _library.is_opaque(META.element_type("grad", arguments[0].dtype))
+            if known and arguments[-1] > 0:  # PyTorch refuses other steps itself
+                _core.call(META, name, arguments)
         elif name.endswith("indices") and min(arguments[:2]) >= 0:
             narrow = keywords.get("dtype") == torch.int32
-            _library.shape_of(name, *arguments, _core.DType.int32 if narrow else _core.DType.int64)
+            _core.call(META, name, (*arguments, torch.int32 if narrow else torch.int64))
     except ValueError as refusal:
         raise RuntimeError(str(refusal)) from None
     return stock()
 
 
-class _Raiser(Tensor):
-    """A tensor that raises an exception when it is used.
+class _Deferred(Tensor):
+    """A call that runs when this tensor is used. `fall_back` in drop_in.cpp says why."""
 
-    PyTorch's C interface turns every exception into a status code. So an exception returns to the
-    C++ kernel inside this tensor, and the kernel then uses it through a call that lets it out.
-    """
-
-    error: BaseException
+    call: Callable[[], Tensor]
+    result: Tensor
 
     @classmethod
     def __torch_dispatch__(  # type: ignore[override]
         cls, operator: Any, types: Any, arguments: Any = (), keywords: Any = None
     ) -> Any:
-        raise arguments[0].__dict__.pop("error")
+        (deferred,) = arguments
+        if operator.namespace == _operators.ns:
+            return deferred.result
+        deferred.result = deferred.call()
+        return True
 
 
-def _twin(overload: str, *arguments: Any, **keywords: Any) -> Any:
-    try:
-        return serve(overload, *arguments, **keywords)
-    except BaseException as error:
-        raiser = Tensor._make_wrapper_subclass(_Raiser, (), device=torch.device("cpu"))
-        raiser.error = error
-        _core.torch_expect_raiser()
-        return raiser
+def _defer(overload: str, *arguments: Any, **keywords: Any) -> Any:
+    deferred = _internals.tensor_without_values(_Deferred)
+    deferred.call = partial(serve, overload, *arguments, **keywords)
+    return deferred
 
 
-def _define_twins() -> None:
+def _define_operators() -> None:
     for overload in OVERLOADS:
-        schema = str(aten(overload)._schema).replace("Tensor(a!)", "Tensor")
-        name = overload.replace(".", "_") + "_twin"
-        _twins.define(name + schema[schema.index("(") :])
-        _twins.impl(name, partial(_twin, overload), "CompositeExplicitAutograd")
-        _twins.impl(name, torch.library.fallthrough_kernel, "Autograd")
+        schema = _internals.schema_of(aten(overload)).replace("Tensor(a!)", "Tensor")
+        name = "defer_" + overload.replace(".", "_")
+        _operators.define(name + schema[schema.index("(") :])
+        _operators.impl(name, partial(_defer, overload), "CompositeExplicitAutograd")
+        _operators.impl(name, torch.library.fallthrough_kernel, "Autograd")
+    _operators.define("result_of(Tensor deferred) -> Tensor")
+    _operators.impl("result_of", torch.library.fallthrough_kernel, "Autograd")
 
 
-_define_twins()
+_define_operators()

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from plica import _core, _known, _library
-from plica.torch._dtypes import element_type
+from plica import _core, _known
+from plica.torch._libraries import Tensors
 
 DEVICE = "mps"
 
@@ -33,25 +33,12 @@ class _Shader:
             self._tables[launch.table_id] = host.to(DEVICE)
         return [self._tables[launch.table_id]] if launch.table_id else []
 
-    def run(self, name: str, arguments: tuple[Any, ...]) -> None:
-        """`arguments` are the operator's, with `out` last."""
-        storages: list[torch.UntypedStorage] = []
-
-        def view(x: Tensor) -> _core.View:
-            # On mps a storage's pointer is that of its MTLBuffer object, not of its bytes.
-            storages.append(x.untyped_storage())
-            buffer = [each.data_ptr() for each in storages].index(storages[-1].data_ptr())
-            address = _core.metal_address(buffer, int(x.storage_offset()) * x.itemsize)
-            dtype = element_type("x", x.dtype)
-            return _core.View(address, dtype, x.shape, x.stride(), _core.DeviceKind.metal, 0)
-
+    def submit(self, launches: list[_core.Launch], storages: list[torch.UntypedStorage]) -> None:
         def bound(at: _core.Location) -> Tensor:
             """PyTorch binds a tensor's buffer at the tensor's storage offset."""
             byte = torch.empty(0, dtype=torch.uint8, device=DEVICE)
             return byte.set_(storages[at.buffer], at.offset, (1,), (1,))
 
-        views = [view(each) if isinstance(each, Tensor) else each for each in arguments]
-        launches = _core.metal_launches(functools.partial(_library.run, name, *views))
         try:
             pipelines = [self._pipeline(launch.kernel) for launch in launches]
         except RuntimeError as error:
@@ -64,16 +51,36 @@ class _Shader:
 
     def mismatches(self) -> list[str]:
         found = []
-        for case in _known.CASES:
+        for case in _known.CORE_CASES:
             for dtype in (np.float32, np.float16):
                 on_cpu = _known.compute(case, dtype)
                 inputs = (
-                    [] if case.x is None else [torch.from_numpy(np.array(case.x, dtype)).to(DEVICE)]
+                    torch.from_numpy(np.array(each, dtype)).to(DEVICE) for each in case.arrays
                 )
                 out = torch.from_numpy(np.full_like(on_cpu, -1)).to(DEVICE)
-                self.run(case.name, (*inputs, *case.arguments, out))
+                _core.call(_OneCall(self), case.name, (*inputs, *case.others), out)
                 found += _known.mismatch(case, out.cpu().numpy(), on_cpu)
         return found
+
+
+class _OneCall(Tensors):
+    """It numbers the buffers that it meets."""
+
+    def __init__(self, shader: _Shader) -> None:
+        self._shader = shader
+        self._storages: list[torch.UntypedStorage] = []
+
+    def place(self, name: str, x: Tensor) -> tuple[int, _core.DeviceKind, int]:
+        if x.device.type != DEVICE:
+            return super().place(name, x)
+        # On mps a storage's pointer is that of its MTLBuffer object, not of its bytes.
+        self._storages.append(x.untyped_storage())
+        buffer = [each.data_ptr() for each in self._storages].index(self._storages[-1].data_ptr())
+        address = _core.metal_address(buffer, int(x.storage_offset()) * x.itemsize)
+        return address, _core.DeviceKind.metal, 0
+
+    def submit(self, launches: list[_core.Launch]) -> None:
+        self._shader.submit(launches, self._storages)
 
 
 @functools.cache
@@ -93,8 +100,8 @@ def problems() -> list[str]:
     return _first_use()[1]
 
 
-def run(name: str, *arguments: Any) -> None:
+def run(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
     shader, found = _first_use()
     if shader is None:
         raise _core.DeviceError(f"plica cannot run on {DEVICE}: {found[0]}")
-    shader.run(name, arguments)
+    return _core.call(_OneCall(shader), name, arguments, out, like)

@@ -22,11 +22,10 @@ def _is_trusted() -> bool:
 def _new_result(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """The result of a plain, valid call, or else None."""
     if name.endswith("indices"):
-        rows, cols, offset = arguments
-        dtype = keywords.get("dtype") or torch.int64
-        return _kernels.indices(name, rows, cols, offset, dtype, torch.device(_metal.DEVICE))
+        like = torch.empty(0, device=_metal.DEVICE)
+        return _kernels.run(name, (*arguments, keywords.get("dtype")), None, like)
     # PyTorch refuses some empty images that plica takes.
-    result = _kernels.run(name, *arguments) if arguments[0].numel() else None
+    result = _kernels.run(name, arguments) if arguments[0].numel() else None
     return result if result is not None and result.numel() else None
 
 

@@ -1,99 +1,135 @@
-"""Registers torch.ops.plica. Each operator has a twin, `<name>_into`, that writes to `out`."""
+"""Registers each of the library's operators in torch.ops.plica.
 
+Beside it, `<name>_into` writes to `out`, and the overload `traced` takes its integers as tensors,
+which is how torch.jit.trace follows them from a shape.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import torch
 
-from plica._library import LIKELIHOODS
-from plica.torch import (
-    _batching,
-    _derivatives,
-    _kernels,
-    _likelihood_derivatives,
-    _likelihood_kernels,
-    _shapes,
-)
-from plica.torch._registry import define, define_into, library
+from plica._catalogue import MOST_ARGUMENTS, OPERATORS, Operator
+from plica.torch import _batching, _calls, _derivatives, _kernels, _shapes
 
-_WINDOW = (
-    "int[] kernel_size, int[] dilation, int[] padding, int[] stride, "
-    "int[] padding_after, int padding_mode, bool patches"
-)
-_REDUCTION = "bool mean, Tensor? weight"
-_UNPACK = "Tensor v, SymInt rows, SymInt cols, int diagonal, Scalar fill"
-_PARAMETERS = {
-    "lgamma": "Tensor x",
-    "digamma": "Tensor x",
-    "trigamma": "Tensor x",
-    "polygamma": "Tensor x, int n",
-    "triu": "Tensor x, SymInt diagonal",
-    "tril": "Tensor x, SymInt diagonal",
-    "unfold": f"Tensor x, {_WINDOW}",
-    "fold": f"Tensor cols, SymInt[] output_size, {_WINDOW}, {_REDUCTION}",
-    "overlap_add": f"Tensor frames, int step, {_REDUCTION}",
-    "band": "Tensor x, int lower, int upper, Scalar fill",
-    "triu_pack": "Tensor x, int diagonal",
-    "tril_pack": "Tensor x, int diagonal",
-    "triu_unpack": _UNPACK,
-    "tril_unpack": _UNPACK,
-    "segsum": "Tensor x",
-    "unfold_backward": "Tensor grad, SymInt[] input_sizes, int dim, int size, int step",
+library = torch.library.Library("plica", "DEF")
+
+_TYPES = {
+    "operand": "Tensor?",
+    "array": "Tensor",
+    "optional_array": "Tensor?",
+    "size": "SymInt",
+    "sizes": "SymInt[]",
+    "integer": "int",
+    "integers": "int[]",
+    "flag": "bool",
+    "fill": "Scalar",
+    "axes": "int[]?",
+    "dtype": "ScalarType?",
 }
-_INDICES = "int rows, int cols, int offset"
+_TRACED_TYPES = _TYPES | {"size": "Tensor", "sizes": "Tensor[]"}
 
 
-def _run_into(name: str, x: torch.Tensor, *arguments_and_out: Any) -> None:
-    _kernels.run_into(name, x, arguments_and_out[:-1], arguments_and_out[-1])
+def _parameters(operator: Operator, types: dict[str, str]) -> list[str]:
+    found = [
+        f"{types[kind]} {name}" for name, kind in zip(operator.names, operator.kinds, strict=True)
+    ]
+    for i in range(operator.required, len(found)):
+        found[i] += "=-1" if operator.kinds[i] == "integer" else "=None"
+    if operator.function is not None:
+        found.append("float[]? numbers=None")
+    return found if takes_arrays(operator) else [*found, "Device? device=None"]
 
 
-def _register() -> None:
-    for name, parameters in _PARAMETERS.items():
-        define(
-            name,
-            f"({parameters}) -> Tensor",
-            partial(_kernels.run, name),
-            partial(_shapes.result, name),
+def takes_arrays(operator: Operator) -> bool:
+    return operator.kinds[0] != "size"
+
+
+def _define(
+    name: str,
+    parameters: list[str],
+    returns: str,
+    kernel: Callable[..., Any],
+    fake: Callable[..., Any],
+) -> Any:
+    # The strides of a result follow the input's, so the compiler must not change those.
+    tags = torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides
+    library.define(f"{name}({', '.join(parameters)}) -> {returns}", tags=tags)
+    library.impl(name, kernel, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"plica::{name}", fake, lib=library)
+    return getattr(torch.ops.plica, name).default
+
+
+def _device(operator: Operator, given: Sequence[Any]) -> Any:
+    if takes_arrays(operator):
+        return None
+    return given[-1] if len(given) > len(operator.kinds) else torch.device("cpu")
+
+
+def _run(operator: Operator, *given: Any) -> Any:
+    device = _device(operator, given)
+    like = None if device is None else torch.empty(0, device=device)
+    return _kernels.run(operator.name, _calls.from_schema(operator, given), None, like)
+
+
+def _fake(operator: Operator, *given: Any) -> Any:
+    return _shapes.result(operator, _calls.from_schema(operator, given), _device(operator, given))
+
+
+def _without_out(operator: Operator, given: Sequence[Any]) -> tuple[Any, ...]:
+    return _calls.from_schema(
+        operator, (*given[: operator.required], *given[operator.required + 1 :])
+    )
+
+
+def _run_into(operator: Operator, *given: Any) -> None:
+    _kernels.run(operator.name, _without_out(operator, given), given[operator.required])
+    torch.autograd.graph.increment_version(given[operator.required])
+
+
+def _fake_into(operator: Operator, *given: Any) -> None:
+    _shapes.check_out(operator, _without_out(operator, given), given[operator.required])
+
+
+def _run_traced(operator: Operator, *given: Any) -> Any:
+    values = list(given)
+    for i, kind in enumerate(operator.kinds[: len(given)]):
+        if kind in ("size", "sizes"):
+            values[i] = int(given[i]) if kind == "size" else [int(each) for each in given[i]]
+    return getattr(torch.ops.plica, operator.name).default(*values)
+
+
+def _register(operator: Operator) -> None:
+    name, parameters = operator.name, _parameters(operator, _TYPES)
+    returns = (
+        f"({', '.join(['Tensor?'] * MOST_ARGUMENTS)})" if operator.gives_gradients() else "Tensor"
+    )
+    _define(name, parameters, returns, partial(_run, operator), partial(_fake, operator))
+    if takes_arrays(operator):
+        _calls.RECORDERS[name] = _derivatives.recorder_of(operator)
+        library.impl(name, partial(_derivatives.differentiate, operator), "Autograd")
+        torch.library.register_vmap(
+            f"plica::{name}", partial(_batching.batched, operator), lib=library
         )
-        library.impl(name, partial(_derivatives.differentiate, name), "Autograd")
-        torch.library.register_vmap(f"plica::{name}", partial(_batching.batched, name), lib=library)
-        define_into(name, parameters, partial(_run_into, name), partial(_shapes.check_out, name))
-    for name in ("triu_indices", "tril_indices"):
-        signature = f"({_INDICES}, ScalarType dtype, Device device) -> Tensor"
-        define(
-            name, signature, partial(_kernels.indices, name), partial(_kernels.new_indices, name)
+    if {"size", "sizes"} & set(operator.kinds):
+        library.define(
+            f"{name}.traced({', '.join(_parameters(operator, _TRACED_TYPES))}) -> Tensor"
         )
-        define_into(name, _INDICES, partial(_kernels.indices_into, name), lambda *_: None)
+        library.impl(f"{name}.traced", partial(_run_traced, operator), "CompositeImplicitAutograd")
+    if operator.function is None or operator.function.name == name:
+        parameters.insert(operator.required, "Tensor(a!) out")
+        into = _define(
+            f"{name}_into",
+            parameters,
+            "()",
+            partial(_run_into, operator),
+            partial(_fake_into, operator),
+        )
+        library.impl(
+            f"{name}_into", partial(_derivatives.write, into, operator.required), "Autograd"
+        )
 
 
-def _register_likelihood(name: str, inputs: tuple[str, ...]) -> None:
-    """All take an axis, which only the Dirichlet formulas read."""
-    kernels = _likelihood_kernels
-    tensors = ", ".join(f"Tensor {each}" for each in inputs)
-    define(
-        name,
-        f"({tensors}, int axis) -> Tensor",
-        partial(kernels.run, name),
-        partial(kernels.new_result, name),
-    )
-    library.impl(name, partial(_likelihood_derivatives.differentiate, name), "Autograd")
-    define_into(
-        name,
-        f"{tensors}, int axis",
-        partial(kernels.run_into, name),
-        partial(kernels.check_out, name),
-    )
-
-    slopes = f"_{name}_slopes"
-    signature = (
-        f"({tensors}, Tensor grad, int axis, int wanted) -> ({', '.join(['Tensor'] * len(inputs))})"
-    )
-    define(slopes, signature, partial(kernels.slopes, name), partial(kernels.new_slopes, name))
-    for operator in (name, slopes):
-        rule = partial(_batching.batched_likelihood, operator, len(inputs))
-        torch.library.register_vmap(f"plica::{operator}", rule, lib=library)
-
-
-_register()
-for _name, _inputs in LIKELIHOODS.items():
-    _register_likelihood(_name, _inputs)
+for _operator in OPERATORS.values():
+    _register(_operator)

@@ -1,95 +1,103 @@
-"""Results without values, for fake and meta tensors."""
+"""Results without values, for fake and meta tensors.
 
-import math
+The library works them out, unless a size is symbolic. It then still decides the dtype, and sizes
+are checked when they are known, by the real kernel.
+"""
+
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
-from plica import _library
-from plica.torch import _kernels
+from plica import _core
+from plica._catalogue import Function, Operator
+from plica.torch._kernels import device_among
+from plica.torch._libraries import META, Outlines
+from plica.torch._linear import RULES
 
 
 def is_symbolic(value: Any) -> bool:
+    if isinstance(value, Tensor):
+        return is_symbolic(value.shape) or (
+            value.layout == torch.strided and is_symbolic(value.stride())
+        )
     if isinstance(value, (list, tuple)):
         return any(type(each) is not int and is_symbolic(each) for each in value)
     return isinstance(value, (torch.SymInt, torch.SymFloat))
 
 
-def _unfolded(
-    shape: Any,
-    kernel: Any,
-    dilation: Any,
-    before: Any,
-    stride: Any,
-    after: Any,
-    _mode: int,
-    patches: bool,
-) -> list[Any]:
-    *batch, channels = shape[: -len(kernel)]
-    axes = zip(
-        shape[-len(kernel) :], kernel, dilation, before, after or before, stride, strict=True
+def _check_devices(
+    names: tuple[str, ...], arguments: tuple[Any, ...], device: torch.device
+) -> None:
+    for name, each in zip(names, arguments, strict=True):
+        if isinstance(each, Tensor) and each.device != device and (each.ndim or not each.is_cpu):
+            raise ValueError(
+                f"{name} is on {each.device}; expected the device of the input, {device}"
+            )
+
+
+def _shrunk(value: Any) -> Any:
+    """A tensor of the same dtype and rank, with one element."""
+    if not isinstance(value, Tensor):
+        return value
+    return torch.empty((1,) * value.ndim, dtype=value.dtype, device="meta")
+
+
+def _laid_out_like(leader: Tensor, shape: Any, dtype: torch.dtype) -> Tensor:
+    # Any of PyTorch's elementwise functions gives the strides that the library does.
+    return torch.empty_like(torch.sigmoid(leader.expand(shape)), dtype=dtype)
+
+
+def _of_function(
+    operator: Operator, function: Function, arguments: tuple[Any, ...], device: torch.device
+) -> Any:
+    small = _core.call(META, operator.name, tuple(map(_shrunk, arguments)))
+    inputs = arguments[: function.arity]
+    if operator.gives_gradients():
+        return tuple(
+            None if each is None else _laid_out_like(x, x.shape, x.dtype).to(device)
+            for each, x in zip(small, (*inputs, *small[function.arity :]), strict=True)
+        )
+    axis, sum_over = arguments[function.arity : function.arity + 2]
+    tensors = [
+        each for each in (inputs if function.has_axis else arguments) if isinstance(each, Tensor)
+    ]
+    shape = list(torch.broadcast_shapes(*(each.shape for each in tensors)))
+    if function.reduces:
+        del shape[axis]
+    leaders = [each for each in inputs if isinstance(each, Tensor) and each.layout == torch.strided]
+    if function.reduces or sum_over is not None or not leaders:
+        summed = [each % len(shape) for each in sum_over or ()]
+        kept = [size for i, size in enumerate(shape) if i not in summed]
+        return torch.empty(kept, dtype=small.dtype, device=device)
+    leader = max(
+        leaders, key=lambda x: sum(not statically_known_true(size == 1) for size in x.shape)
     )
-    windows = math.prod(
-        (n + a + b - gap * (k - 1) - 1) // step + 1 for n, k, gap, a, b, step in axes
-    )
-    return (
-        [*batch, windows, channels, *kernel]
-        if patches
-        else [*batch, channels * math.prod(kernel), windows]
-    )
+    return _laid_out_like(leader, shape, small.dtype).to(device)
 
 
-def _lower_count(rows: Any, cols: Any, diagonal: int) -> Any:
-    def staircase(n: Any) -> Any:
-        return torch.sym_max(n, 0) * (torch.sym_max(n, 0) + 1) // 2
-
-    return (
-        staircase(rows + diagonal)
-        - staircase(diagonal)
-        - staircase(rows + diagonal - cols)
-        + staircase(diagonal - cols)
-    )
-
-
-def _symbolic_shape(name: str, x: Tensor, arguments: tuple[Any, ...]) -> list[Any]:
-    shape = x.shape
-    if name == "unfold":
-        return _unfolded(shape, *arguments)
-    if name == "fold":
-        size, kernel, *_, patches, _, _ = arguments
-        if patches:
-            return [*shape[: -len(kernel) - 2], shape[-len(kernel) - 1], *size]
-        return [*shape[:-2], shape[-2] // math.prod(kernel), *size]
-    if name == "overlap_add":
-        return [*shape[:-2], (shape[-2] - 1) * arguments[0] + shape[-1]]
-    if name == "tril_pack":
-        return [*shape[:-2], _lower_count(shape[-2], shape[-1], arguments[0])]
-    if name == "triu_pack":
-        return [*shape[:-2], _lower_count(shape[-1], shape[-2], -arguments[0])]
-    if name.endswith("unpack"):
-        return [*shape[:-1], *arguments[:2]]
-    if name == "segsum":
-        return [*shape, shape[-1]]
-    return list(arguments[0] if name == "unfold_backward" else shape)
+def result(
+    operator: Operator, arguments: tuple[Any, ...], device: torch.device | None = None
+) -> Any:
+    device = device or device_among(arguments)
+    _check_devices(operator.names, arguments, device)
+    if not is_symbolic(arguments):
+        return _core.call(Outlines(device), operator.name, arguments)
+    if operator.function is not None:
+        return _of_function(operator, operator.function, arguments, device)
+    rules = RULES[operator.name]
+    return torch.empty(rules.shape(*arguments), dtype=rules.dtype(*arguments), device=device)
 
 
-def result(name: str, x: Tensor, *arguments: Any) -> Tensor:
-    """Symbolic sizes are checked when they are known, by the real kernel."""
-    weights = [each.shape for each in arguments if isinstance(each, Tensor)]
-    if not is_symbolic((x.shape, x.stride(), arguments, weights)):
-        return _kernels.new_result(name, x, arguments)
-    if name in _library.GAMMA:
-        return torch.sigmoid(x)  # any elementwise function has our dtype and strides
-    return x.new_empty(_symbolic_shape(name, x, arguments))
-
-
-def check_out(name: str, x: Tensor, *arguments_and_out: Any) -> None:
-    *arguments, out = arguments_and_out
-    expected = result(name, x, *arguments)
+def check_out(operator: Operator, arguments: tuple[Any, ...], out: Tensor) -> None:
+    device = device_among((*arguments, out))
+    _check_devices((*operator.names, "out"), (*arguments, out), device)
+    if not is_symbolic((arguments, out)):
+        _core.call(META, operator.name, arguments, out)
+        return
+    expected = result(operator, arguments, device)
     if out.shape != expected.shape:
         raise ValueError(f"out has shape {tuple(out.shape)}; expected {tuple(expected.shape)}")
-    if out.device != x.device:
-        raise ValueError(f"out is on {out.device}; expected the device of the input, {x.device}")
-    if out.dtype != expected.dtype and not (name in _library.GAMMA and out.is_floating_point()):
-        raise TypeError(f"out has dtype {out.dtype}; expected {expected.dtype}")
+    if operator.function is not None:
+        _core.call(META, operator.name, tuple(map(_shrunk, arguments)), _shrunk(out))

@@ -1,47 +1,62 @@
-"""Keeps a DTensor sharded through the elementwise operators. Importing this registers the rules."""
+"""Keeps a DTensor sharded through the catalogue's functions. Importing this registers the rules."""
 
 from functools import partial
 from typing import Any
 
 import torch
-from torch.distributed.tensor import Replicate, Shard
+from torch.distributed.tensor import Partial, Replicate, Shard
 from torch.distributed.tensor.experimental import register_sharding
 
-from plica import _library
+from plica._catalogue import MOST_ARGUMENTS, OPERATORS, Function, Operator
 
 
-def _elementwise(x: Any, *arguments: int) -> list[tuple[list[Any], list[Any]]]:
-    placements = [Replicate(), *map(Shard, range(x.ndim))]
-    return [([each], [each, *(None for _ in arguments)]) for each in placements]
+def _along(shape: Any, axes: list[int], axis: int | None, otherwise: Any) -> Any:
+    """The placement of an array whose last axes are `axes` of the elements, if those are cut at `axis`."""
+    axes = axes[len(axes) - len(shape) :]
+    return Shard(axes.index(axis)) if axis in axes and shape[axes.index(axis)] != 1 else otherwise
 
 
-register_sharding([getattr(torch.ops.plica, name).default for name in _library.GAMMA])(_elementwise)
+def _rules(
+    operator: Operator, function: Function, *given: Any
+) -> list[tuple[list[Any], list[Any]]]:
+    arguments = operator.filled(given[: len(operator.names)])
+    shapes = {
+        name: each.shape
+        for name, each in zip(operator.names, arguments, strict=True)
+        if hasattr(each, "shape")
+    }
+    lacks_axes = ("grad", "where") if function.reduces else ("grad",)
+    shape = torch.broadcast_shapes(
+        *(each for name, each in shapes.items() if name not in lacks_axes)
+    )
+    own, sum_over = arguments[function.arity : function.arity + 2]
+    own = own % len(shape) if function.has_axis else None
+    elements = list(range(len(shape)))
+    unsummed = [each for each in elements if each != own or not function.reduces]
+    kept = [each for each in unsummed if each not in [unsummed[i] for i in sum_over or ()]]
+    axes_of = {"grad": kept, "where": unsummed}
+
+    def rule(axis: int | None) -> tuple[list[Any], list[Any]]:
+        summed = Replicate() if axis is None else Partial()
+        inputs = [
+            _along(shapes[name], axes_of.get(name, elements), axis, Replicate())
+            if name in shapes
+            else None
+            for name in operator.names
+        ]
+        if not operator.gives_gradients():
+            return [_along([shape[each] for each in kept], kept, axis, summed)], inputs
+        return [
+            _along(shapes[operator.names[i]], elements, axis, summed)
+            if arguments[-1] >> i & 1
+            else None
+            for i in range(MOST_ARGUMENTS)
+        ], inputs
+
+    return [rule(None), *(rule(axis) for axis in elements if axis != own and shape[axis] != 1)]
 
 
-def _broadcasting(outputs: int, *arguments: Any) -> list[tuple[list[Any], list[Any]]]:
-    shapes = [getattr(each, "shape", None) for each in arguments]
-    rank = max(len(shape) for shape in shapes if shape is not None)
-
-    def placement(shape: Any, back: int) -> Any:
-        if shape is None:
-            return None
-        return (
-            Shard(len(shape) - back)
-            if 0 < back <= len(shape) and shape[-back] != 1
-            else Replicate()
-        )
-
-    rules = [([Replicate()] * outputs, [placement(shape, 0) for shape in shapes])]
-    for back in range(1, rank + 1):
-        placements = [placement(shape, back) for shape in shapes]
-        if any(isinstance(each, Shard) for each in placements):
-            rules.append(([Shard(rank - back)] * outputs, placements))  # type: ignore[list-item]
-    return rules
-
-
-for _name, _inputs in _library.LIKELIHOODS.items():
-    if not _name.startswith("dirichlet"):
-        register_sharding(getattr(torch.ops.plica, _name).default)(partial(_broadcasting, 1))
-        register_sharding(getattr(torch.ops.plica, f"_{_name}_slopes").default)(
-            partial(_broadcasting, len(_inputs))
-        )
+for _operator in OPERATORS.values():
+    if _operator.function is not None:
+        _overload = getattr(torch.ops.plica, _operator.name).default
+        register_sharding(_overload)(partial(_rules, _operator, _operator.function))

@@ -1,4 +1,4 @@
-"""The adapter for tensors. It only calls torch.ops.plica, so torch.compile can trace it."""
+"""The adapter for tensors. Unless nothing could tell, it only calls torch.ops.plica."""
 
 import numbers
 from typing import Any
@@ -6,116 +6,144 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
-from plica import _library
-from plica.torch import _likelihood_kernels, _operators, _shapes  # noqa: F401 (registers the operators)
-from plica.torch._dtypes import weight_dtype
+from plica import _arrays, _library
+from plica._arguments import integer
+from plica._catalogue import OPERATORS, Operator
+from plica.torch import _calls
+from plica.torch._operators import takes_arrays
 
 
-def _check_layout(argument: str, x: Tensor) -> None:
+def _check_layout(name: str, x: Tensor) -> None:
     if x.layout != torch.strided or x.is_nested or x.is_quantized:
-        raise TypeError(f"{argument} is sparse, nested or quantized; expected a dense tensor")
+        raise TypeError(f"{name} is sparse, nested or quantized; expected a dense tensor")
 
 
-def _check_out(out: Any) -> None:
-    if not isinstance(out, Tensor):
-        raise TypeError(f"out is a {type(out).__name__}; expected a tensor, as the input is")
-    _check_layout("out", out)
-
-
-def _know_dtensors(*inputs: Any) -> None:
-    if any(type(each).__name__ == "DTensor" for each in inputs):
-        from plica.torch import _sharding  # noqa: F401 (registers the rules)
-
-
-def _as_weight(weight: Any, x: Tensor) -> Any:
-    if not isinstance(weight, Tensor):
-        weight = torch.tensor(np.array(weight), device=x.device)
-    _check_layout("weight", weight)
-    if weight.is_complex():
-        raise TypeError(f"weight has dtype {weight.dtype}; expected a real one")
-    if weight.device != x.device:
-        raise ValueError(
-            f"weight is on {weight.device}; expected the device of the input, {x.device}"
+def _as_operand(name: str, x: Any, like: Tensor) -> Any:
+    if isinstance(x, Tensor):
+        if x.layout != torch.sparse_csr or x.ndim != 2 or x.dense_dim():
+            _check_layout(name, x)
+        elif x.requires_grad and torch.is_grad_enabled():
+            raise ValueError(
+                f"{name} is sparse and needs a gradient; expected a dense tensor for that"
+            )
+        return x
+    if isinstance(x, torch.SymInt):
+        return torch.full((), x, dtype=torch.int64, device=like.device)
+    if isinstance(x, (int, float, numbers.Real)):
+        return float(x)
+    if _library.is_sparse(x):
+        x = _library.compressed_rows(name, x)
+        parts = (
+            torch.as_tensor(each, device=like.device) for each in (x.indptr, x.indices, x.data)
         )
-    return weight.to(weight_dtype(x.dtype))
+        return torch.sparse_csr_tensor(*parts, x.shape, check_invariants=False)  # type: ignore[call-overload]
+    raise TypeError(f"{name} is a {type(x).__name__}; expected a tensor or a number")
 
 
-def _as_fill(fill: Any) -> Any:
-    if isinstance(fill, np.generic) or (
-        isinstance(fill, Tensor) and not fill.ndim and not fill.requires_grad
+def _as_array(name: str, x: Any, like: Tensor) -> Any:
+    if x is not None and not isinstance(x, Tensor):
+        x = torch.tensor(np.array(x), device=like.device)
+    if x is not None:
+        _check_layout(name, x)
+    return x
+
+
+def _as_fill(name: str, fill: Any, like: Tensor) -> Any:
+    if (
+        isinstance(fill, np.generic | np.ndarray | Tensor)
+        and not fill.ndim
+        and not getattr(fill, "requires_grad", False)
     ):
         fill = fill.item()
     if not isinstance(fill, int | float | complex):
-        raise TypeError(f"fill is {fill!r}; expected one number, which needs no gradient")
+        raise TypeError(f"{name} is {fill!r}; expected one number, which needs no gradient")
     return float(fill) if isinstance(fill, int) and not -(2**63) <= fill < 2**64 else fill
 
 
-def apply(name: str, x: Tensor, arguments: tuple[Any, ...], out: Any) -> Any:
-    _check_layout(_library.input_name(name), x)
-    _know_dtensors(x)
-    if name in _library.FILLING:
-        arguments = (*arguments[:-1], _as_fill(arguments[-1]))
-    elif name in _library.WEIGHING and arguments[-1] is not None:
-        arguments = (*arguments[:-1], _as_weight(arguments[-1], x))
-    elif name == "segsum" and not (x.is_floating_point() or x.is_complex()):
-        x = x.to(torch.get_default_dtype())
-    if out is None:
-        return getattr(torch.ops.plica, name)(x, *arguments)
-    _check_out(out)
-    if not torch.compiler.is_compiling() and (out.is_conj() or out.is_neg()):
-        _shapes.check_out(name, x, *arguments, out)
-        return out.copy_(getattr(torch.ops.plica, name)(x, *arguments))
-    if not torch.compiler.is_compiling():
-        x = x.resolve_conj().resolve_neg()
-    getattr(torch.ops.plica, name + "_into")(x, *arguments, out)
-    return out
+def _as_axes(name: str, axes: Any, like: Tensor) -> Any:
+    if isinstance(axes, str) and axes != "all":
+        raise ValueError(f"{name} is {axes!r}; expected axes, or 'all'")
+    if axes is None or isinstance(axes, str):
+        return axes
+    return [integer(name, each) for each in (axes if isinstance(axes, tuple | list) else [axes])]
 
 
-def indices(name: str, arguments: tuple[int, ...], dtype: Any, like: Tensor, out: Any) -> Any:
-    if dtype is not None and not isinstance(dtype, torch.dtype):
-        dtype = torch.from_numpy(np.empty(0, dtype)).dtype
-    if out is None:
-        return getattr(torch.ops.plica, name)(*arguments, dtype or torch.int64, like.device)
-    _check_out(out)
-    if dtype not in (None, out.dtype):
-        raise TypeError(f"out has dtype {out.dtype}; expected {dtype}")
-    if out.device != like.device:
+def _as_dtype(name: str, dtype: Any, like: Tensor) -> Any:
+    if dtype is None or isinstance(dtype, torch.dtype):
+        return dtype
+    return torch.from_numpy(np.empty(0, dtype)).dtype
+
+
+_CONVERTERS = {
+    "operand": _as_operand,
+    "array": _as_array,
+    "optional_array": _as_array,
+    "fill": _as_fill,
+    "axes": _as_axes,
+    "dtype": _as_dtype,
+}
+
+
+def _as_traced(kind: str, value: Any) -> Any:
+    if kind == "sizes":
+        return [_as_traced("size", each) for each in value]
+    return torch.full((), value) if kind == "size" and not isinstance(value, Tensor) else value
+
+
+def _result(operator: Operator, arguments: tuple[Any, ...], like: Tensor) -> Any:
+    overloads = getattr(torch.ops.plica, operator.name)
+    device = () if takes_arrays(operator) else (like.device,)
+    if torch.jit.is_tracing() and hasattr(overloads, "traced"):
+        return overloads.traced(*map(_as_traced, operator.kinds, arguments), *device)
+    return overloads.default(*_calls.for_schema(operator, arguments), *device)
+
+
+def _write(operator: Operator, arguments: tuple[Any, ...], out: Any, like: Tensor) -> None:
+    if not isinstance(out, Tensor):
+        raise TypeError(f"out is a {type(out).__name__}; expected a tensor, as the input is")
+    _check_layout("out", out)
+    if not takes_arrays(operator) and out.device != like.device:
         raise ValueError(f"out is on {out.device}; expected the device of like, {like.device}")
-    getattr(torch.ops.plica, name + "_into")(*arguments, out)
-    return out
-
-
-def _as_tensor(argument: str, x: Any, like: Tensor, dtype: torch.dtype) -> Tensor:
-    """As in PyTorch, a number or a 0-d CPU tensor goes with tensors on any device."""
-    if isinstance(x, Tensor):
-        _check_layout(argument, x)
-        return x.to(like.device) if x.ndim == 0 and x.device.type == "cpu" else x
-    if isinstance(x, numbers.Integral) and abs(int(x)) < 2**63:
-        return like.new_full((), int(x), dtype=torch.int64)
-    if isinstance(x, numbers.Real):
-        return like.new_full((), float(x), dtype=dtype)
-    raise TypeError(f"{argument} is a {type(x).__name__}; expected a tensor or a number")
-
-
-def likelihood(name: str, inputs: tuple[Any, ...], axis: int, out: Any) -> Any:
-    _know_dtensors(*inputs)
-    given = [each for each in inputs if isinstance(each, Tensor)]
-    like = [*(each for each in given if each.device.type != "cpu"), *given][0]
-    dtype = _likelihood_kernels.result_dtype(given)
-    working = torch.promote_types(dtype, torch.float32)
-    tensors = [
-        _as_tensor(argument, each, like, working)
-        for argument, each in zip(_library.LIKELIHOODS[name], inputs, strict=True)
-    ]
-    if out is None:
-        result = getattr(torch.ops.plica, name)(*tensors, axis)
-        return result if result.dtype == dtype else result.to(dtype)
-    _check_out(out)
+    if torch.jit.is_tracing() and hasattr(getattr(torch.ops.plica, operator.name), "traced"):
+        out.copy_(_result(operator, arguments, like))
+        return
+    target = out
     if not torch.compiler.is_compiling():
-        if out.is_neg():
-            _likelihood_kernels.check_out(name, *tensors, axis, out)
-            return out.copy_(getattr(torch.ops.plica, name)(*tensors, axis))
-        tensors = [each.resolve_neg() for each in tensors]
-    getattr(torch.ops.plica, name + "_into")(*tensors, axis, out)
+        target = out.resolve_conj().resolve_neg()
+        arguments = tuple(
+            each.resolve_conj().resolve_neg() if isinstance(each, Tensor) else each
+            for each in arguments
+        )
+    given = _calls.for_schema(operator, arguments)
+    getattr(torch.ops.plica, operator.name + "_into")(
+        *given[: operator.required], target, *given[operator.required :]
+    )
+    if target is not out:
+        out.copy_(target)
+
+
+def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
+    if out is None and not is_dynamo_compiling():
+        result = _calls.plain.eager(name, arguments)
+        if result is not NotImplemented:
+            return result
+    for each in (*arguments, out):
+        if _arrays.is_proxy(each):
+            return each.__torch_function__(_arrays.apply, (), (name, arguments, out), {})
+        if type(each).__name__ == "DTensor":
+            from plica.torch import _sharding  # noqa: F401 (registers the rules)
+        if isinstance(each, Tensor) and like.is_cpu and not like.ndim:
+            like = each
+    operator = OPERATORS[name]
+    arguments = tuple(
+        _CONVERTERS[kind](parameter, each, like) if kind in _CONVERTERS else each
+        for parameter, kind, each in zip(
+            operator.names, operator.kinds, operator.filled(arguments), strict=True
+        )
+    )
+    if out is None:
+        return _result(operator, arguments, like)
+    _write(operator, arguments, out, like)
     return out

@@ -2,13 +2,14 @@
 #include "cpu/kernels.h"
 
 #include "cpu/vector/gamma.h"
+#include "cpu/vector/sheet.h"
 #include "cpu/vector/sum.h"
 
 namespace plica::cpu {
 
 extern const Movers PLICA_MOVERS;
-extern const LikelihoodKernels PLICA_LIKELIHOODS;
+extern const FormulaKernels PLICA_FORMULAS[];
 extern const Kernels PLICA_KERNELS = {PLICA_SET, gamma<float>,  gamma<double>,
-                                      summation, &PLICA_MOVERS, &PLICA_LIKELIHOODS};
+                                      summation, &PLICA_MOVERS, PLICA_FORMULAS, kSheetRoutines<float>, kSheetRoutines<double>, replay};
 
 }  // namespace plica::cpu

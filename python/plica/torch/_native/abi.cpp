@@ -7,7 +7,8 @@
 
 namespace plica::torch {
 
-void load(const char* library) {
+void load(const char* library, const char* propagate_names, const char* has_callbacks,
+          const char* is_nonzero) {
   Abi& loaded = loaded_abi;
   void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
   if (handle == nullptr) throw std::runtime_error(std::string(library) + " is not loaded");
@@ -40,9 +41,9 @@ void load(const char* library) {
   need(loaded.record_function_end, "aoti_record_function_end");
   need(loaded.parallel_for, "torch_parallel_for");
   find(loaded.get_current_cuda_stream, "aoti_torch_get_current_cuda_stream");
-  find(loaded.propagate_names, "_ZN2at14namedinference15propagate_namesERKNS_6TensorES3_");
-  find(loaded.has_callbacks, "_ZN2at12hasCallbacksEv");
-  find(loaded.is_nonzero, "_ZN2at4_ops10is_nonzero4callERKNS_6TensorE");
+  find(loaded_unstable.propagate_names, propagate_names);
+  find(loaded_unstable.has_callbacks, has_callbacks);
+  find(loaded_unstable.is_nonzero, is_nonzero);
 }
 
 void parallel_for(int64_t count, int64_t grain, RangeTask task, void* state) {

@@ -51,21 +51,25 @@ struct Abi {
   Status (*record_function_end)(Handle);
   Status (*parallel_for)(int64_t begin, int64_t end, int64_t grain, RangeTask, void* state);
 
-  // These may be null.
-  Status (*get_current_cuda_stream)(int32_t device_index, void**);
-  // The rest lie outside the stable interface, which does not show the names of axes.
+  Status (*get_current_cuda_stream)(int32_t device_index, void**);  // null without CUDA
+};
+
+// What lies outside the stable interface. Each may be null. _internals.py names and explains them.
+struct Unstable {
   void (*propagate_names)(Handle result, Handle source);
-  // at::hasCallbacks says whether a profiler listens.
   bool (*has_callbacks)();
-  // at::_ops::is_nonzero::call lets exceptions through. _fallback.py says what for.
   bool (*is_nonzero)(Handle);
 };
 
 inline Abi loaded_abi;
+inline Unstable loaded_unstable;
 inline const Abi& abi() { return loaded_abi; }
+inline const Unstable& unstable() { return loaded_unstable; }
 
 // Looks the interface up in a library that is already loaded, and in its dependencies.
-void load(const char* library);
+// The other arguments are the symbols of Unstable.
+void load(const char* library, const char* propagate_names, const char* has_callbacks,
+          const char* is_nonzero);
 
 // A ParallelFor on PyTorch's threads. A second pool would fight them for the cores.
 void parallel_for(int64_t count, int64_t grain, RangeTask task, void* state);

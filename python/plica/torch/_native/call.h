@@ -45,6 +45,13 @@ inline void require(bool condition) {
 
 inline void check(Status status) { require(status == 0); }
 
+inline Context context_for(Device device) {
+  if (device.kind == DeviceKind::cpu) return {nullptr, parallel_for};
+  void* stream = nullptr;
+  check(abi().get_current_cuda_stream(device.index, &stream));
+  return {stream, nullptr};
+}
+
 inline DType dtype_from(int32_t code) {
   for (const auto& [known, dtype] : kDTypeCodes) {
     if (known == code) return dtype;
@@ -138,8 +145,8 @@ class Call {
 
   // Gives the output's axes the names of an input's, in a PyTorch that has named tensors.
   void name_output_like(int slot) {
-    if (abi().propagate_names == nullptr) return;
-    abi().propagate_names(out_ ? handle(*out_) : result_.get(), handle(slot));
+    if (unstable().propagate_names == nullptr) return;
+    unstable().propagate_names(out_ ? handle(*out_) : result_.get(), handle(slot));
   }
 
   // Frees the arguments, and puts the result in their place. `kinds` has a letter for each: Tensor,

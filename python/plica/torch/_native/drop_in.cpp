@@ -1,5 +1,5 @@
-// Each kernel here takes the plain, valid call. Anything else goes, arguments untouched, to a twin
-// operator that _fallback.py implements.
+// Each kernel here takes the plain, valid call. Anything else goes, arguments untouched, to
+// _fallback.py.
 #include "torch/_native/drop_in.h"
 
 #include <algorithm>
@@ -7,19 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "plan/strides.h"
 #include "plica/plica.h"
 #include "torch/_native/call.h"
-#include "torch/_native/strides.h"
 
 namespace plica::torch {
 namespace {
-
-Context context_for(Device device) {
-  if (device.kind == DeviceKind::cpu) return {nullptr, parallel_for};
-  void* stream = nullptr;
-  check(abi().get_current_cuda_stream(device.index, &stream));
-  return {stream, nullptr};
-}
 
 // The interface has no call for it, but a new tensor shows it.
 DType default_dtype() {
@@ -35,7 +28,7 @@ bool is_floating(DType dtype) { return dtype >= DType::float16 && dtype <= DType
 View gamma_output(Call& call, int64_t n, const ConstView& x) {
   const Dims shape = polygamma_shape(n, x);
   const DType dtype = is_floating(x.dtype) ? x.dtype : default_dtype();
-  return call.output(shape, elementwise_strides(shape, x.strides), dtype, x.device);
+  return call.output(shape, plan::elementwise_strides(shape, x.strides), dtype, x.device);
 }
 
 template <void (*Function)(const ConstView&, const View&, const Context&)>
@@ -152,26 +145,28 @@ constexpr std::array<Overload, 21> kOverloads = {{
     {"unfold_backward", "plica::unfold_backward", run_unfold_backward, "TLiii", {}},
 }};
 
-thread_local bool raiser_expected = false;
-
+// The stable interface turns every exception into a status. So the call is only handed over through
+// it, and then runs through an operator that lets PyTorch's exceptions out as they are.
 void fall_back(const Overload& overload, Slot* stack) {
-  std::string twin = overload.name;
-  std::ranges::replace(twin, '.', '_');
-  const Status status =
-      abi().call_dispatcher(("plica_fallback::" + twin + "_twin").c_str(), "", stack, kAbiVersion);
-  if (status == 0 && !std::exchange(raiser_expected, false)) return;
-  if (status == 0) {
-    const OwnedTensor raiser(std::bit_cast<Handle>(stack[0]));
-    if (abi().is_nonzero != nullptr) abi().is_nonzero(raiser.get());
-  }
-  throw std::runtime_error(std::string(overload.name) + " failed: run without plica to see why");
+  const auto call = [&](const std::string& name) {
+    if (abi().call_dispatcher(("plica_fallback::" + name).c_str(), "", stack, kAbiVersion) != 0)
+      throw std::runtime_error(std::string(overload.name) +
+                               " failed: run without plica to see why");
+  };
+  std::string name = overload.name;
+  std::ranges::replace(name, '.', '_');
+  call("defer_" + name);
+  OwnedTensor deferred(std::bit_cast<Handle>(stack[0]));
+  if (unstable().is_nonzero != nullptr) unstable().is_nonzero(deferred.get());
+  stack[0] = std::bit_cast<Slot>(deferred.release());
+  call("result_of");
 }
 
 template <std::size_t Index>
 bool try_call(Slot* stack, bool on_cpu) {
   constexpr const Overload& kOverload = kOverloads[Index];
   Handle record = nullptr;
-  if (abi().has_callbacks == nullptr || abi().has_callbacks()) {
+  if (unstable().has_callbacks == nullptr || unstable().has_callbacks()) {
     abi().record_function_start(kOverload.label, nullptr, nullptr, 0, &record);
   }
   bool done = true;
@@ -215,7 +210,5 @@ void restore_kernels() {
   for (const Handle library : libraries) abi().delete_library_object(library);
   libraries.clear();
 }
-
-void expect_raiser() { raiser_expected = true; }
 
 }  // namespace plica::torch

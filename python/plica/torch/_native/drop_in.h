@@ -9,7 +9,4 @@ void override_kernels(const char* key);
 // Takes all of them away again.
 void restore_kernels();
 
-// Says that the fallback now running on this thread returns a tensor that raises an exception.
-void expect_raiser();
-
 }  // namespace plica::torch

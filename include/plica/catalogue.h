@@ -1,0 +1,47 @@
+/// The list of plica's functions of real numbers. Everything else is derived from it.
+///
+/// A line has the function's name, its struct in plica/math/functions, and its arguments. Each
+/// becomes a member of plica::Function and, in plica/functions.h, a C++ function of that name.
+#pragma once
+
+// clang-format off
+#define PLICA_CATALOGUE(X)                                                  \
+  X(lgamma, LgammaEntry, x)                                                 \
+  X(digamma, DigammaEntry, x)                                               \
+  X(trigamma, TrigammaEntry, x)                                             \
+  X(gamma, Gamma, x)                                                        \
+  X(rgamma, ReciprocalGamma, x)                                             \
+  X(gammasgn, GammaSign, x)                                                 \
+  X(lbeta, Lbeta, a, b)                                                     \
+  X(log_rising, LogRising, x, k)                                            \
+  X(log_binomial, LogBinomial, n, k)                                        \
+  X(nb_log_prob, NbByMu, x, mu, theta)                                      \
+  X(nb_log_prob_by_log_mu, NbByLogMu, x, log_mu, theta)                     \
+  X(nb_log_prob_by_logits, NbByLogits, x, logits, theta)                    \
+  X(zinb_log_prob, ZinbByMu, x, mu, theta, zi_logits)                       \
+  X(zinb_log_prob_by_log_mu, ZinbByLogMu, x, log_mu, theta, zi_logits)      \
+  X(zinb_log_prob_by_logits, ZinbByLogits, x, logits, theta, zi_logits)     \
+  X(poisson_log_prob, PoissonByRate, x, rate)                               \
+  X(poisson_log_prob_by_log_rate, PoissonByLogRate, x, log_rate)            \
+  X(binomial_log_prob, BinomialByP, k, n, p)                                \
+  X(binomial_log_prob_by_logits, BinomialByLogits, k, n, logits)            \
+  X(beta_binomial_log_prob, BetaBinomial, k, n, a, b)                       \
+  X(gamma_log_prob, GammaDensity, x, concentration, rate)                   \
+  X(beta_log_prob, BetaDensity, x, a, b)                                    \
+  X(student_t_log_prob, StudentDensity, x, df, loc, scale)
+
+/// These take an axis after their arguments.
+#define PLICA_CATALOGUE_ALONG_AXIS(X)                                       \
+  X(dirichlet_expectation, DirichletExpectation, alpha)                     \
+  X(dirichlet_kl, DirichletKl, a, b)                                        \
+  X(dirichlet_log_prob, DirichletDensity, x, alpha)                         \
+  X(dirichlet_multinomial_log_prob, DirichletMultinomial, x, alpha)
+
+/// These get no C++ function from their line. plica/gamma.h declares polygamma.
+#define PLICA_CATALOGUE_UNDECLARED(X)                                       \
+  X(polygamma, PolygammaEntry, x)                                           \
+  X(_product, Product, a, b)
+// clang-format on
+
+#define PLICA_WHOLE_CATALOGUE(X) \
+  PLICA_CATALOGUE(X) PLICA_CATALOGUE_ALONG_AXIS(X) PLICA_CATALOGUE_UNDECLARED(X)

@@ -1,0 +1,104 @@
+// What a function of the catalogue is made of. Each is a struct in functions/, derived from
+// Elementwise or AlongAxis, and named in plica/catalogue.h.
+//
+// An element goes through up to three tiers, and stops at the first that vouches for its result:
+//   1. `value` in float, if the work is in float and each argument is of moderate size;
+//   2. `value` in double, if each argument is well inside its domain;
+//   3. `careful`, on one double at a time: boundaries, limits, and what cancels even in double.
+// `slopes` has the first two, and in double takes the whole domain. It uses only the lane
+// vocabulary, so dual numbers can differentiate it for every higher derivative.
+#pragma once
+
+#include "plica/math/careful.h"
+#include "plica/math/description.h"
+
+namespace plica::math {
+
+// A value whose terms may have cancelled: its error is a few ULP of `size`.
+template <class F>
+struct Estimate {
+  F value;
+  F size;
+};
+
+// A size that counts only against max(|value|, 1).
+template <class F>
+PLICA_FN F absolute(F size) {
+  return select(size > F(kSlack), size, F(0));
+}
+
+// The size of a log probability whose error is a few ULP of 1.
+inline constexpr double kDiscreteSize = 0.75;
+
+struct Entry {
+  static constexpr Bound kBound = {32, 32, true};
+  static constexpr bool kWorksInDouble = false;   // there is no tier 1
+  static constexpr bool kSubtractsCounts = false;  // so integers that a float would round need double
+  static constexpr bool kHasAxis = false;
+  static constexpr bool kReduces = false;
+  static constexpr bool kIsDiscrete = false;  // if not, a row's size counts against max(|result|, 1)
+  static constexpr bool kIsPolygamma = false;
+  static constexpr bool kTakesOrder = false;  // from the caller, in place of kOrder
+  static constexpr int kOrder = 0;
+};
+
+// It has kDomains, kExample, and
+//   value(const F* in)                           an F, or an Estimate<F>
+//   slopes(const F* in, F* out, unsigned wanted)   bit i asks for out[i], the slope by in[i]
+// It may hide the defaults below, and may have a struct Shortcut for elements that are common and
+// cheap: `applies(in)`, `value(in)`, and `slopes` for the bits of its kSlopes. `value` is then never
+// asked about those.
+struct Elementwise : Entry {
+  static PLICA_FN double careful(const double* /*in*/) { return not_a_number<double>(); }
+
+  // Whether tiers 1 and 2 take arguments that each lie in their intervals.
+  template <class F>
+  static PLICA_FN auto is_usual(const F* /*in*/) {
+    return F(0) == F(0);
+  }
+
+  // Elsewhere the function is -inf, and its slopes are 0.
+  template <class F>
+  static PLICA_FN auto in_support(const F* /*in*/) {
+    return F(0) == F(0);
+  }
+};
+
+// lgamma or one of its derivatives. These have kernels of their own, with tables for 16-bit floats
+// and with negative numbers set aside, and each one's slope is the next. kOrder is -1 for lgamma.
+struct PolygammaOfOrder : Entry {
+  static constexpr Bound kBound = {2, 4, false};
+  static constexpr Domain kDomains[] = {kAny};
+  static constexpr bool kIsPolygamma = true;
+};
+
+template <class F>
+struct Row {
+  Split<F> sums[2];  // of the first two inputs
+  F shared[2];       // what `prepare` leaves for the elements
+
+  [[nodiscard]] PLICA_FN F total(int input) const { return sums[input].high; }
+
+  // The sum without one of its terms.
+  [[nodiscard]] PLICA_FN F others(int input, F term) const {
+    return (sums[input].high - term) + sums[input].low;
+  }
+};
+
+// A function of whole rows. An engine sums a row of each of the first two inputs, calls `prepare`
+// once, and then visits each element. There are two structs for that:
+//   Value    prepare(Row<F>&) and at(row, in), an Estimate<F>. If kReduces, the result is their sum
+//            plus the Estimate in `shared`. If not, the Jacobian must be symmetric.
+//   Slopes   prepare(Row<F>&) and at(row, in, out, wanted). If not kReduces, the result's gradient
+//            is the last input, and `out` has been multiplied by it.
+// A whole row takes one tier. `careful(length, read)` has read(input, index) for its elements.
+struct AlongAxis : Entry {
+  static constexpr bool kHasAxis = true;
+  static constexpr bool kReduces = true;
+  static constexpr bool kTermsCancel = false;  // if not, the terms' sizes are 0
+};
+
+template <class Function>
+inline constexpr int kArity = sizeof(Function::kDomains) / sizeof(Domain);
+
+}  // namespace plica::math

@@ -1,0 +1,160 @@
+// The log densities of the gamma, beta and Student distributions. A density can be large, so its
+// logarithm can cancel against the deviance. The plain formula in pairs of doubles then takes over.
+#pragma once
+
+#include "plica/math/deviance.h"
+
+namespace plica::math {
+
+// The log density at a boundary where a power `exponent` of x vanishes, unless that power is 0.
+PLICA_FN double at_boundary(double exponent) { return exponent < 0 ? kInfinity : -kInfinity; }
+
+// a / x times Poisson's probability of a, at the mean rate x.
+struct GammaDensity : Elementwise {
+  static constexpr Domain kDomains[] = {kAmount, kPositive, kPositive};
+  static constexpr Example kExample = {{2, 3, 1}, -1.3068528194400546};
+
+  template <class F>
+  static PLICA_FN Deviation<F> deviation(const F* in) {
+    return {in[1], in[2] * in[0], fma(in[2], in[0], -in[1]) - F(1)};
+  }
+
+  template <class F>
+  static PLICA_FN Estimate<F> value(const F* in) {
+    const Deviation<F> at = deviation(in);
+    const Estimate<F> term = at.log_term();
+    const F rest = log(quotient(in[1], in[0]) * root(at.t)) - half_log_two_pi<F>();
+    return {term.value + rest, absolute(max(term.size, at.u * F(0.5F)))};
+  }
+
+  static PLICA_FN double careful(const double* in) {
+    const DoublePair a = in[1];
+    if (in[0] == 0 && in[1] != 1) return at_boundary(in[1] - 1);
+    if (in[2] * in[0] == kInfinity) return -kInfinity;
+    return (a * pair_log(in[2]) + pair_xlogy(a - 1, in[0]) - DoublePair(in[2]) * in[0] -
+            pair_lgamma(a)).high;
+  }
+
+  template <class F>
+  static PLICA_FN void slopes(const F* in, F* out, unsigned wanted) {
+    if ((wanted & 1U) != 0) out[0] = log_slope(in[1] - F(1), in[0]) - in[2];
+    if ((wanted & 2U) != 0) out[1] = deviation(in).slope() + inverse(in[1]);
+    if ((wanted & 4U) != 0) out[2] = quotient(fma(-in[2], in[0], in[1]), in[2]);
+  }
+};
+
+// a b / ((a + b) x (1 - x)) times the probability of a successes and b failures at the chance x.
+struct BetaDensity : Elementwise {
+  static constexpr Domain kDomains[] = {kShare, kPositive, kPositive};
+  static constexpr Example kExample = {{0.5, 2, 2}, 0.4054651081081644};
+
+  template <class F>
+  static PLICA_FN Trials<F> trials(const F* in) {
+    const Split<F> sum = two_sum(in[1], in[2]);
+    return {in[1], in[2], {in[0], F(1) - in[0]}, fma(sum.low, in[0], fma(sum.high, in[0], -in[1]))};
+  }
+
+  template <class F>
+  static PLICA_FN Estimate<F> value(const F* in) {
+    const Trials<F> at = trials(in);
+    const F factor = quotient(in[1], in[1] + in[2]) * quotient(in[2], in[0] * (F(1) - in[0]));
+    const Estimate<F> sum = at.log_probability(factor);
+    return {sum.value, absolute(max(sum.size, max(at.successes.u, at.failures.u) * F(0.5F)))};
+  }
+
+  static PLICA_FN double careful(const double* in) {
+    const DoublePair a = in[1];
+    const DoublePair b = in[2];
+    if (in[0] == 0 && in[1] != 1) return at_boundary(in[1] - 1);
+    if (in[0] == 1 && in[2] != 1) return at_boundary(in[2] - 1);
+    return (pair_xlogy(a - 1, in[0]) + pair_xlogy(b - 1, two_sum(1.0, -in[0])) +
+            pair_lgamma(a + b) - pair_lgamma(a) - pair_lgamma(b)).high;
+  }
+
+  template <class F>
+  static PLICA_FN void slopes(const F* in, F* out, unsigned wanted) {
+    const F a = in[1];
+    const F b = in[2];
+    const Trials<F> at = trials(in);
+    if ((wanted & 1U) != 0) out[0] = log_slope(a - F(1), in[0]) - log_slope(b - F(1), F(1) - in[0]);
+    if ((wanted & 2U) != 0) out[1] = at.slope(at.successes, b) + quotient(quotient(b, a + b), a);
+    if ((wanted & 4U) != 0) out[2] = at.slope(at.failures, a) + quotient(quotient(a, a + b), b);
+  }
+};
+
+// Of (x, df, loc, scale). With h = df / 2, the normalising constant is a polynomial in 1 / (h + 1).
+struct StudentDensity : Elementwise {
+  static constexpr Domain kDomains[] = {kRealOutcome, kPositiveOrInfinite, kFinite, kPositive};
+  static constexpr Example kExample = {{1, 1, 0, 1}, -1.8378770664093453};
+
+  template <class F>
+  struct Standard {
+    F df;
+    F h;
+    F t;
+    F z;
+    F w;  // z^2 / df
+
+    // Past the clamp, the distribution is normal to the last bit.
+    PLICA_FN explicit Standard(const F* in)
+        : df(kWide<F> ? min(F(two_to<ScalarOf<F>>(kWide<F> ? 300 : 0)), in[1]) : in[1]),
+          h(df * F(0.5F)),
+          t(inverse(h + F(1))),
+          z(quotient(in[0] - in[2], in[3])),
+          w(z * quotient(z, df)) {}
+  };
+
+  // So that w is finite.
+  template <class F>
+  static PLICA_FN auto is_usual(const F* in) {
+    return abs(in[0] - in[2]) <= in[3] * F(two_to<ScalarOf<F>>(kWide<F> ? 250 : 40));
+  }
+
+  template <class F>
+  static PLICA_FN F half_rise(F t) {
+    return t * SeriesOf<F>::half_rise(t - F(0.5F));
+  }
+
+  template <class F>
+  static PLICA_FN Estimate<F> value(const F* in) {
+    const auto [df, h, t, z, w] = Standard<F>(in);
+    const F tail = (h + F(0.5F)) * log1p(w);
+    const F peak = log(quotient(root(h * (h + F(1))), (h + F(0.5F)) * in[3]));
+    return {(peak - tail) + (half_rise(t) - half_log_two_pi<F>()), absolute(tail * F(0.625F))};
+  }
+
+  static PLICA_FN double careful(const double* in) {
+    const auto [df, h, t, z, w] = Standard<double>(in);
+    const DoublePair distance = two_sum(abs(in[0] - in[2]), (in[0] < in[2] ? -1 : 1) *
+                                                                two_sum(in[0], -in[2]).low);
+    const DoublePair half = two_sum(h, 0.5);
+    DoublePair log_spread;
+    if (w < kBroad.most) {
+      const DoublePair ratio = distance / in[3] * (distance / in[3]) / df;
+      log_spread = w < 0x1p-36 ? ratio - ratio * ratio * 0.5 : pair_log(ratio + 1);
+    } else {
+      log_spread = (pair_log(distance) - pair_log(in[3])) * 2 - pair_log(df);
+    }
+    const DoublePair peak =
+        (pair_log(h) + pair_log(two_sum(h, 1.0))) * 0.5 - pair_log(half) - pair_log(in[3]);
+    return (peak - half * log_spread + (half_rise(t) - half_log_two_pi<double>())).high;
+  }
+
+  template <class F>
+  static PLICA_FN void slopes(const F* in, F* out, unsigned wanted) {
+    const auto [df, h, t, z, w] = Standard<F>(in);
+    const F kept = inverse(w + F(1));
+    const F pull = quotient(z * kept * quotient(df + F(1), df), in[3]);
+    out[0] = -pull;
+    out[2] = pull;
+    if ((wanted & 2U) != 0) {
+      const Secant<F> over_t = SeriesOf<F>::half_rise(Secant<F>::between(t, t));
+      const F by_peak = t * fma(-t, fma(over_t.slope, t, over_t.value),
+                                F(0.25F) * inverse(h * (h + F(0.5F))));
+      out[1] = F(0.5F) * (by_peak + (log1p(-w * kept, kept).nonlinear + quotient(w * kept, df)));
+    }
+    if ((wanted & 8U) != 0) out[3] = quotient(fma(z, z, F(-1)) * kept, in[3]);
+  }
+};
+
+}  // namespace plica::math

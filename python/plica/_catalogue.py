@@ -1,0 +1,49 @@
+"""The library's operators, as it describes them. src/ops/operators.h says what the terms mean."""
+
+from typing import Any, NamedTuple
+
+from plica import _core
+
+MOST_ARGUMENTS = 4
+ARRAYS = ("operand", "array", "optional_array")
+
+
+class Function(NamedTuple):
+    """An entry of include/plica/catalogue.h."""
+
+    name: str
+    arity: int
+    has_axis: bool
+    reduces: bool
+    order: int | None  # for lgamma, which is -1, and its derivatives
+    takes_order: bool
+    bound: tuple[float, float, bool]
+    example: tuple[tuple[float, ...], float]
+
+
+class Operator(NamedTuple):
+    name: str
+    names: tuple[str, ...]  # of the parameters
+    kinds: tuple[str, ...]
+    required: int
+    function: Function | None  # None for the triangle and window operators
+
+    def filled(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        """With the defaults of what was left out."""
+        left_out = self.kinds[len(arguments) :]
+        return (*arguments, *[-1 if kind == "integer" else None for kind in left_out])
+
+    def gives_gradients(self) -> bool:
+        return self.names[-1] == "wanted"
+
+
+def _described() -> dict[str, Operator]:
+    found = {}
+    for name, parameters, required, facts in _core.operators():
+        names, kinds = zip(*parameters, strict=True)
+        found[name] = Operator(name, names, kinds, required, facts and Function(**facts))
+    return found
+
+
+OPERATORS = _described()
+FUNCTIONS = {each.function.name: each.function for each in OPERATORS.values() if each.function}

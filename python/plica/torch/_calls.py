@@ -1,0 +1,85 @@
+"""The two ways to an operator: through torch.ops.plica, or straight to the library.
+
+Everywhere else, a call is the library's own tuple of arguments, with numbers in their places.
+PyTorch's schemas have None there, and the numbers as one more argument.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from plica import _core
+from plica._catalogue import OPERATORS, Operator
+from plica.torch import _internals
+
+# For each operator, what makes a call that needs a gradient. It takes the operator's name, a
+# function that runs it below autograd, and the arguments.
+RECORDERS: dict[str, Callable[..., Any]] = {}
+
+
+def _record(name: str, arguments: tuple[Any, ...]) -> Any:
+    return RECORDERS[name](name, plain.run, *arguments)
+
+
+plain = _core.PlainTensors(torch, _internals.OBSERVERS, _record)
+
+
+def _is_number(kind: str, value: Any) -> bool:
+    return kind == "operand" and not isinstance(value, Tensor)
+
+
+def summed_axes(operator: Operator, arguments: Sequence[Any]) -> list[int] | None:
+    """`sum_over` as a list. "all" counts from the end, so it holds under more leading axes."""
+    function = operator.function
+    assert function is not None
+    sum_over, where = arguments[function.arity + 1 : function.arity + 3]
+    if not isinstance(sum_over, str):
+        return (
+            sum_over
+            if sum_over is None
+            else [*sum_over]
+            if isinstance(sum_over, list | tuple)
+            else [sum_over]
+        )
+    rank = max(
+        [each.ndim for each in arguments[: function.arity] if isinstance(each, Tensor)], default=0
+    )
+    rank = rank - 1 if function.reduces else max(rank, 0 if where is None else where.ndim)
+    return list(range(-rank, 0))
+
+
+def for_schema(operator: Operator, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    if operator.function is None:
+        return arguments
+    values = list(operator.filled(arguments))
+    values[operator.function.arity + 1] = summed_axes(operator, values)
+    numbers = []
+    for i in range(operator.function.arity):
+        if not isinstance(values[i], Tensor):
+            numbers.append(float(values[i]))
+            values[i] = None
+    return (*values, numbers or None)
+
+
+def from_schema(operator: Operator, arguments: Sequence[Any]) -> tuple[Any, ...]:
+    """The dispatcher leaves out the last arguments if they have their defaults."""
+    count = len(operator.kinds)
+    values = operator.filled(tuple(arguments[:count]))
+    if operator.function is None or len(arguments) <= count or not arguments[count]:
+        return values
+    numbers = iter(arguments[count])
+    return tuple(
+        next(numbers) if _is_number(*each) else each[1]
+        for each in zip(operator.kinds, values, strict=True)
+    )
+
+
+def dispatch(name: str, arguments: tuple[Any, ...]) -> Any:
+    return getattr(torch.ops.plica, name).default(*for_schema(OPERATORS[name], arguments))
+
+
+def call(name: str, *arguments: Any) -> Any:
+    result = plain.eager(name, arguments)
+    return dispatch(name, arguments) if result is NotImplemented else result

@@ -1,0 +1,86 @@
+"""Every private part of PyTorch that plica uses, with the reason. No other file may use one."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch._functorch.utils import enable_single_level_autograd_function
+from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction
+from torch.distributions import kl
+from torch.utils._python_dispatch import _disable_current_modes
+
+from plica import _core
+
+# The C++ symbols outside the stable interface. plica works without each, with what it says missing.
+_core.torch_load(
+    torch._C.__file__,
+    # at::namedinference::propagate_names: the drop-in keeps the names of axes.
+    "_ZN2at14namedinference15propagate_namesERKNS_6TensorES3_",
+    # at::hasCallbacks: it names a call only while a profiler listens.
+    "_ZN2at12hasCallbacksEv",
+    # at::_ops::is_nonzero::call: an exception from its fallback keeps its type and message.
+    "_ZN2at4_ops10is_nonzero4callERKNS_6TensorE",
+)
+
+# torch.library.register_autograd has no forward mode, and gives silent zeros under torch.func.jvp.
+# With these, a kernel handles one level of differentiation, as PyTorch's own operators do.
+OneLevelFunction = _SingleLevelFunction
+one_level = enable_single_level_autograd_function
+below_autograd = torch._C._AutoDispatchBelowAutograd
+
+
+@contextlib.contextmanager
+def outer_levels_enabled() -> Iterator[None]:
+    """A Function turns forward mode off, but the levels outside this one still need it."""
+    with forward_ad._set_fwd_grad_enabled(True):
+        yield
+
+
+# While any of these is true, something must see whole operators, so no call skips the dispatcher.
+OBSERVERS: tuple[Callable[[], Any], ...] = (
+    torch._C._len_torch_dispatch_stack,
+    torch._C._is_torch_function_mode_enabled,
+    torch._C._are_functorch_transforms_active,
+    torch._C._is_tracing,
+    torch.autograd._profiler_enabled,
+    lambda: forward_ad._current_level >= 0,
+)
+
+# To read real bytes while a fake mode is on.
+without_modes = _disable_current_modes
+
+
+def raw_stream(device: int) -> int:
+    """torch.cuda.current_stream makes an object, which takes longer than a small call."""
+    return torch._C._cuda_getCurrentRawStream(device)
+
+
+def unregister(library: torch.library.Library) -> None:
+    """At once, where the public way waits for the garbage collector."""
+    library._destroy()
+
+
+def schema_of(overload: Any) -> str:
+    return str(overload._schema)
+
+
+def tensor_without_values(kind: Any) -> Any:
+    """An instance of a subclass, whose every use goes to its __torch_dispatch__."""
+    return torch.Tensor._make_wrapper_subclass(kind, (), device=torch.device("cpu"))
+
+
+def registered_kl(kind: type) -> Any:
+    """To put it back."""
+    return kl._KL_REGISTRY[kind, kind]
+
+
+def validate(distribution: Any, value: Any) -> None:
+    """What each log_prob starts with."""
+    if distribution._validate_args:
+        distribution._validate_sample(value)
+
+
+def was_given_logits(distribution: Any) -> bool:
+    return distribution._param is vars(distribution).get("logits")

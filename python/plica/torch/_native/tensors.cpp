@@ -1,0 +1,168 @@
+// A tensor is read through its Python attributes, so one binary serves every version of PyTorch.
+#include "torch/_native/tensors.h"
+
+#include <vector>
+
+#include "_native/call.h"
+#include "plan/dtype.h"
+#include "torch/_native/call.h"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+namespace plica::torch {
+namespace {
+
+nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+// An attribute's name, made once.
+class Name {
+ public:
+  explicit Name(const char* text) : name_(PyUnicode_InternFromString(text)) {}
+
+  [[nodiscard]] nb::object of(nb::handle object) const {
+    return checked(PyObject_GetAttr(object.ptr(), name_));
+  }
+  [[nodiscard]] nb::object call(nb::handle object) const {
+    return checked(PyObject_CallMethodNoArgs(object.ptr(), name_));
+  }
+
+ private:
+  PyObject* name_;
+};
+
+class PlainTensors final : public python::Library {
+ public:
+  // `observers` are functions that return true while something must see whole operators.
+  // `record(name, arguments)` makes a call that needs a gradient.
+  PlainTensors(const nb::module_& torch, const nb::tuple& observers, nb::object record)
+      : tensor_(torch.attr("Tensor")),
+        parameter_(torch.attr("nn").attr("Parameter")),
+        strided_(torch.attr("strided")),
+        empty_like_(torch.attr("empty_like")),
+        empty_strided_(torch.attr("empty_strided")),
+        default_dtype_(torch.attr("get_default_dtype")),
+        is_grad_enabled_(torch.attr("is_grad_enabled")),
+        observers_(observers),
+        record_(std::move(record)),
+        keywords_(nb::make_tuple("dtype", "device")) {
+    for (const auto& [code, dtype] : kDTypeCodes)
+      dtypes_.emplace_back(torch.attr(std::string(name_of(dtype)).c_str()), dtype);
+  }
+
+  // Below autograd and every transform.
+  nb::object run(nb::handle name, const nb::tuple& arguments, nb::handle out) {
+    return python::call(python::operator_named(name), *this, arguments, out, nb::none());
+  }
+
+  // From the top, if nothing would notice that the dispatcher is left out.
+  nb::object eager(nb::handle name, const nb::tuple& arguments) {
+    for (const nb::handle observes : observers_) {
+      if (PyObject_IsTrue(checked(PyObject_CallNoArgs(observes.ptr())).ptr()) != 0)
+        return nb::not_implemented();
+    }
+    bool needs_grad = false;
+    bool has_tensor = false;
+    for (const nb::handle each : arguments) {
+      if (!is_plain(each)) continue;
+      has_tensor = true;
+      needs_grad = needs_grad || requires_grad_.of(each).is(Py_True);
+    }
+    if (!has_tensor) return nb::not_implemented();
+    if (needs_grad && is_grad_enabled_().is(Py_True)) return record_(name, arguments);
+    return run(name, arguments, nb::none());
+  }
+
+  ops::Conventions conventions() override {
+    ops::Conventions conventions = {DType::float32, true};
+    describe_dtype(checked(PyObject_CallNoArgs(default_dtype_.ptr())), conventions.default_float);
+    return conventions;
+  }
+
+  bool describe(nb::handle array, std::string_view name, Argument& described) override {
+    ConstView& view = described.view;
+    if (!is_plain(array) || !layout_.of(array).is(strided_) ||
+        !describe_dtype(dtype_.of(array), view.dtype) || is_neg_.call(array).is(Py_True) ||
+        !describe_device(array, view.device) ||
+        (plan::facts(view.dtype).kind == plan::Kind::complex && is_conj_.call(array).is(Py_True))) {
+      return false;
+    }
+    try {
+      python::read_list(shape_.of(array), name, view.shape);
+      python::read_list(stride_.call(array), name, view.strides);
+      view.data = address_of(array);
+    } catch (const nb::python_error&) {
+      return false;  // nested, or without storage
+    }
+    described.kind = Argument::Kind::array;
+    return view.data != nullptr || std::ranges::find(view.shape, 0) != view.shape.end();
+  }
+
+  bool describe_dtype(nb::handle dtype, DType& described) override {
+    const auto found =
+        std::ranges::find_if(dtypes_, [&](const auto& each) { return each.first.is(dtype); });
+    if (found != dtypes_.end()) described = found->second;
+    return found != dtypes_.end();
+  }
+
+  nb::object allocate(View& result, nb::handle like, bool is_twin) override {
+    nb::object tensor;
+    describe_device(like, result.device);
+    if (is_twin) {
+      tensor = checked(PyObject_CallOneArg(empty_like_.ptr(), like.ptr()));
+    } else {
+      const auto dtype =
+          std::ranges::find(dtypes_, result.dtype, &std::pair<nb::object, DType>::second);
+      const std::array<nb::object, 4> held = {python::tuple_of(result.shape),
+                                              python::tuple_of(result.strides), dtype->first,
+                                              device_.of(like)};
+      const std::array arguments = {held[0].ptr(), held[1].ptr(), held[2].ptr(), held[3].ptr()};
+      tensor =
+          checked(PyObject_Vectorcall(empty_strided_.ptr(), arguments.data(), 2, keywords_.ptr()));
+    }
+    result.data = address_of(tensor);
+    return tensor;
+  }
+
+  std::optional<Context> context(Device device) override { return context_for(device); }
+
+ private:
+  [[nodiscard]] bool is_plain(nb::handle value) const {
+    return value.type().is(tensor_) || value.type().is(parameter_);
+  }
+
+  [[nodiscard]] void* address_of(nb::handle tensor) const {
+    return PyLong_AsVoidPtr(data_ptr_.call(tensor).ptr());
+  }
+
+  bool describe_device(nb::handle tensor, Device& device) const {
+    if (is_cpu_.of(tensor).is(Py_True)) return true;
+    if (abi().get_current_cuda_stream == nullptr || !is_cuda_.of(tensor).is(Py_True)) return false;
+    device = {DeviceKind::cuda, nb::cast<int>(get_device_.call(tensor))};
+    return true;
+  }
+
+  nb::object tensor_, parameter_, strided_, empty_like_, empty_strided_, default_dtype_,
+      is_grad_enabled_;
+  nb::tuple observers_;
+  nb::object record_;
+  nb::tuple keywords_;
+  std::vector<std::pair<nb::object, DType>> dtypes_;
+  Name requires_grad_{"requires_grad"}, layout_{"layout"}, dtype_{"dtype"}, device_{"device"},
+      is_cpu_{"is_cpu"}, is_cuda_{"is_cuda"}, get_device_{"get_device"}, is_neg_{"is_neg"},
+      is_conj_{"is_conj"}, shape_{"shape"}, stride_{"stride"}, data_ptr_{"data_ptr"};
+};
+
+}  // namespace
+
+void add_tensors(nb::module_& module) {
+  nb::class_<PlainTensors>(module, "PlainTensors")
+      .def(nb::init<const nb::module_&, const nb::tuple&, nb::object>())
+      .def("run", &PlainTensors::run, "name"_a, "arguments"_a, "out"_a = nb::none())
+      .def("eager", &PlainTensors::eager);
+}
+
+}  // namespace plica::torch
