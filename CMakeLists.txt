@@ -54,6 +54,8 @@ add_library(plica
   src/cpu/segsum.cpp src/cpu/unfold.cpp src/cpu/unfold_padding.cpp src/cpu/fold.cpp
   src/cpu/fold_padding.cpp)
 add_library(plica::plica ALIAS plica)
+# It runs once for each derivative, and full optimisation would double its build time.
+set_source_files_properties(src/plan/tape.cpp PROPERTIES COMPILE_OPTIONS -O1)
 plica_internal(plica)
 target_compile_features(plica PUBLIC cxx_std_20)
 target_include_directories(plica PUBLIC

@@ -16,7 +16,6 @@ from bench import calls, measure, peers, steps
 from bench.suites import SUITES
 from plica import _core
 
-
 # These have rows of their own kinds, and no case of one operator.
 COMPARISONS = {"steps": steps.rows, "calls": calls.rows}
 

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 import plica.torch
 
 OPERATORS = {f"aten::{name}" for name in ("lgamma", "digamma", "polygamma", "im2col", "col2im")}
-OPERATORS |= {"plica::nb_log_prob", "plica::_nb_log_prob_slopes"}
+OPERATORS |= {"plica::nb_log_prob", "plica::_nb_log_prob_gradients"}
 Maker = Callable[[], nn.Module]
 
 

@@ -7,6 +7,8 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
   plica/_native/module.cpp plica/_native/metal.cpp plica/_native/numpy.cpp
   plica/_native/operators.cpp plica/_native/call.cpp plica/_native/described.cpp
   plica/torch/_native/abi.cpp plica/torch/_native/drop_in.cpp plica/torch/_native/tensors.cpp)
+# As one file it compiles in a quarter of the time.
+set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(_core PRIVATE plica ../src)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${PLICA_WERROR}>:-Werror>)
 target_link_libraries(_core PRIVATE plica Python::NumPy ${CMAKE_DL_LIBS})

@@ -59,10 +59,10 @@ struct Options {
   std::int64_t axis = -1;  ///< of a function along an axis
   std::int64_t order = 0;  ///< of polygamma
   /// The axes of the result to add up. They are then absent from `out`.
-  std::optional<Dims> sum_over{};
+  std::optional<Dims> sum_over = std::nullopt;
   /// Boolean, and broadcast. Where it is false, an element adds nothing to a sum or a gradient,
   /// and an unsummed `out` stays as it was.
-  std::optional<ConstView> where{};
+  std::optional<ConstView> where = std::nullopt;
 };
 
 /// The shape of the result, after checking the arguments.
@@ -88,8 +88,9 @@ PLICA_API void gradients(Function function, std::span<const Argument> arguments,
 #define PLICA_VIEWS_2(a, b) PLICA_VIEWS_1(a), PLICA_VIEWS_1(b)
 #define PLICA_VIEWS_3(a, b, c) PLICA_VIEWS_2(a, b), PLICA_VIEWS_1(c)
 #define PLICA_VIEWS_4(a, b, c, d) PLICA_VIEWS_3(a, b, c), PLICA_VIEWS_1(d)
-#define PLICA_VIEWS(...) \
-  PLICA_FIFTH(__VA_ARGS__, PLICA_VIEWS_4, PLICA_VIEWS_3, PLICA_VIEWS_2, PLICA_VIEWS_1, )(__VA_ARGS__)
+#define PLICA_VIEWS(...)                                                \
+  PLICA_FIFTH(__VA_ARGS__, PLICA_VIEWS_4, PLICA_VIEWS_3, PLICA_VIEWS_2, \
+              PLICA_VIEWS_1, )(__VA_ARGS__)
 
 /// For example lbeta(a, b, out).
 #define PLICA_DECLARE(name, Entry, ...) \

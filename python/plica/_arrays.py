@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from plica import _numpy
 from plica._catalogue import OPERATORS
-from plica._core import on_ndarrays
+from plica._core import on_ndarrays, on_tensors
 
 # An ndarray, a tensor, a CuPy array, or anything that NumPy can make an array of.
 Array = Any
@@ -24,15 +24,21 @@ class Adapter(Protocol):
 
 
 def apply(name: str, arguments: tuple[Any, ...], out: Array) -> Array:
-    like = arguments[0]
-    if type(like) is ndarray:
-        result = on_ndarrays(name, arguments, out)
+    """An array that needs no conversion, with nothing watching, goes straight to the library."""
+    for like in arguments:
+        if type(like) is ndarray:
+            result = on_ndarrays(name, arguments, out)
+        elif out is None and hasattr(like, "__torch_function__"):
+            import torch
+
+            if torch.compiler.is_dynamo_compiling():
+                break
+            result = on_tensors(name, arguments)
+        else:
+            continue
         if result is not NotImplemented:
             return result
-    elif hasattr(like, "__torch_function__"):
-        import plica.torch._tensors as tensors
-
-        return tensors.apply(name, arguments, out, like)
+        break
     function = OPERATORS[name].function
     for like in arguments[: function.arity if function else 1]:
         if (adapter := adapter_for(like)) is not _numpy:

@@ -1,8 +1,8 @@
 // The CPU back end. A null `parallel_for` means plica's own pool.
 #pragma once
 
-#include "plan/gamma.h"
 #include "plan/formula.h"
+#include "plan/gamma.h"
 #include "plan/triangle.h"
 #include "plan/window.h"
 #include "plica/context.h"

@@ -1,6 +1,7 @@
 #include "cpu/convert.h"
 
 #include <algorithm>
+#include <cstring>
 #include <type_traits>
 
 #include "grid/convert.h"
@@ -10,6 +11,9 @@ namespace plica::cpu {
 namespace {
 
 using std::int64_t;
+
+// From here on, the C library's wide vectors outweigh the call.
+constexpr int64_t kLeastToCopy = 32;
 
 template <class To, class From>
 To converted(From value) {
@@ -27,6 +31,8 @@ void read(const void* data, int64_t first, int64_t stride, T* to, int64_t count)
   const Stored* from = static_cast<const Stored*>(data) + first;
   if (stride == 0) {
     std::fill_n(to, count, converted<T>(*from));
+  } else if (stride == 1 && std::is_same_v<T, Stored> && count >= kLeastToCopy) {
+    std::memcpy(to, from, count * sizeof(T));
   } else if (stride == 1) {
     for (int64_t i = 0; i < count; ++i) to[i] = converted<T>(from[i]);
   } else {
@@ -37,7 +43,9 @@ void read(const void* data, int64_t first, int64_t stride, T* to, int64_t count)
 template <class T, class Stored>
 void write(const T* from, void* data, int64_t first, int64_t stride, int64_t count) {
   Stored* to = static_cast<Stored*>(data) + first;
-  if (stride == 1) {
+  if (stride == 1 && std::is_same_v<T, Stored> && count >= kLeastToCopy) {
+    std::memcpy(static_cast<void*>(to), from, count * sizeof(T));
+  } else if (stride == 1) {
     for (int64_t i = 0; i < count; ++i) to[i] = converted<Stored>(from[i]);
   } else {
     for (int64_t i = 0; i < count; ++i) to[i * stride] = converted<Stored>(from[i]);

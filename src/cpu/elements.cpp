@@ -25,7 +25,8 @@ constexpr int64_t kMostColumns = 4096;
 
 Chosen all_of(int count) {
   Chosen all{};
-  for (int i = 0; i < count; i += 64) all.words[i / 64] = ~std::uint64_t{0} >> std::max(i + 64 - count, 0);
+  for (int i = 0; i < count; i += 64)
+    all.words[i / 64] = ~std::uint64_t{0} >> std::max(i + 64 - count, 0);
   return all;
 }
 
@@ -57,16 +58,18 @@ class Tiers {
  public:
   Tiers(const plan::Formula& formula, const Kernels& set)
       : formula_(formula), set_(set), arity_(plan::facts(formula.function).arity) {
-    if (formula.pass == plan::Pass::higher) tape_ = &plan::tape_of(formula.function, formula.orders);
+    if (formula.pass == plan::Pass::higher)
+      tape_ = &plan::tape_of(formula.function, formula.orders);
   }
 
   template <class T>
   void evaluate(const Sheet<T>& sheet, Chosen left) const {
     const PassKernels<T>& kernels = kernels_of<T>(set_, formula_);
-    if (tape_ == nullptr && (sheet.wanted & ~kernels.shortcut_gives) == 0) kernels.shortcut(sheet, left);
+    if (tape_ == nullptr && (sheet.wanted & ~kernels.shortcut_gives) == 0)
+      kernels.shortcut(sheet, left);
     const int count = count_of(left);
     if (count == sheet.count) return general(sheet);
-    if (count > 0) set_aside(sheet, left, count);
+    if (count > 0) count > sheet.count / 4 ? set_aside(sheet, left, count) : pick_out(sheet, left);
   }
 
  private:
@@ -75,9 +78,35 @@ class Tiers {
   [[gnu::noinline]] void set_aside(const Sheet<T>& sheet, const Chosen& left, int count) const {
     const SheetRoutines<T>& routines = routines_of<T>(set_);
     Packed<T> packed;
-    for (int i = 0; i < arity_; ++i) routines.compress(sheet.in[i], sheet.count, left, packed.in[i].at);
+    for (int i = 0; i < arity_; ++i)
+      routines.compress(sheet.in[i], sheet.count, left, packed.in[i].at);
     general(packed.sheet(arity_, count, sheet.wanted, sheet.slack));
-    for_each_bit(sheet.wanted, [&](int i) { routines.expand(packed.out[i].at, sheet.count, left, sheet.out[i]); });
+    for_each_bit(sheet.wanted, [&](int i) {
+      routines.expand(packed.out[i].at, sheet.count, left, sheet.out[i]);
+    });
+  }
+
+  // The same for a few, one by one.
+  template <class T>
+  [[gnu::noinline]] void pick_out(const Sheet<T>& sheet, const Chosen& left) const {
+    int places[kSheetLength];
+    int count = 0;
+    for (int i = 0; i < sheet.count; i += 64)
+      for_each_bit(left.words[i / 64], [&](int bit) { places[count++] = i + bit; });
+    work_on<T>(sheet, places, count, sheet.slack, [&](const Sheet<T>& packed) { general(packed); });
+  }
+
+  template <class Wider, class T, class Work>
+  void work_on(const Sheet<T>& sheet, const int* places, int count, Wider slack,
+               const Work& work) const {
+    Packed<Wider> packed;
+    for (int i = 0; i < arity_; ++i) {
+      for (int j = 0; j < count; ++j) packed.in[i].at[j] = sheet.in[i][places[j]];
+    }
+    work(packed.sheet(arity_, count, sheet.wanted, slack));
+    for_each_bit(sheet.wanted, [&](int i) {
+      for (int j = 0; j < count; ++j) sheet.out[i][places[j]] = static_cast<T>(packed.out[i].at[j]);
+    });
   }
 
   void general(const Sheet<float>& sheet) const {
@@ -85,20 +114,15 @@ class Tiers {
   }
 
   [[gnu::noinline]] void again_in_double(const Sheet<float>& sheet) const {
-    Packed<double> packed;
     int places[kSheetLength];
     int count = 0;
     for (int place = 0; place < sheet.count; ++place) {
       bool failed = false;
       for_each_bit(sheet.wanted, [&](int i) { failed |= std::isnan(sheet.out[i][place]); });
-      if (!failed) continue;
-      for (int i = 0; i < arity_; ++i) packed.in[i].at[count] = sheet.in[i][place];
-      places[count++] = place;
+      if (failed) places[count++] = place;
     }
-    evaluate(packed.sheet(arity_, count, sheet.wanted, formula_.slack), all_of(count));
-    for_each_bit(sheet.wanted, [&](int i) {
-      for (int j = 0; j < count; ++j) sheet.out[i][places[j]] = static_cast<float>(packed.out[i].at[j]);
-    });
+    work_on(sheet, places, count, formula_.slack,
+            [&](const Sheet<double>& packed) { evaluate(packed, all_of(count)); });
   }
 
   void general(const Sheet<double>& sheet) const {
@@ -110,7 +134,8 @@ class Tiers {
       std::vector<Room> room(tape_->size());
       return set_.replay(tape_->data(), static_cast<int>(tape_->size()), sheet, room.data());
     }
-    if (!kernels_of<double>(set_, formula_).general(sheet) || formula_.pass != plan::Pass::value) return;
+    if (!kernels_of<double>(set_, formula_).general(sheet) || formula_.pass != plan::Pass::value)
+      return;
     for (int place = 0; place < sheet.count; ++place) {
       if (!std::isnan(sheet.out[0][place])) continue;
       double arguments[kMostArguments];
@@ -140,7 +165,8 @@ class Worker {
     for_each_bit(formula.sums, [&](int i) { adders_[i].emplace(*sums, i, first_unit); });
     // A later tier needs the arguments as they were.
     for (int i = 0; i < kFirstOutput; ++i) {
-      in_place_ |= formula.has(i) && formula.operands[i].data == formula.operands[kFirstOutput].data;
+      in_place_ |=
+          formula.has(i) && formula.operands[i].data == formula.operands[kFirstOutput].data;
     }
   }
 
@@ -155,17 +181,23 @@ class Worker {
 
  private:
   const T* read(int operand, int64_t first, int count) {
-    return streams_[operand].read(first, count, columns_[operand].at);
+    T* buffer = columns_[operand].at;
+    if (!streams_[operand].is_constant()) return streams_[operand].read(first, count, buffer);
+    if (count > constants_[operand])
+      streams_[operand].read(first, constants_[operand] = count, buffer);
+    return buffer;
   }
 
   // The weights, which are 0 where the mask is. Null if there are neither.
   const T* read_weights(int64_t first, int count) {
     const T* weights = formula_.has(kWeight) ? read(kWeight, first, count) : nullptr;
+    // The gradient of a loss is 1.
+    if (weights != nullptr && streams_[kWeight].is_constant() && weights[0] == 1) weights = nullptr;
     if (!formula_.has(kMask)) return weights;
     const T* mask = read(kMask, first, count);
     if (weights == nullptr) return mask;
-    T* both = columns_[kWeight].at;
-    if (weights != both) std::copy_n(weights, count, both);
+    T* both = masked_weights_.at;
+    std::copy_n(weights, count, both);
     routines_.weigh(both, mask, count);
     return both;
   }
@@ -176,7 +208,8 @@ class Worker {
     for (int i = 0; i < kWeight && formula_.has(i); ++i) sheet.in[i] = read(i, first, count);
     const unsigned direct = in_place_ || formula_.keeps_masked ? 0 : ~formula_.sums;
     for_each_bit(formula_.wanted, [&](int i) {
-      if ((direct >> i & 1U) != 0) sheet.out[i] = streams_[kFirstOutput + i].template column_at<T>(first, count);
+      if ((direct >> i & 1U) != 0)
+        sheet.out[i] = streams_[kFirstOutput + i].template column_at<T>(first, count);
       if (sheet.out[i] == nullptr) sheet.out[i] = columns_[kFirstOutput + i].at;
     });
 
@@ -212,8 +245,10 @@ class Worker {
   Tiers tiers_;
   bool in_place_ = false;
   Stream streams_[plan::kOperands];
+  int constants_[kFirstOutput] = {};  // how much of a constant operand's column is filled
   std::optional<Adder> adders_[kMostArguments];
   Column<T> columns_[plan::kOperands];
+  Column<T> masked_weights_;
 };
 
 template <class T>

@@ -53,7 +53,8 @@ void Stream::read_sparse(int64_t offset, T* to, int64_t count) const {
   for (int64_t done = 0; done < count;) {
     int64_t row = offset + done * row_.in_stride;
     const int64_t col = take_digit(row, formula_->sparse_cols);
-    const int64_t run = row_.in_stride == 1 ? std::min(count - done, formula_->sparse_cols - col) : 1;
+    const int64_t run =
+        row_.in_stride == 1 ? std::min(count - done, formula_->sparse_cols - col) : 1;
     // The values are converted together, and then put in their places.
     int places[kSheetLength];
     int found = 0;

@@ -18,6 +18,8 @@ class Stream {
   Stream() {}  // NOLINT(modernize-use-equals-default): that would clear the axes' whole capacity
   void open(const plan::Formula& formula, int operand, Walk walk = Walk::elements);
 
+  [[nodiscard]] bool is_constant() const { return outer_.empty() && row_.in_stride == 0; }
+
   // The elements from `first` on: in place if they lie as a column does, or else in `buffer`.
   template <class T>
   const T* read(int64_t first, int count, T* buffer) const;

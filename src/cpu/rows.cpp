@@ -45,15 +45,19 @@ struct Group {
         inputs(job.pass == plan::Pass::slopes ? 2 : facts.arity) {
     for (int i = 0; i < inputs; ++i) in[i].open(job, i < facts.arity ? i : kWeight);
     for (const int operand : {kWeight, kMask}) {
-      if (is_weighted_by(operand)) of_rows[operand - kWeight].open(job, operand, Stream::Walk::rows);
+      if (is_weighted_by(operand))
+        of_rows[operand - kWeight].open(job, operand, Stream::Walk::rows);
     }
     for_each_bit(job.wanted, [&](int i) {
-      out[i].open(job, kFirstOutput + i, job.sums_along ? Stream::Walk::rows : Stream::Walk::elements);
+      out[i].open(job, kFirstOutput + i,
+                  job.sums_along ? Stream::Walk::rows : Stream::Walk::elements);
     });
     for_each_bit(job.sums, [&](int i) { adders[i].emplace(*sums, i, first_unit); });
   }
 
-  [[nodiscard]] bool is_weighted_by(int operand) const { return facts.reduces && formula.has(operand); }
+  [[nodiscard]] bool is_weighted_by(int operand) const {
+    return facts.reduces && formula.has(operand);
+  }
 
   void start(Range rows) {
     first = rows.begin;
@@ -61,7 +65,8 @@ struct Group {
     std::fill_n(weights.at, count, 1.0);
     for (const int operand : {kWeight, kMask}) {
       if (!is_weighted_by(operand)) continue;
-      set.sheets_f64.weigh(weights.at, of_rows[operand - kWeight].read(first, count, results[0].at), count);
+      set.sheets_f64.weigh(weights.at, of_rows[operand - kWeight].read(first, count, results[0].at),
+                           count);
     }
   }
 
@@ -101,8 +106,9 @@ class Tier {
     for_each_sheet(true, [&](int length) {
       for (int i = 0; i < group_.inputs; ++i) {
         const math::Domain& domain = i < group_.facts.arity ? group_.facts.domains[i] : math::kAny;
-        routines_.survey(sheet_.in[i], row_count(), length, sizeof(T) == 4 ? domain.in_float : domain.in_double,
-                         domain.takes_zero, surveys_[i]);
+        routines_.survey(sheet_.in[i], row_count(), length,
+                         sizeof(T) == 4 ? domain.in_float : domain.in_double, domain.takes_zero,
+                         surveys_[i]);
       }
     });
   }
@@ -136,7 +142,8 @@ class Tier {
     if (!formula.sums_along) return;
     for (int row = 0; row < row_count(); ++row) {
       for_each_bit(formula.wanted, [&](int i) {
-        group_.results[i].at[rows_.begin - group_.first + row] = is_value_ ? value(row) : total(i, row).value();
+        group_.results[i].at[rows_.begin - group_.first + row] =
+            is_value_ ? value(row) : total(i, row).value();
       });
     }
   }
@@ -217,7 +224,8 @@ class Tier {
     sum.add(of_rows_.columns[RowFacts<T>::kShared].at[row]);
     const double size = total(1, row).value() + of_rows_.columns[RowFacts<T>::kShared + 1].at[row];
     const double slack = sizeof(T) == 4 ? math::kSlack : group_.formula.slack;
-    const bool trusted = !strays(row) && math::is_trusted(sum.value(), size, slack, group_.facts.is_discrete);
+    const bool trusted =
+        !strays(row) && math::is_trusted(sum.value(), size, slack, group_.facts.is_discrete);
     return math::nan_unless(trusted, sum.value());
   }
 
@@ -232,7 +240,7 @@ class Tier {
   Survey totals_[2][kMostRows];
   std::optional<T> outside_[kMostRows];
   RowFacts<T> of_rows_;
-  RowFacts<T> of_elements_{};
+  RowFacts<T> of_elements_;
   Column<T> in_[2];
   Column<T> out_[2];
   Column<T> weights_;
@@ -240,7 +248,8 @@ class Tier {
 
 class Worker {
  public:
-  Worker(const plan::Formula& formula, Sums* sums, int64_t first_unit) : group_(formula, sums, first_unit) {}
+  Worker(const plan::Formula& formula, Sums* sums, int64_t first_unit)
+      : group_(formula, sums, first_unit) {}
 
   void run(Range rows) {
     const int64_t most = std::clamp<int64_t>(kSheetLength / group_.length, 1, kMostRows);
@@ -270,7 +279,8 @@ class Worker {
     narrow.survey(rows);
     bool strays[kMostRows];
     bool* const end = strays + rows.size();
-    for (int row = 0; row < rows.size(); ++row) strays[row] = group_.weights.at[row] != 0 && narrow.strays(row);
+    for (int row = 0; row < rows.size(); ++row)
+      strays[row] = group_.weights.at[row] != 0 && narrow.strays(row);
     if (std::find(strays, end, true) == end) return narrow.complete();
     for (bool* begin = strays; begin != end;) {
       bool* const next = std::find(begin, end, !*begin);
@@ -301,7 +311,9 @@ class Worker {
 }  // namespace
 
 void run_rows(const plan::Formula& formula, ParallelFor parallel_for) {
-  const auto work = [](int64_t elements) { return kFormulaWork * std::min(elements, kLeastWorkPerThread); };
+  const auto work = [](int64_t elements) {
+    return kFormulaWork * std::min(elements, kLeastWorkPerThread);
+  };
   const int64_t length = formula.along.size;
   if (formula.sums == 0) {
     return in_parallel(parallel_for, formula.count(), work(length), [&](Range rows) {
@@ -313,7 +325,8 @@ void run_rows(const plan::Formula& formula, ParallelFor parallel_for) {
   const int64_t elements = sums.terms_per_unit() * (formula.sums_along ? length : 1);
   in_parallel(parallel_for, sums.units(), work(elements), [&](Range units) {
     const plan::DefaultFloatMode mode;
-    Worker(formula, &sums, units.begin).run({sums.first_step(units.begin), sums.first_step(units.end)});
+    Worker(formula, &sums, units.begin)
+        .run({sums.first_step(units.begin), sums.first_step(units.end)});
   });
   sums.finish();
 }

@@ -91,6 +91,7 @@ struct SheetRoutines {
 
 // Plays a tape on a sheet. `room` has kReplayRoom doubles for each step, aligned to 64 bytes.
 inline constexpr int kReplayRoom = 16;
-using Replay = void (*)(const plan::Step* steps, int length, const Sheet<double>& sheet, void* room);
+using Replay = void (*)(const plan::Step* steps, int length, const Sheet<double>& sheet,
+                        void* room);
 
 }  // namespace plica::cpu

@@ -12,7 +12,7 @@ using Total = math::WideSum<double>;
 
 // A unit has at least this many terms and steps, to outweigh its partial sums.
 constexpr int64_t kLeastTerms = 1 << 14;
-constexpr int64_t kLeastSteps = 16;
+constexpr int64_t kLeastSteps = 32;
 constexpr int64_t kMostSplits = 256;
 constexpr int64_t kMostPartials = 1 << 18;
 
@@ -25,7 +25,8 @@ Sums::Sums(const plan::Formula& formula, int64_t width, int64_t most_columns)
       blocks_(ceil_div(width, block_)) {
   const int64_t most_splits =
       std::clamp<int64_t>(kMostPartials / formula.batch / width, 1, kMostSplits);
-  const int64_t least = std::max(kLeastSteps, kLeastTerms / (block_ * (formula.sums_along ? formula.along.size : 1)));
+  const int64_t least =
+      std::max(kLeastSteps, kLeastTerms / (block_ * (formula.sums_along ? formula.along.size : 1)));
   chunk_ = std::min(formula.summed, std::max(least, ceil_div(formula.summed, most_splits)));
   splits_ = ceil_div(formula.summed, chunk_);
   for_each_bit(formula.sums, [&](int output) {
@@ -37,7 +38,8 @@ Sums::Sums(const plan::Formula& formula, int64_t width, int64_t most_columns)
 Sums::Unit Sums::unit(int64_t index) const {
   const int64_t block = take_digit(index, blocks_);
   const int64_t split = take_digit(index, splits_);
-  return {index, split, block_range(split, chunk_, formula_.summed), block_range(block, block_, width_)};
+  return {index, split, block_range(split, chunk_, formula_.summed),
+          block_range(block, block_, width_)};
 }
 
 int64_t Sums::first_step(int64_t index) const {
@@ -79,22 +81,29 @@ void Adder::start_unit() {
 void Adder::end_unit() {
   const auto total = [&](int64_t i) { return Total{totals_[i], totals_[lanes_ + i]}; };
   const int64_t first = unit_.item * sums_.width_ + unit_.columns.begin;
-  for (int64_t i = 0; i < unit_.columns.size(); ++i) {
-    Total sum = total(i);
-    for (int64_t lane = 1; sums_.width_ == 1 && lane < lanes_; ++lane) sum.add(total(lane));
-    if (sums_.splits_ > 1) {
-      const int64_t count = sums_.formula_.batch * sums_.width_;
-      sums_.partials_[output_][unit_.split * count + first + i] = sum.value();
-      continue;
-    }
+  const int64_t columns = unit_.columns.size();
+  if (columns < lanes_) {
+    Total sum;
+    for (int64_t lane = 0; lane < lanes_; ++lane) sum.add(total(lane));
+    totals_[0] = sum.high;
+    totals_[lanes_] = sum.low;
+  }
+  if (sums_.splits_ > 1) {
+    double* partials =
+        &sums_.partials_[output_][unit_.split * sums_.formula_.batch * sums_.width_ + first];
+    for (int64_t i = 0; i < columns; ++i) partials[i] = total(i).value();
+    return;
+  }
+  for (int64_t i = 0; i < columns; ++i) {
     if (finished_count_ == kSheetLength) flush();
     if (finished_count_ == 0) first_finished_ = first + i;
-    finished_[finished_count_++] = sum.value();
+    finished_[finished_count_++] = total(i).value();
   }
 }
 
 void Adder::flush() {
-  if (finished_count_ > 0) sums_.outputs_[output_].write(first_finished_, finished_count_, finished_.data());
+  if (finished_count_ > 0)
+    sums_.outputs_[output_].write(first_finished_, finished_count_, finished_.data());
   finished_count_ = 0;
 }
 
@@ -103,7 +112,8 @@ void Adder::add(const SheetRoutines<T>& routines, const T* terms, int count) {
   while (count > 0) {
     if (done_ == length_) start_unit();
     const auto run = static_cast<int>(std::min<int64_t>(count, length_ - done_));
-    routines.add_around(totals_.data(), totals_.data() + lanes_, lanes_, done_ % lanes_, terms, run);
+    routines.add_around(totals_.data(), totals_.data() + lanes_, lanes_, done_ % lanes_, terms,
+                        run);
     terms += run;
     count -= run;
     done_ += run;

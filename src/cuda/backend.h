@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/gamma.h"
 #include "plan/formula.h"
+#include "plan/gamma.h"
 #include "plan/triangle.h"
 #include "plan/window.h"
 

@@ -59,7 +59,8 @@ PLICA_FN double second_derivative(const Four<double>& in, int slope, int directi
   math::Dual<double> arguments[plan::kMostArguments];
   math::Dual<double> slopes[plan::kMostArguments] = {};
 #pragma unroll
-  for (int i = 0; i < math::kArity<Entry>; ++i) arguments[i] = {in.at[i], i == direction ? 1.0 : 0.0};
+  for (int i = 0; i < math::kArity<Entry>; ++i)
+    arguments[i] = {in.at[i], i == direction ? 1.0 : 0.0};
   math::tier_slopes<Entry>(arguments, slopes, 1U << slope);
   math::Dual<double> result = slopes[0];
 #pragma unroll
@@ -83,7 +84,9 @@ class Stage {
     memory_ = reinterpret_cast<char*>(shared) + threadIdx.x / kWarp * job.warp_bytes;
   }
 
-  PLICA_FN T* slot(int operand) const { return reinterpret_cast<T*>(memory_ + job.operands[operand].slot); }
+  PLICA_FN T* slot(int operand) const {
+    return reinterpret_cast<T*>(memory_ + job.operands[operand].slot);
+  }
   PLICA_FN Run<T>& own(int operand, int run) const {
     return reinterpret_cast<Run<T>*>(slot(operand))[run * kWarp + lane];
   }
@@ -101,12 +104,25 @@ class Stage {
       const T* source = static_cast<const T*>(from.data) + first;
       if (from.is_direct && bits == kAll && is_aligned(source)) {
 #pragma unroll
-        for (int run = 0; run < kRuns; ++run) start_copy(own(operand, run).at, source + run * job.jump);
+        for (int run = 0; run < kRuns; ++run)
+          start_copy(own(operand, run).at, source + run * job.jump);
+        continue;
+      }
+      if (from.is_column && bits == kAll) {
+        T values[kRuns];
+#pragma unroll
+        for (int run = 0; run < kRuns; ++run)
+          values[run] =
+              static_cast<const T*>(from.data)[locate(job, from, first + run * job.jump).offset];
+#pragma unroll
+        for (int run = 0; run < kRuns; ++run)
+          own(operand, run) = {values[run], values[run], values[run], values[run]};
         continue;
       }
 #pragma unroll 1
       for (int run = 0; run < kRuns; ++run)
-        stage(job, from, first + run * job.jump, __popc(bits >> run * kRun & kWholeRun), own(operand, run).at);
+        stage(job, from, first + run * job.jump, __popc(bits >> run * kRun & kWholeRun),
+              own(operand, run).at);
     }
     __pipeline_commit();
     __pipeline_wait_prior(0);
@@ -210,7 +226,8 @@ struct Evaluation {
 #pragma unroll
       for (int i = 0; i < kOutputs; ++i) {
         if ((kShortcutGives<Entry, Kind> >> i & 1U) != 0 && wants(i))
-          stage.own(kFirstOutput + i, run) = {out[0].at[i], out[1].at[i], out[2].at[i], out[3].at[i]};
+          stage.own(kFirstOutput + i, run) = {out[0].at[i], out[1].at[i], out[2].at[i],
+                                              out[3].at[i]};
       }
     }
     return taken;
@@ -246,7 +263,8 @@ struct Evaluation {
     if (!__any_sync(kWholeWarp, left != 0)) return;
     stage.for_each(left, [&](int place) {
       if constexpr (Kind == Pass::higher) {
-        put(place, Four<double>{second_derivative<Entry>(arguments<double>(place), stage.job.slope, stage.job.direction)});
+        put(place, Four<double>{second_derivative<Entry>(arguments<double>(place), stage.job.slope,
+                                                         stage.job.direction)});
       } else {
         put(place, in_double<Entry, Kind>(arguments<double>(place), wanted, stage.job.slack));
       }
@@ -265,7 +283,8 @@ struct Delivery {
   template <class Visit>
   PLICA_FN void for_each_output(unsigned outputs, const Visit& visit) const {
 #pragma unroll 1
-    for (; outputs != 0; outputs &= outputs - 1) visit(kFirstOutput + __ffs(static_cast<int>(outputs)) - 1);
+    for (; outputs != 0; outputs &= outputs - 1)
+      visit(kFirstOutput + __ffs(static_cast<int>(outputs)) - 1);
   }
 
   PLICA_FN math::WideSum<T> total(int output, int j) const {
@@ -290,12 +309,14 @@ struct Delivery {
     Run<T> terms = results[0];
 #pragma unroll
     for (int j = 0; j < kRun && kRuns > 1; ++j) terms.at[j] += results[kRuns - 1].at[j];
-    if (job.inner == 1) return add(output, 0, (terms.at[0] + terms.at[1]) + (terms.at[2] + terms.at[3]));
+    if (job.inner == 1)
+      return add(output, 0, (terms.at[0] + terms.at[1]) + (terms.at[2] + terms.at[3]));
 #pragma unroll
     for (int j = 0; j < kRun; ++j) add(output, j, terms.at[j]);
   }
 
-  PLICA_FN void write_out(int output, const Run<T> (&results)[kRuns], int64_t first, unsigned chosen) const {
+  PLICA_FN void write_out(int output, const Run<T> (&results)[kRuns], int64_t first,
+                          unsigned chosen) const {
     const DeviceOperand& to = job.operands[output];
     T* target = static_cast<T*>(to.data) + first;
     if (to.is_direct && chosen == Stage<T>::kAll && is_aligned(target)) {
@@ -303,7 +324,8 @@ struct Delivery {
       for (int run = 0; run < kRuns; ++run) {
 #pragma unroll
         for (int i = 0; i < kRun; i += 16 / sizeof(T))
-          math::store_sixteen(target + run * job.jump + i, reinterpret_cast<const grid::Piece<T>&>(results[run].at[i]));
+          math::store_sixteen(target + run * job.jump + i,
+                              reinterpret_cast<const grid::Piece<T>&>(results[run].at[i]));
       }
       return;
     }
@@ -311,7 +333,8 @@ struct Delivery {
     for (int run = 0; run < kRuns; ++run) stage.own(output, run) = results[run];
 #pragma unroll 1
     for (int run = 0; run < kRuns; ++run)
-      unstage(job, to, first + run * job.jump, chosen >> run * kRun & Stage<T>::kWholeRun, stage.own(output, run).at);
+      unstage(job, to, first + run * job.jump, chosen >> run * kRun & Stage<T>::kWholeRun,
+              stage.own(output, run).at);
   }
 
   PLICA_FN void deliver(int64_t first, unsigned existing, unsigned live) const {
@@ -350,11 +373,13 @@ struct Delivery {
         }
         if (j >= count) continue;
         if (job.has_partials) {
-          static_cast<T*>(job.partials[output - kFirstOutput])[(split * job.items + item) * job.inner + column + j] =
-              static_cast<T>(sum.value());
+          static_cast<T*>(
+              job.partials[output - kFirstOutput])[(split * job.items + item) * job.inner + column +
+                                                   j] = static_cast<T>(sum.value());
         } else {
           const DeviceOperand& to = job.operands[output];
-          write(to, locate(job, to, item * job.summed * job.inner + column + j).offset, sum.value());
+          write(to, locate(job, to, item * job.summed * job.inner + column + j).offset,
+                sum.value());
         }
       }
     });
@@ -367,7 +392,8 @@ struct ThreadPlace {
   int64_t column;  // of its first run
   bool exists;
 
-  PLICA_FN explicit ThreadPlace(const FormulaJob& job) : item(int64_t{blockIdx.x} * blockDim.x + threadIdx.x) {
+  PLICA_FN explicit ThreadPlace(const FormulaJob& job)
+      : item(int64_t{blockIdx.x} * blockDim.x + threadIdx.x) {
     exists = item < job.threads;
     column = grid::take_digit(item, job.lanes) * kRun;
     split = grid::take_digit(item, job.splits);
@@ -375,7 +401,7 @@ struct ThreadPlace {
 };
 
 template <class T, class Entry, Pass Kind>
-__global__ void __launch_bounds__(kElementBlock, sizeof(T) == 4 ? 7 : 4)
+__global__ void __launch_bounds__(kElementBlock, sizeof(T) == 4 ? 8 : 4)
     element_kernel(const __grid_constant__ FormulaJob job) {
   const Stage<T> stage(job);
   const Delivery<T> delivery{stage};
@@ -383,21 +409,27 @@ __global__ void __launch_bounds__(kElementBlock, sizeof(T) == 4 ? 7 : 4)
   const int64_t end = start.exists ? (start.item + 1) * job.summed * job.inner : 0;
   int64_t first = start.item * job.summed * job.inner + start.column +
                   start.split * (job.inner == 1 ? job.lanes.value * kRun : job.inner);
-  const int widest = job.inner == 1 ? kRun : static_cast<int>(math::min<int64_t>(job.inner - start.column, kRun));
+  const int widest =
+      job.inner == 1 ? kRun : static_cast<int>(math::min<int64_t>(job.inner - start.column, kRun));
+  const int64_t last_whole = widest < kRun ? -1 : end - kRun - (Stage<T>::kRuns - 1) * job.jump;
   delivery.clear();
 
   for (int operands = job.read_count; __any_sync(kWholeWarp, first < end); operands = job.varying) {
-    unsigned existing = 0;
+    unsigned existing = Stage<T>::kAll;
+    if (first > last_whole) {
+      existing = 0;
 #pragma unroll
-    for (int run = 0; run < Stage<T>::kRuns; ++run) {
-      const int64_t left = end - first - run * job.jump;
-      existing |= ((1U << (left >= widest ? widest : left > 0 ? static_cast<int>(left) : 0)) - 1) << run * kRun;
+      for (int run = 0; run < Stage<T>::kRuns; ++run) {
+        const int64_t left = math::max<int64_t>(end - first - run * job.jump, 0);
+        existing |= ((1U << math::min<int64_t>(left, widest)) - 1) << run * kRun;
+      }
     }
     stage.read(operands, first, existing);
     unsigned live = existing;
 #pragma unroll
     for (const int operand : {kWeight, kMask}) {
-      if (job.operands[operand].storage != Storage::absent) live &= stage.where(operand, [](T x) { return x != 0; });
+      if (job.operands[operand].storage != Storage::absent)
+        live &= stage.where(operand, [](T x) { return x != 0; });
     }
     Evaluation<T, Entry, Kind>{stage}.run(live);
     delivery.deliver(first, existing, live);

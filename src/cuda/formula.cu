@@ -34,13 +34,15 @@ __global__ void __launch_bounds__(kFinishBlock)
     parts[0][thread] = sum.high;
     parts[1][thread] = sum.low;
     __syncthreads();
-    if (thread < half) sum.add(math::WideSum<double>{parts[0][thread + half], parts[1][thread + half]});
+    if (thread < half)
+      sum.add(math::WideSum<double>{parts[0][thread + half], parts[1][thread + half]});
     __syncthreads();
   }
   if (thread >= columns || index >= count) return;
   const DeviceOperand& to = job.operands[kFirstOutput + output];
   const int64_t column = grid::take_digit(index, job.width);
-  const int64_t number = (job.first_item + index) * job.summed * job.inner + (job.inner > 1 ? column : 0);
+  const int64_t number =
+      (job.first_item + index) * job.summed * job.inner + (job.inner > 1 ? column : 0);
   write(to, locate(job, to, number).offset + column * to.along, sum.value());
 }
 
@@ -59,8 +61,10 @@ DeviceOperand operand_of(const plan::Formula& formula, int index) {
     if (stride != 0) operand.depth = i + 1;
   }
   if (is_linear) operand.depth = 0;
-  operand.is_own = given.storage != Storage::number && given.dtype == (formula.wide ? DType::float64 : DType::float32);
-  operand.is_direct = operand.is_own && given.storage == Storage::dense && is_linear && operand.strides[0] == 1;
+  operand.is_own = given.storage != Storage::number &&
+                   given.dtype == (formula.wide ? DType::float64 : DType::float32);
+  operand.is_direct =
+      operand.is_own && given.storage == Storage::dense && is_linear && operand.strides[0] == 1;
   return operand;
 }
 
@@ -70,7 +74,8 @@ FormulaJob job_of(const plan::Formula& formula, const plan::FormulaGrid& grid) {
   for (int i = 0; i < plan::kOperands; ++i) {
     if (formula.has(i)) job.operands[i] = operand_of(formula, i);
   }
-  for (std::size_t i = formula.axes.size(); i-- > 0;) job.axes[job.rank++] = plan::divider<int64_t>(formula.axes[i].size);
+  for (std::size_t i = formula.axes.size(); i-- > 0;)
+    job.axes[job.rank++] = plan::divider<int64_t>(formula.axes[i].size);
   job.wanted = formula.wanted;
   job.sums = formula.sums;
   job.lanes = plan::divider<int64_t>(grid.lanes);
@@ -107,33 +112,43 @@ bool is_steady(const FormulaJob& job, const DeviceOperand& operand) {
 // Gives each operand its place in a warp's shared memory, and its turn to be read.
 void plan_stage(const plan::Formula& formula, FormulaJob& job) {
   job.warp_bytes = kListBytes;
-  const auto take = [&](int bytes) { return std::exchange(job.warp_bytes, job.warp_bytes + bytes); };
+  const auto take = [&](int bytes) {
+    return std::exchange(job.warp_bytes, job.warp_bytes + bytes);
+  };
   for (int i = 0; i < plan::kOperands; ++i) {
     const unsigned bit = i < kFirstOutput ? 0 : 1U << (i - kFirstOutput);
     if (!formula.has(i) || (bit & ~formula.wanted) != 0) continue;
     DeviceOperand& operand = job.operands[i];
     operand.slot = take(kSlotBytes);
     operand.is_direct &= job.jump % (formula.wide ? 2 : kRun) == 0;
+    operand.is_column = operand.is_own && operand.storage == Storage::dense &&
+                        operand.strides[0] == 0 && job.axes[0].value % kRun == 0;
     if ((bit & formula.sums) != 0) operand.totals = take(kWarp * kRun * (formula.wide ? 16 : 8));
     if (i < kFirstOutput) job.reads[job.read_count++] = i;
   }
   // The copies that run in the background start first.
   int* const end = job.reads + job.read_count;
-  int* const steady = std::partition(job.reads, end, [&](int i) { return !is_steady(job, job.operands[i]); });
+  int* const steady =
+      std::partition(job.reads, end, [&](int i) { return !is_steady(job, job.operands[i]); });
   std::partition(job.reads, steady, [&](int i) { return job.operands[i].is_direct; });
   job.varying = static_cast<int>(steady - job.reads);
 }
 
-void launch_elements(const plan::Formula& formula, FormulaKernel kernel, FormulaJob& job, Queue queue) {
+void launch_elements(const plan::Formula& formula, FormulaKernel kernel, FormulaJob& job,
+                     Queue queue) {
   if (formula.sums == 0) job.summed = formula.batch;
   job.jump = job.splits.value * (job.inner > 1 ? job.inner : job.lanes.value * kRun);
   plan_stage(formula, job);
   const auto is_taken = [](int order) { return order > 0; };
   const plan::Orders& orders = formula.orders;
   job.direction = static_cast<int>(std::ranges::find_if(orders, is_taken) - orders.begin());
-  job.slope = static_cast<int>(orders.rend() - std::find_if(orders.rbegin(), orders.rend(), is_taken)) - 1;
+  job.slope =
+      static_cast<int>(orders.rend() - std::find_if(orders.rbegin(), orders.rend(), is_taken)) - 1;
   const int block = kElementBlock / (job.warp_bytes * kElementBlock / kWarp > kSharedBytes ? 2 : 1);
-  launch(kernel, {ceil_div<int64_t>(job.threads, block), block, static_cast<std::size_t>(job.warp_bytes * block / kWarp)}, queue, job);
+  launch(kernel,
+         {ceil_div<int64_t>(job.threads, block), block,
+          static_cast<std::size_t>(job.warp_bytes * block / kWarp)},
+         queue, job);
 }
 
 void launch_finish(const plan::Formula& formula, const FormulaJob& job, Queue queue) {
@@ -144,15 +159,19 @@ void launch_finish(const plan::Formula& formula, const FormulaJob& job, Queue qu
   const int rows = power(ceil_div<int64_t>(job.splits.value, 4), kFinishBlock / power(count, 8));
   const int columns = std::max(power(count, 8), kBlock / rows);
   const auto kernel = plan::facts(formula.function).has_axis ? finish_kernel<math::WideSum<double>>
-                      : formula.wide ? finish_kernel<double> : finish_kernel<float>;
-  launch(kernel, {ceil_div<int64_t>(count, columns), rows * columns, 0, std::popcount(formula.sums)}, queue, job, columns);
+                      : formula.wide                         ? finish_kernel<double>
+                                                             : finish_kernel<float>;
+  launch(kernel,
+         {ceil_div<int64_t>(count, columns), rows * columns, 0, std::popcount(formula.sums)}, queue,
+         job, columns);
 }
 
 }  // namespace
 
 void run(const plan::Formula& formula, Queue queue) {
   const DeviceScope scope(queue.device);
-  const FormulaKernel kernel = kKernelFinders[static_cast<std::size_t>(formula.function)](formula.pass, formula.wide);
+  const FormulaKernel kernel =
+      kKernelFinders[static_cast<std::size_t>(formula.function)](formula.pass, formula.wide);
   const plan::FormulaGrid grid = plan::grid_of(formula);
   const bool has_axis = plan::facts(formula.function).has_axis;
   FormulaJob job = job_of(formula, grid);

@@ -29,6 +29,7 @@ struct DeviceOperand {
   plan::Storage storage;
   bool is_own;     // dense, and of the type that the work is in
   bool is_direct;  // and contiguous as well
+  bool is_column;  // or the same all along each run
 };
 
 struct FormulaJob {

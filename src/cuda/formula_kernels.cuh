@@ -10,9 +10,11 @@ namespace plica::cuda {
 template <class T, class Entry>
 FormulaKernel kernel_in(Pass pass) {
   if constexpr (Entry::kHasAxis) {
-    return pass == Pass::value ? row_kernel<T, Entry, Pass::value> : row_kernel<T, Entry, Pass::slopes>;
+    return pass == Pass::value ? row_kernel<T, Entry, Pass::value>
+                               : row_kernel<T, Entry, Pass::slopes>;
   } else {
-    return pass == Pass::value ? element_kernel<T, Entry, Pass::value> : element_kernel<T, Entry, Pass::slopes>;
+    return pass == Pass::value ? element_kernel<T, Entry, Pass::value>
+                               : element_kernel<T, Entry, Pass::slopes>;
   }
 }
 

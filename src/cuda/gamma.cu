@@ -124,8 +124,7 @@ void run(const plan::Gamma& gamma, Queue queue) {
   if (gamma.result_type == DType::float32) {
     compute<float>(gamma, queue);
   } else if (gamma.in_type == gamma.out_type && gamma.in_type == gamma.result_type &&
- gamma.in_type != DType::float64 &&
-             gamma.order <= kHighestTabledOrder &&
+             gamma.in_type != DType::float64 && gamma.order <= kHighestTabledOrder &&
              plan::element_count(gamma.axes) >= kLeastForTable) {
     look_up(gamma, queue);
   } else {

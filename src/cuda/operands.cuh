@@ -97,7 +97,8 @@ PLICA_FN void start_copy(T* to, const T* from) {
 
 // Returns how many elements it has read.
 template <class T>
-PLICA_FN int stage_sparse(const FormulaJob& job, const DeviceOperand& from, int64_t row, int count, T* to) {
+PLICA_FN int stage_sparse(const FormulaJob& job, const DeviceOperand& from, int64_t row, int count,
+                          T* to) {
   const int64_t col = grid::take_digit(row, job.sparse_cols);
   if (from.strides[0] != 1) count = 1;
   count = static_cast<int>(math::min<int64_t>(count, job.sparse_cols.value - col));
@@ -111,7 +112,8 @@ PLICA_FN int stage_sparse(const FormulaJob& job, const DeviceOperand& from, int6
 
 // Brings up to kRun elements of any operand to shared memory.
 template <class T>
-PLICA_FN void stage(const FormulaJob& job, const DeviceOperand& from, int64_t first, int count, T* to) {
+PLICA_FN void stage(const FormulaJob& job, const DeviceOperand& from, int64_t first, int count,
+                    T* to) {
 #pragma unroll 1
   for (int done = 0; done < count;) {
     const Located place = locate(job, from, first + done);
@@ -133,7 +135,8 @@ PLICA_FN void stage(const FormulaJob& job, const DeviceOperand& from, int64_t fi
         plan::with_real_type(from.dtype, [&](auto element) {
           const auto* source = static_cast<const decltype(element)*>(from.data) + place.offset;
 #pragma unroll
-          for (int i = 0; i < kRun; ++i) values.at[i] = converted<T>(source[i < run ? i * step : 0]);
+          for (int i = 0; i < kRun; ++i)
+            values.at[i] = converted<T>(source[i < run ? i * step : 0]);
         });
       }
 #pragma unroll
@@ -147,7 +150,8 @@ PLICA_FN void stage(const FormulaJob& job, const DeviceOperand& from, int64_t fi
 
 // Writes the elements of a run that have a bit in `chosen`.
 template <class T>
-PLICA_FN void unstage(const FormulaJob& job, const DeviceOperand& to, int64_t first, unsigned chosen, const T* from) {
+PLICA_FN void unstage(const FormulaJob& job, const DeviceOperand& to, int64_t first,
+                      unsigned chosen, const T* from) {
   Located place = {0, 0};
 #pragma unroll 1
   for (int i = 0; chosen >> i != 0; ++i, --place.run, place.offset += to.strides[0]) {

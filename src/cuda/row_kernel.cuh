@@ -2,6 +2,8 @@
 // warp, or a whole block. The second pass finds the row in the cache.
 #pragma once
 
+#include <utility>
+
 #include "cuda/operands.cuh"
 #include "plica/math/tiers.h"
 
@@ -45,6 +47,29 @@ struct Team {
   }
 };
 
+// Steps through one thread's elements of a row.
+template <class T>
+class Walk {
+ public:
+  PLICA_FN Walk(const DeviceOperand& operand, int64_t start, Team team)
+      : operand_(operand),
+        offset_(start + team.lane * operand.along),
+        step_(team.lanes * operand.along) {}
+
+  PLICA_FN int64_t next() { return std::exchange(offset_, offset_ + step_); }
+
+  // `Own` says that the operand is known to hold a T.
+  template <bool Own>
+  PLICA_FN T read_next() {
+    return Own ? static_cast<const T*>(operand_.data)[next()] : read<T>(operand_, next());
+  }
+
+ private:
+  const DeviceOperand& operand_;
+  int64_t offset_;
+  int64_t step_;
+};
+
 struct RowPlace {
   Team team;
   int64_t number;
@@ -53,7 +78,8 @@ struct RowPlace {
   double weight;
 };
 
-template <class Entry, Pass Kind>
+// With `Own`, every input holds the type that the work is in.
+template <class Entry, Pass Kind, bool Own>
 struct RowWork {
   static constexpr bool kIsValue = Kind == Pass::value;
   static constexpr int kArity = math::kArity<Entry>;
@@ -70,14 +96,27 @@ struct RowWork {
     for (int i = 0; i < kInputs; ++i) starts[i] = locate(job, input(i), row.number).offset;
   }
 
-  PLICA_FN const DeviceOperand& input(int i) const { return job.operands[i < kArity ? i : kWeight]; }
+  PLICA_FN const DeviceOperand& input(int i) const {
+    return job.operands[i < kArity ? i : kWeight];
+  }
   PLICA_FN bool wants(int output) const { return kIsValue || (job.wanted >> output & 1U) != 0; }
-  PLICA_FN bool sums_along() const { return kIsValue ? Entry::kReduces : Entry::kReduces && job.sums_along; }
+  PLICA_FN bool sums_along() const {
+    return kIsValue ? Entry::kReduces : Entry::kReduces && job.sums_along;
+  }
 
-  template <class T>
-  PLICA_FN void read_element(int64_t k, T* in) const {
-#pragma unroll
-    for (int i = 0; i < kInputs; ++i) in[i] = read<T>(input(i), starts[i] + k * input(i).along);
+  // Calls visit(in) on each of the thread's elements.
+  template <class T, int Unrolled, class Visit>
+  PLICA_FN void for_each_element(const Visit& visit) const {
+    Walk<T> first(input(0), starts[0], row.team);
+    Walk<T> second(input(kInputs - 1), starts[kInputs - 1], row.team);
+    const auto count =
+        static_cast<int>((job.length - row.team.lane + row.team.lanes - 1) >> job.lanes.shift);
+#pragma unroll Unrolled
+    for (int i = 0; i < count; ++i) {
+      T in[2] = {first.template read_next<Own>()};
+      if constexpr (kInputs > 1) in[1] = second.template read_next<Own>();
+      visit(in);
+    }
   }
 
   // Element k of an output, whose row starts at `start`.
@@ -109,18 +148,15 @@ struct RowWork {
     math::WideSum<T> sums[kInputs];
     T most[kInputs] = {};
     bool usual = true;
-#pragma unroll 4
-    for (int64_t k = row.team.lane; k < job.length; k += row.team.lanes) {
-      T in[kInputs];
-      read_element(k, in);
+    for_each_element<T, Own ? 4 : 1>([&](const T* in) {
       usual &= math::tier_takes_argument<Entry, 0>(in[0]);
       if constexpr (kArity > 1) usual &= math::tier_takes_argument<Entry, 1>(in[1]);
 #pragma unroll
       for (int i = 0; i < kInputs; ++i) {
         sums[i].add(in[i]);
-        most[i] = math::max(most[i], in[i]);
+        most[i] = fmax(most[i], in[i]);
       }
-    }
+    });
 #pragma unroll
     for (int i = 0; i < kInputs; ++i) facts.sums[i] = row.team.total(sums[i]).split();
     if constexpr (sizeof(T) == 4) {
@@ -135,12 +171,10 @@ struct RowWork {
   PLICA_FN bool lies_outside(double& slope) const {
     bool invalid = false;
     bool unsupported = false;
-    for (int64_t k = row.team.lane; k < job.length; k += row.team.lanes) {
-      double in[kInputs];
-      read_element(k, in);
+    for_each_element<double, 1>([&](const double* in) {
       invalid |= !math::in_domains<Entry, false>(in);
       unsupported |= !math::in_domains<Entry, true>(in);
-    }
+    });
     invalid = row.team.any(invalid);
     slope = invalid ? math::not_a_number<double>() : 0;
     return row.team.any(unsupported) || invalid;
@@ -150,20 +184,21 @@ struct RowWork {
   PLICA_FN bool reduce_value(const math::Row<T>& facts, bool usual) const {
     math::WideSum<T> sum;
     T size = 0;
-#pragma unroll 1
-    for (int64_t k = row.team.lane; k < job.length; k += row.team.lanes) {
-      T in[kInputs];
-      read_element(k, in);
+    for_each_element<T, 1>([&](const T* in) {
       const math::Estimate<T> term = Routine::at(facts, in);
       sum.add(term.value);
       size += term.size;
-    }
+    });
     sum = row.team.total(sum);
     sum.add(facts.shared[0]);
-    const double whole = facts.shared[1] + (Entry::kTermsCancel ? row.team.total(math::WideSum<float>{size}).high : 0);
+    const double whole =
+        facts.shared[1] +
+        (Entry::kTermsCancel ? row.team.total(math::WideSum<float>{size}).high : 0);
     double value = sum.value();
-    const bool trusted = row.weight == 0 ||
-        (usual && math::is_trusted(value, whole, sizeof(T) == 4 ? math::kSlack : job.slack, Entry::kIsDiscrete));
+    const bool trusted =
+        row.weight == 0 ||
+        (usual && math::is_trusted(value, whole, sizeof(T) == 4 ? math::kSlack : job.slack,
+                                   Entry::kIsDiscrete));
     if (sizeof(T) == 4 && !trusted) return false;
     if (row.team.lane != 0) return true;
     if constexpr (sizeof(T) == 8) {
@@ -187,11 +222,9 @@ struct RowWork {
     int64_t out_starts[kOutputs];
 #pragma unroll
     for (int i = 0; i < kOutputs; ++i) out_starts[i] = wants(i) ? start_of(i) : 0;
-#pragma unroll 1
-    for (int64_t k = row.team.lane; k < job.length; k += row.team.lanes) {
-      T in[kInputs];
+    int64_t k = row.team.lane;
+    for_each_element<T, 1>([&](const T* in) {
       T out[2] = {};
-      read_element(k, in);
       if constexpr (kIsValue) {
         out[0] = Routine::at(facts, in).value;
       } else {
@@ -202,7 +235,8 @@ struct RowWork {
         if (is_constant) out[i] = static_cast<T>(constant);
         if (wants(i)) sums_along() ? sums[i].add(out[i]) : deliver(i, out_starts[i], k, out[i]);
       }
-    }
+      k += row.team.lanes;
+    });
 #pragma unroll
     for (int i = 0; i < kOutputs; ++i) {
       if (!sums_along() || !wants(i)) continue;
@@ -228,12 +262,18 @@ struct RowWork {
 };
 
 template <class Entry, Pass Kind>
+PLICA_RARE bool converted_row(const FormulaJob& job, RowPlace place) {
+  return RowWork<Entry, Kind, false>(job, place).template run<float>();
+}
+
+template <class Entry, Pass Kind>
 PLICA_RARE void row_in_double(const FormulaJob& job, RowPlace place) {
-  RowWork<Entry, Kind>(job, place).template run<double>();
+  RowWork<Entry, Kind, false>(job, place).template run<double>();
 }
 
 template <class T, class Entry, Pass Kind>
-__global__ void __launch_bounds__(plan::kMostRowLanes, sizeof(T) == 4 ? 2 : 1)
+__global__ void __launch_bounds__(plan::kMostRowLanes,
+                                  sizeof(T) == 4 ? (Entry::kReduces ? 2 : 3) : 1)
     row_kernel(const __grid_constant__ FormulaJob job) {
   int64_t item = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (item >= job.threads) return;
@@ -241,7 +281,8 @@ __global__ void __launch_bounds__(plan::kMostRowLanes, sizeof(T) == 4 ? 2 : 1)
   const Team team = {lanes, static_cast<int>(item) & (lanes - 1)};
   item >>= job.lanes.shift;
   // Only a function that reduces its rows has sums across them.
-  const int64_t split = Entry::kReduces && job.splits.value > 1 ? grid::take_digit(item, job.splits) : 0;
+  const int64_t split =
+      Entry::kReduces && job.splits.value > 1 ? grid::take_digit(item, job.splits) : 0;
   const int64_t steps = Entry::kReduces ? job.summed : 1;
 #pragma unroll 1
   for (int64_t step = split; step < steps; step += Entry::kReduces ? job.splits.value : 1) {
@@ -251,11 +292,17 @@ __global__ void __launch_bounds__(plan::kMostRowLanes, sizeof(T) == 4 ? 2 : 1)
 #pragma unroll 1
       for (int operand = kMask; operand >= kWeight && place.weight != 0; --operand) {
         const DeviceOperand& from = job.operands[operand];
-        if (from.storage != Storage::absent) place.weight = read<T>(from, locate(job, from, place.number).offset);
+        if (from.storage != Storage::absent)
+          place.weight = read<T>(from, locate(job, from, place.number).offset);
       }
     }
     if constexpr (sizeof(T) == 4) {
-      if (RowWork<Entry, Kind>(job, place).template run<float>()) continue;
+      using Quick = RowWork<Entry, Kind, true>;
+      const bool own =
+          job.operands[0].is_own &&
+          (Quick::kInputs == 1 || job.operands[Quick::kArity > 1 ? 1 : kWeight].is_own);
+      if (own ? Quick(job, place).template run<float>() : converted_row<Entry, Kind>(job, place))
+        continue;
     }
     row_in_double<Entry, Kind>(job, place);
   }

@@ -22,7 +22,7 @@ Operator linear(const char* name, const Parameters& parameters, bool moves_bits,
             const Dims shape = Shape()(call);
             const DType dtype =
                 call.present[0] ? input(call).dtype : call.dtype.value_or(DType::int64);
-            results.each.push_back({shape, contiguous_strides(shape), dtype});
+            results.each.push_back({shape, contiguous_strides(shape), dtype, true});
           },
           [](const Operator& /*self*/, const Call& call, Outputs outputs, const Context& context) {
             Run()(call, outputs.views[0].value(), context);

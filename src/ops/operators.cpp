@@ -43,7 +43,7 @@ void add_value(const CheckedArguments& checked, const Call& call, Results& resul
   const DType dtype = call.dtype.value_or(checked.result_dtype(call.conventions));
   if (plan::facts(dtype).kind != plan::Kind::floating)
     refuse<DTypeError>("dtype is ", dtype, "; expected a floating one");
-  results.each.push_back({checked.result_shape(), checked.result_strides(), dtype});
+  results.each.push_back({checked.result_shape(), checked.result_strides(), dtype, true});
 }
 
 void infer_value(const Operator& self, const Call& call, Results& results) {

@@ -50,7 +50,7 @@ struct Result {
   Dims shape;
   Dims strides;
   DType dtype;
-  bool wanted = true;
+  bool wanted;
 };
 
 struct Results {

@@ -42,8 +42,9 @@ void Formula::arrange(const SharedAxes& all, std::uint64_t summed_axes) {
     if (!axes.empty()) period = axes.back().size;
     return;
   }
-  const std::uint64_t outer =
-      facts(function).has_axis ? ~std::uint64_t{0} : ~std::uint64_t{0} >> std::countl_zero(summed_axes);
+  const std::uint64_t outer = facts(function).has_axis
+                                  ? ~std::uint64_t{0}
+                                  : ~std::uint64_t{0} >> std::countl_zero(summed_axes);
   batch = append(axes, all, outer & ~summed_axes);
   summed = append(axes, all, summed_axes);
   inner = append(axes, all, ~outer);

@@ -49,10 +49,10 @@ struct Formula {
   Function function;
   Pass pass;
   Orders orders{};
-  bool wide = false;           // worked in double, else in float
-  double slack = 0;            // for the tier in double
-  bool keeps_masked = false;   // a masked element of the output stays as it is
-  unsigned wanted = 0;         // one bit for each output
+  bool wide = false;          // worked in double, else in float
+  double slack = 0;           // for the tier in double
+  bool keeps_masked = false;  // a masked element of the output stays as it is
+  unsigned wanted = 0;        // one bit for each output
   unsigned sums = 0;
   std::array<Operand, kOperands> operands{};
   SparseIndex sparse{};

@@ -7,8 +7,8 @@
 namespace plica::plan {
 namespace {
 
-// About four times what an H100 holds at once, which evens out the ends of its processors.
-constexpr int64_t kEnoughThreads = 1 << 19;
+// About three times what an H100 holds at once, which evens out the ends of its processors.
+constexpr int64_t kEnoughThreads = 3 << 17;
 constexpr int64_t kLeastRunsEach = 2;
 constexpr int64_t kMostRowPartials = 1 << 20;
 
@@ -17,18 +17,19 @@ int64_t floor_power(int64_t value, int64_t most) {
       std::bit_floor(static_cast<std::uint64_t>(std::clamp<int64_t>(value, 1, most))));
 }
 
-// A thread takes eight elements or more, to outweigh the work that is done once a row. A short row
-// still gets a few threads, so that between them they read whole sectors.
+// A thread takes sixteen elements or more, to outweigh the work that is done once a row. A short
+// row still gets a few threads, so that between them they read whole sectors.
 FormulaGrid row_grid(const Formula& formula) {
   const int64_t length = formula.along.size;
-  const int64_t least_each = facts(formula.function).reduces ? 4 : 2;
+  const int64_t least_each = formula.pass == Pass::value && formula.sums_along ? 8 : 4;
   const int64_t lanes =
-      floor_power(std::max(length / 8, std::min<int64_t>(length / least_each, 8)), kMostRowLanes);
+      floor_power(std::max(length / 16, std::min<int64_t>(length / least_each, 8)), kMostRowLanes);
   if (formula.sums == 0) return {lanes, 1, formula.batch, 1, false};
   const int64_t width = formula.sums_along ? 1 : length;
   const int64_t room = std::max<int64_t>(kMostRowPartials / width, 1);
   const int64_t wanted = std::min(kEnoughThreads / lanes, room) / formula.batch;
-  return {lanes, std::clamp<int64_t>(wanted, 1, formula.summed), std::min(formula.batch, room), width, true};
+  return {lanes, std::clamp<int64_t>(wanted, 1, formula.summed), std::min(formula.batch, room),
+          width, true};
 }
 
 }  // namespace

@@ -62,7 +62,8 @@ struct Recorded {
   int step = 0;
 
   Recorded() = default;
-  [[gnu::noinline]] explicit Recorded(double value) : step(recorder.add({constant, 0, 0, 0, value})) {}
+  [[gnu::noinline]] explicit Recorded(double value)
+      : step(recorder.add({constant, 0, 0, 0, value})) {}
   [[gnu::noinline]] Recorded(Operation operation, Recorded a, Recorded b, Recorded c)
       : step(recorder.add({operation, a.step, b.step, c.step})) {}
   Recorded(Operation operation, Recorded a, Recorded b) : Recorded(operation, a, b, a) {}
@@ -129,7 +130,8 @@ using Arguments = std::array<Recorded, kMostArguments>;
 
 Arguments recorded_arguments() {
   Arguments arguments;
-  for (int i = 0; i < kMostArguments; ++i) arguments[i].step = recorder.add({Operation::argument, i});
+  for (int i = 0; i < kMostArguments; ++i)
+    arguments[i].step = recorder.add({Operation::argument, i});
   return arguments;
 }
 
@@ -150,9 +152,11 @@ Tape differentiated(const Tape& tape, int argument) {
   using Dual = math::Dual<Recorded>;
   const Arguments values = recorded_arguments();
   std::array<Dual, kMostArguments> arguments;
-  for (int i = 0; i < kMostArguments; ++i) arguments[i] = {values[i], Recorded(i == argument ? 1 : 0)};
+  for (int i = 0; i < kMostArguments; ++i)
+    arguments[i] = {values[i], Recorded(i == argument ? 1 : 0)};
   std::vector<Dual> results;
-  for (const Step& step : tape) results.push_back(take_step(step, arguments.data(), results.data()));
+  for (const Step& step : tape)
+    results.push_back(take_step(step, arguments.data(), results.data()));
   // Outside the domain the slope is a constant NaN, and its derivative must stay so.
   const Dual last = results.back();
   return recorder.finish(select(math::isnan(last.value), last.value, last.slope).step);
@@ -167,7 +171,8 @@ const Tape& tape_of(Function function, const Orders& orders) {
   Tape tape;
   for (int i = kMostArguments - 1; i >= 0; --i) {
     for (int times = 0; times < orders[i]; ++times) {
-      tape = tape.empty() ? kSlopeTapes[static_cast<std::size_t>(function)](i) : differentiated(tape, i);
+      tape = tape.empty() ? kSlopeTapes[static_cast<std::size_t>(function)](i)
+                          : differentiated(tape, i);
     }
   }
   return known = tape;

@@ -14,8 +14,24 @@ namespace plica::plan {
 
 // A test gives 1 or 0.
 enum class Operation : std::uint8_t {
-  argument, constant, negate, add, multiply, divide, fma, less, less_or_equal, equal, select,
-  rint, sqrt, log, log1p, log1p_nonlinear, exp, expm1,
+  argument,
+  constant,
+  negate,
+  add,
+  multiply,
+  divide,
+  fma,
+  less,
+  less_or_equal,
+  equal,
+  select,
+  rint,
+  sqrt,
+  log,
+  log1p,
+  log1p_nonlinear,
+  exp,
+  expm1,
 };
 
 struct Step {
@@ -41,22 +57,38 @@ F take_step(const Step& step, const F* arguments, const F* earlier) {
   const F& b = earlier[step.b];
   const F& c = earlier[step.c];
   switch (step.operation) {
-    case Operation::negate: return -a;
-    case Operation::add: return a + b;
-    case Operation::multiply: return a * b;
-    case Operation::divide: return a / b;
-    case Operation::fma: return fma(a, b, c);
-    case Operation::less: return select(a < b, F(1), F(0));
-    case Operation::less_or_equal: return select(a <= b, F(1), F(0));
-    case Operation::equal: return select(a == b, F(1), F(0));
-    case Operation::select: return select(a == F(0), c, b);
-    case Operation::rint: return rint(a);
-    case Operation::sqrt: return sqrt(a);
-    case Operation::log: return log(a);
-    case Operation::log1p: return log1p(a, b).value;
-    case Operation::log1p_nonlinear: return log1p(a, b).nonlinear;
-    case Operation::exp: return exponential(a).value;
-    default: return exponential(a).less_one;
+    case Operation::negate:
+      return -a;
+    case Operation::add:
+      return a + b;
+    case Operation::multiply:
+      return a * b;
+    case Operation::divide:
+      return a / b;
+    case Operation::fma:
+      return fma(a, b, c);
+    case Operation::less:
+      return select(a < b, F(1), F(0));
+    case Operation::less_or_equal:
+      return select(a <= b, F(1), F(0));
+    case Operation::equal:
+      return select(a == b, F(1), F(0));
+    case Operation::select:
+      return select(a == F(0), c, b);
+    case Operation::rint:
+      return rint(a);
+    case Operation::sqrt:
+      return sqrt(a);
+    case Operation::log:
+      return log(a);
+    case Operation::log1p:
+      return log1p(a, b).value;
+    case Operation::log1p_nonlinear:
+      return log1p(a, b).nonlinear;
+    case Operation::exp:
+      return exponential(a).value;
+    default:
+      return exponential(a).less_one;
   }
 }
 

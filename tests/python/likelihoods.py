@@ -194,7 +194,7 @@ def _variants(name, call, exact, sample, index, forms):
     return {name: Likelihood(call, exact, sample), **found}
 
 
-_LOG = lambda _, mean, *rest: np.log(mean), lambda _, log, *rest: mp.exp(log)  # noqa: E731
+_LOG = lambda _, mean, *rest: np.log(mean), lambda _, log, *rest: mp.exp(log)
 _NB_FORMS = {
     "log_mu": _LOG,
     "logits": (

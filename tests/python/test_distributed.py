@@ -30,7 +30,7 @@ def work(rank, store, device):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo" if os.uname().sysname == "Linux" else "lo0"
     distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
     from torch.distributed.device_mesh import DeviceMesh
-    from torch.distributed.tensor import DTensor, Shard
+    from torch.distributed.tensor import DTensor, Replicate, Shard
 
     torch.manual_seed(1)
     images = (1 + torch.rand(4, 1, 5, 5, dtype=torch.float64)).to(device)
@@ -44,6 +44,7 @@ def work(rank, store, device):
         plica.lgamma,
         plica.digamma,
         plica.trigamma,
+        plica.rgamma,
         lambda x: plica.polygamma(4, x),
         lambda x: plica.nb_log_prob(3, x, 2 * x),
         torch.lgamma,
@@ -56,6 +57,17 @@ def work(rank, store, device):
             (ours, torch.autograd.grad(ours.sum(), local)),
             (expected, torch.autograd.grad(expected.sum(), local)),
         )
+
+    # A sum across the shards is partial, and so is the gradient of what they share.
+    def step(counts, mu, theta):
+        total = plica.nb_log_prob(counts, mu, theta.requires_grad_(), sum_over="all")
+        return total, torch.autograd.grad(total, theta)[0]
+
+    theta = images[0, 0, 0].clone()
+    sharded = DTensor.from_local(images.chunk(2)[rank], mesh, [Shard(0)])
+    found = step(sharded.floor(), sharded, DTensor.from_local(theta, mesh, [Replicate()]))
+    assert all(each.placements[0].is_partial() for each in found)
+    assert_close([each.full_tensor() for each in found], list(step(images.floor(), images, theta)))
     distributed.destroy_process_group()
 
 

@@ -1,7 +1,10 @@
 """With the drop-in on, only the speed, the corrected values and the refusals differ."""
 
 import math
+import re
+import threading
 import warnings
+from pathlib import Path
 
 import pytest
 import torch
@@ -91,6 +94,34 @@ def test_switching_is_idempotent_and_nests():
     assert plica_calls(is_corrected) == []
 
 
+def test_the_blocks_of_two_threads_may_overlap():
+    entered, may_leave = threading.Event(), threading.Event()
+
+    def first():
+        with plica.torch.enabled():
+            entered.set()
+            may_leave.wait()
+
+    thread = threading.Thread(target=first)
+    thread.start()
+    entered.wait()
+    with plica.torch.enabled():
+        may_leave.set()
+        thread.join()
+        assert is_corrected()
+    assert not plica.torch.is_enabled()
+
+
+def test_one_file_holds_every_private_name_of_pytorchs():
+    private = r"torch(\.\w+)*\._[a-zA-Z]|from torch[\w.]* import _|\b(?!self\b|cls\b|plica)[a-zA-Z]\w*\._[a-z]|_ZN\d"
+    root = Path(__file__).parents[2] / "python"
+    sources = [each for each in root.rglob("*") if each.suffix in (".py", ".cpp", ".h")]
+    texts = {
+        each.name: re.sub(r"plica\.[\w.]*|numpy\._\w+", "", each.read_text()) for each in sources
+    }
+    assert [name for name, text in texts.items() if re.search(private, text)] == ["_internals.py"]
+
+
 @pytest.mark.parametrize("warn_always", [False, True])
 def test_it_prints_nothing_and_exits_cleanly(warn_always):
     program = (
@@ -112,6 +143,23 @@ def test_the_run_command(tmp_path):
     done = python("-m", "plica", "run", str(tmp_path / "train.py"), "--help", "--", "é x")
     assert (done.returncode, done.stdout) == (3, "__main__ ['--help', '--', 'é x'] inf\n")
     assert "there is no file" in python("-m", "plica", "run", str(tmp_path / "none.py")).stderr
+
+
+def test_the_run_command_reaches_workers(tmp_path):
+    (tmp_path / "train.py").write_text(
+        "import multiprocessing, joblib\n"
+        "def is_on():\n"
+        "    import sys, torch\n"
+        "    kernels = torch.polygamma(1, torch.tensor(-4.0).double()).isinf().item()\n"
+        "    return kernels and sys.modules['plica.torch._distributions'].is_on()\n"
+        "if __name__ == '__main__':\n"
+        "    for method in ('spawn', 'forkserver'):\n"
+        "        with multiprocessing.get_context(method).Pool(1) as pool:\n"
+        "            print(pool.apply(is_on))\n"
+        "    print(*joblib.Parallel(2)([joblib.delayed(is_on)()]))\n"
+    )
+    done = python("-m", "plica", "run", str(tmp_path / "train.py"))
+    assert done.stdout.split() == ["True"] * 3, done.stderr
 
 
 def test_an_old_pytorch_gets_a_clear_message():

@@ -37,6 +37,10 @@ def test_pytorch_examples(name, torch_device):
     assert "loss curves differ by" in output_of(name, "--device", torch_device, "--steps", "2")
 
 
+def test_the_single_cell_example(torch_device):
+    assert "no likelihood" in output_of("single_cell", "--device", torch_device, "--steps", "3")
+
+
 def public_functions():
     return [
         getattr(module, name)

@@ -10,8 +10,8 @@ import torch
 import plica
 import plica.torch
 import simulator
-from plica import _core
-from plica.torch import _calls, _drop_in, _metal, _metal_drop_in
+from plica import _arrays, _core
+from plica.torch import _drop_in, _metal, _metal_drop_in
 
 
 class Pipeline:
@@ -74,7 +74,8 @@ def _mac(monkeypatch):
     monkeypatch.setattr(_metal, "is_available", lambda: True)
     monkeypatch.setattr(_drop_in, "_dispatch_keys", list)
     declines = mock.Mock(return_value=NotImplemented)
-    monkeypatch.setattr(_calls, "plain", mock.Mock(run=declines, eager=declines))
+    for owner, name in ((_arrays, "on_tensors"), (_core, "on_tensors"), (_core, "below_autograd")):
+        monkeypatch.setattr(owner, name, declines)
     forget()
     yield
     forget()

@@ -125,6 +125,23 @@ CALLS = {
         lambda x, **out: plica.nb_log_prob(with_zeros(x), *x[1:], **out),
         lambda x: nb(with_zeros(x), *x[1:]),
     ),
+    "gamma": ((2, 3), plica.gamma, lambda x: x.lgamma().exp()),
+    "gamma_log_prob": (
+        (3, 2),
+        lambda x, **out: plica.gamma_log_prob(
+            x, x[0], 0.1, sum_over=0, where=x[:, :1] > 1, dtype=x.dtype, **out
+        ),
+        lambda x: (
+            (x[0] * math.log(0.1) + (x[0] - 1) * x.log() - 0.1 * x - x[0].lgamma()) * (x[:, :1] > 1)
+        ).sum(0),
+    ),
+    "dirichlet_log_prob": (
+        (2, 2, 3),
+        lambda x, **out: plica.dirichlet_log_prob(x, x[0, 0], sum_over=-1, dtype=x.dtype, **out),
+        lambda x: (
+            ((x[0, 0] - 1) * x.log() - x[0, 0].lgamma()).sum((1, 2)) + 2 * x[0, 0].sum().lgamma()
+        ),
+    ),
     "dirichlet_expectation": (
         (3, 2),
         lambda x, **out: plica.dirichlet_expectation(x, 0, **out),
@@ -340,6 +357,9 @@ def everything(x):
     )
     mean = plica.overlap_add(patches, 1, reduce="mean", weight=x.detach()[0, 0, 0, :2])
     likelihood = plica.nb_log_prob(3, x, x[0]).sum() + plica.dirichlet_kl(x, 2.0, 1).sum()
+    likelihood = likelihood + plica.student_t_log_prob(
+        x.mT, 0.3, x[0, 0, :, 0], sum_over="all", where=x.mT > 1.2
+    )
     extra = decays.sum() + mean.sum() + likelihood + plica.tril(x, fill=-math.inf).exp().sum()
     return extra + signal.sum() + image[..., rows, cols].sum() + written.sum()
 

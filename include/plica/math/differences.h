@@ -103,8 +103,8 @@ PLICA_ROUTINE F trigamma_less_inverse_fall(F x, F k, F n) {
   const Secant<F> over_square = SeriesOf<F>::trigamma(Secant<F>::between(t, end));
   const F remainders = fma(over_square.slope, end * end, over_square.value * (t + end));
   const F share = k * end;
-  const F poles = fma(share * over_n, fma(over_x, over_x + over_n + F(1), over_n),
-                      share * over_x * over_x);
+  const F poles =
+      fma(share * over_n, fma(over_x, over_x + over_n + F(1), over_n), share * over_x * over_x);
   return t * fma(share, remainders, poles);
 }
 
@@ -126,8 +126,8 @@ template <class F>
 PLICA_ROUTINE F log_arrangements(F a, F b) {
   const F over_a = inverse(a + F(1));
   const F over_b = inverse(b + F(1));
-  const F remainders = lgamma_remainder(inverse(a + b + F(1))) - lgamma_remainder(over_a) -
-                       lgamma_remainder(over_b);
+  const F remainders =
+      lgamma_remainder(inverse(a + b + F(1))) - lgamma_remainder(over_a) - lgamma_remainder(over_b);
   return fma(a, log1p(b * over_a),
              fma(b + F(0.5F), log1p(a * over_b), remainders + (F(1) - half_log_two_pi<F>())));
 }

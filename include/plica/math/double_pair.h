@@ -49,8 +49,9 @@ PLICA_RARE DoublePair pair_log(DoublePair x) {
   DoublePair sum = tail;
   PLICA_NO_UNROLL
   for (int odd = 19; odd > 0; odd -= 2) sum = sum * square + DoublePair(2) / odd;
-  return sum * s + DoublePair(two_sum(Elementary<double>::ln2_high(),
-                                      Elementary<double>::ln2_low())) * parts.exponent;
+  return sum * s +
+         DoublePair(two_sum(Elementary<double>::ln2_high(), Elementary<double>::ln2_low())) *
+             parts.exponent;
 }
 
 // For x > 0. The error is 1e-17, plus 1e-30 of the result.

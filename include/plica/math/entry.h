@@ -32,11 +32,13 @@ inline constexpr double kDiscreteSize = 0.75;
 
 struct Entry {
   static constexpr Bound kBound = {32, 32, true};
-  static constexpr bool kWorksInDouble = false;   // there is no tier 1
-  static constexpr bool kSubtractsCounts = false;  // so integers that a float would round need double
+  static constexpr bool kWorksInDouble = false;  // there is no tier 1
+  static constexpr bool kSubtractsCounts =
+      false;  // so integers that a float would round need double
   static constexpr bool kHasAxis = false;
   static constexpr bool kReduces = false;
-  static constexpr bool kIsDiscrete = false;  // if not, a row's size counts against max(|result|, 1)
+  static constexpr bool kIsDiscrete =
+      false;  // if not, a row's size counts against max(|result|, 1)
   static constexpr bool kIsPolygamma = false;
   static constexpr bool kTakesOrder = false;  // from the caller, in place of kOrder
   static constexpr int kOrder = 0;
@@ -46,8 +48,8 @@ struct Entry {
 //   value(const F* in)                           an F, or an Estimate<F>
 //   slopes(const F* in, F* out, unsigned wanted)   bit i asks for out[i], the slope by in[i]
 // It may hide the defaults below, and may have a struct Shortcut for elements that are common and
-// cheap: `applies(in)`, `value(in)`, and `slopes` for the bits of its kSlopes. `value` is then never
-// asked about those.
+// cheap: `applies(in)`, `value(in)`, and `slopes` for the bits of its kSlopes. `value` is then
+// never asked about those.
 struct Elementwise : Entry {
   static PLICA_FN double careful(const double* /*in*/) { return not_a_number<double>(); }
 

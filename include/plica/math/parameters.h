@@ -35,6 +35,12 @@ struct Mean {
     return by_log * inverse(mean);
   }
 
+  // The slope by the argument, from that by the mean.
+  template <class F>
+  static PLICA_FN F chained(F by_mean, F /*mean*/) {
+    return by_mean;
+  }
+
   static PLICA_FN double plain(double mean) { return mean; }
   static PLICA_FN double logarithm(double mean) { return log(mean); }
 };
@@ -50,6 +56,11 @@ struct LogMean {
   template <class F>
   static PLICA_FN F slope(F by_log, F /*mean*/, F /*at_zero*/) {
     return by_log;
+  }
+
+  template <class F>
+  static PLICA_FN F chained(F by_mean, F mean) {
+    return by_mean * mean;
   }
 
   static PLICA_FN double plain(double log_mean) { return exp(log_mean); }

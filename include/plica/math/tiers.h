@@ -25,7 +25,8 @@ PLICA_FN auto tier_takes(const F* in) {
   if constexpr (Index == kArity<Function>) {
     return Function::is_usual(in) && Function::in_support(in);
   } else {
-    return tier_takes_argument<Function, Index>(in[Index]) && tier_takes<Function, F, Index + 1>(in);
+    return tier_takes_argument<Function, Index>(in[Index]) &&
+           tier_takes<Function, F, Index + 1>(in);
   }
 }
 
@@ -57,11 +58,13 @@ inline constexpr unsigned kShortcutGives = 0;
 
 template <class Function, bool Slopes>
   requires requires { typename Function::Shortcut; }
-inline constexpr unsigned kShortcutGives<Function, Slopes> = Slopes ? Function::Shortcut::kSlopes : 1;
+inline constexpr unsigned kShortcutGives<Function, Slopes> =
+    Slopes ? Function::Shortcut::kSlopes : 1;
 
 template <class Function, class F>
 PLICA_FN auto takes_shortcut(const F* in) {
-  return Function::Shortcut::applies(in) && tier_takes<Function>(in);
+  // A shortcut's own test settles its first argument.
+  return Function::Shortcut::applies(in) && tier_takes<Function, F, 1>(in);
 }
 
 // For an element that takes no shortcut.

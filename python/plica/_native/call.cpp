@@ -78,9 +78,7 @@ void read_axes(nb::handle value, std::string_view name, ops::Call& call) {
 
 class Reader {
  public:
-  Reader(const ops::Operator& op, Library& library) : op_(op), library_(library) {
-    call.conventions = library.conventions();
-  }
+  Reader(const ops::Operator& op, Library& library) : op_(op), library_(library) {}
 
   bool read(const nb::tuple& arguments) {
     if (arguments.size() > op_.parameters.size())
@@ -89,6 +87,7 @@ class Reader {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (!read(op_.parameters[i], PyTuple_GET_ITEM(arguments.ptr(), i))) return false;
     }
+    if (!has_conventions_) call.conventions = library_.conventions(false);
     return true;
   }
 
@@ -103,14 +102,16 @@ class Reader {
     return found;
   }
 
-  // An array that is laid out as the result will be, if there is one.
-  [[nodiscard]] nb::handle twin_of(const ops::Result& result) const {
+  // An array that is laid out as the result will be, if there is one. The result takes its device.
+  [[nodiscard]] nb::handle twin_of(View& result) const {
     for (int i = 0; i < arrays_; ++i) {
       const ConstView& view = call.arrays[i].view;
       if (call.arrays[i].kind == Argument::Kind::array && !view.shape.empty() &&
           view.dtype == result.dtype && view.shape == result.shape &&
-          view.strides == result.strides)
+          view.strides == result.strides) {
+        result.device = view.device;
         return held_[i];
+      }
     }
     return {};
   }
@@ -172,6 +173,11 @@ class Reader {
     if (is_opaque(array.view.dtype) && !(op_.moves_bits && index == 0))
       refuse<DTypeError>(name, " has dtype ", text_of(value.attr("dtype")),
                          "; expected a numeric one that plica has");
+    if (!has_conventions_) {
+      call.conventions = library_.conventions(
+          plan::facts(array.view.dtype).kind == plan::Kind::floating && index == 0);
+      has_conventions_ = true;
+    }
     if (op_.conversion == nullptr) return true;
     const DType wanted = op_.conversion(call, index).value_or(array.view.dtype);
     if (wanted == array.view.dtype) return true;
@@ -189,6 +195,7 @@ class Reader {
   const ops::Operator& op_;
   Library& library_;
   nb::object held_[ops::Call::kMostArrays];
+  bool has_conventions_ = false;
   int arrays_ = 0;
   int integers_ = 0;
   int lists_ = 0;
@@ -198,7 +205,9 @@ class Reader {
 
 void read_list(nb::handle values, std::string_view name, Dims& list) {
   const nb::object items =
-      nb::steal(PySequence_Fast(values.ptr(), "expected a sequence of integers"));
+      PyTuple_Check(values.ptr())
+          ? nb::borrow(values)
+          : nb::steal(PySequence_Fast(values.ptr(), "expected a sequence of integers"));
   if (!items.is_valid()) throw nb::python_error();
   const auto count = static_cast<std::size_t>(PySequence_Fast_GET_SIZE(items.ptr()));
   if (count > kMaxAxes) refuse(name, " has ", count, " axes; expected at most ", kMaxAxes);
@@ -261,7 +270,7 @@ nb::object call(const ops::Operator& op, Library& library, const nb::tuple& argu
     is_small &= Reader::is_small(result.shape);
     if (!out.is_none() || !result.wanted) continue;
     View& view = views[i].emplace(nullptr, result.dtype, result.shape, result.strides);
-    const nb::handle twin = reader.twin_of(result);
+    const nb::handle twin = reader.twin_of(view);
     arrays[i] = library.allocate(view, twin.is_valid() ? twin : like, twin.is_valid());
     device = view.device;
   }

@@ -16,7 +16,8 @@ class Library {
   Library& operator=(const Library&) = delete;
   virtual ~Library() = default;
 
-  virtual ops::Conventions conventions() = 0;
+  // The default float does not matter to a call that `has_floats`.
+  virtual ops::Conventions conventions(bool has_floats) = 0;
 
   // These three return false or null to leave the call to another library.
   virtual bool describe(nanobind::handle array, std::string_view name, Argument& described) = 0;
@@ -27,7 +28,8 @@ class Library {
   virtual Fill encode(nanobind::handle /*fill*/, nanobind::handle /*like*/) { return {}; }
 
   // On the device of `like`, and with its dtype if the result's is opaque. It sets the view's
-  // address and device. `is_twin` says that `like` has the result's dtype, shape and strides.
+  // address and device. `is_twin` says that `like` has the result's dtype, shape, strides and
+  // device.
   virtual nanobind::object allocate(View& result, nanobind::handle like, bool is_twin) = 0;
 
   // Empty if the arrays have no values.

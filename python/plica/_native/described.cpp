@@ -15,7 +15,7 @@ class Described final : public Library {
  public:
   explicit Described(nb::handle library) : library_(library) {}
 
-  ops::Conventions conventions() override {
+  ops::Conventions conventions(bool /*has_floats*/) override {
     return {nb::cast<DType>(library_.attr("default_float")),
             nb::cast<bool>(library_.attr("scalars_defer"))};
   }

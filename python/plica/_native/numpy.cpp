@@ -58,7 +58,7 @@ int number_of(DType dtype) {
 
 class PlainArrays final : public Library {
  public:
-  ops::Conventions conventions() override { return kConventions; }
+  ops::Conventions conventions(bool /*has_floats*/) override { return kConventions; }
 
   bool describe(nb::handle array, std::string_view name, Argument& described) override {
     if (!PyArray_CheckExact(array.ptr())) return false;

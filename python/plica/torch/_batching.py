@@ -65,7 +65,10 @@ def _of_function(
         values[function.arity + 3] = sample.dtype
         return _calls.call(operator.name, *values)
     gradients = zip(_calls.call(operator.name, *values), sample, strict=True)
-    return tuple(None if own is None else each.view(count, *own.shape) for each, own in gradients)
+    return tuple(
+        torch.empty(count, 0, device=device) if own is None else each.view(count, *own.shape)
+        for each, own in gradients
+    )
 
 
 def batched(operator: Operator, info: Any, given_axes: tuple[Any, ...], *given: Any) -> Any:
@@ -82,6 +85,4 @@ def batched(operator: Operator, info: Any, given_axes: tuple[Any, ...], *given: 
     result = _of_function(
         operator, operator.function, info.batch_size, axes, arguments, samples, sample
     )
-    return result, tuple(None if each is None else 0 for each in result) if isinstance(
-        result, tuple
-    ) else 0
+    return result, (0,) * len(result) if isinstance(result, tuple) else 0

@@ -15,15 +15,11 @@ from plica._catalogue import OPERATORS, Operator
 from plica.torch import _internals
 
 # For each operator, what makes a call that needs a gradient. It takes the operator's name, a
-# function that runs it below autograd, and the arguments.
+# function that runs it below autograd or None for the direct way, and the arguments.
 RECORDERS: dict[str, Callable[..., Any]] = {}
 
 
-def _record(name: str, arguments: tuple[Any, ...]) -> Any:
-    return RECORDERS[name](name, plain.run, *arguments)
-
-
-plain = _core.PlainTensors(torch, _internals.OBSERVERS, _record)
+_core.know_tensors(torch, _internals.OBSERVERS, _internals.dual_level, RECORDERS)
 
 
 def _is_number(kind: str, value: Any) -> bool:
@@ -76,10 +72,23 @@ def from_schema(operator: Operator, arguments: Sequence[Any]) -> tuple[Any, ...]
     )
 
 
+def padded(result: Any) -> Any:
+    """A DTensor needs a tensor even for a gradient that is not wanted."""
+    if not isinstance(result, tuple):
+        return result
+    some = next(each for each in result if each is not None)
+    return tuple(some.new_empty(0) if each is None else each for each in result)
+
+
 def dispatch(name: str, arguments: tuple[Any, ...]) -> Any:
     return getattr(torch.ops.plica, name).default(*for_schema(OPERATORS[name], arguments))
 
 
 def call(name: str, *arguments: Any) -> Any:
-    result = plain.eager(name, arguments)
-    return dispatch(name, arguments) if result is NotImplemented else result
+    result = _core.on_tensors(name, arguments)
+    if result is not NotImplemented:
+        return result
+    result = dispatch(name, arguments)
+    if not isinstance(result, tuple):
+        return result
+    return tuple(each if arguments[-1] >> i & 1 else None for i, each in enumerate(result))

@@ -11,12 +11,14 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from plica import _core
 from plica._catalogue import FUNCTIONS, MOST_ARGUMENTS, OPERATORS, Function, Operator
 from plica.torch import _calls, _internals, _linear, _row_slopes
 from plica.torch._calls import call
 from plica.torch._kernels import device_among
 
-Run = Callable[[str, tuple[Any, ...]], Any]
+Run = Callable[[str, tuple[Any, ...]], Any] | None
+_NONES = (None,) * max(len(each.names) for each in OPERATORS.values())
 _OF_ORDER = {each.order: name for name, each in FUNCTIONS.items() if not each.takes_order}
 
 
@@ -43,42 +45,38 @@ class _Saving(_internals.OneLevelFunction):
 
     @staticmethod
     def forward(ctx: Any, name: str, run: Run, *arguments: Any) -> Any:
-        tensors = [each if isinstance(each, Tensor) else None for each in arguments]
-        ctx.name = name
-        ctx.others = [None if isinstance(each, Tensor) else each for each in arguments]
+        tensors, others = _core.split_tensors(arguments)
+        ctx.call = OPERATORS[name], others
         ctx.save_for_backward(*tensors)
+        if run is None:
+            return _core.below_autograd(name, arguments)
+        ctx.save_for_forward(*tensors)
         ctx.set_materialize_grads(False)
         result = run(name, arguments)
-        if run is inside_function:
-            ctx.save_for_forward(*tensors)
-            ctx.dtype = getattr(result, "dtype", None)
+        ctx.dtype = getattr(result, "dtype", None)
         return result
 
 
-def _saved(ctx: Any) -> list[Any]:
-    return [
-        own if own is not None else other
-        for own, other in zip(ctx.saved_tensors, ctx.others, strict=True)
-    ]
+def _saved(ctx: Any) -> tuple[Function, tuple[Any, ...]]:
+    operator, others = ctx.call
+    return operator.function, _core.join_tensors(ctx.saved_tensors, others)
 
 
 def _with_primals(ctx: Any, tangent: Callable[..., Any], tangents: Sequence[Any]) -> Any:
     # Outer levels of torch.func.jvp differentiate this rule, and must see only the primals here.
     with _internals.outer_levels_enabled():
+        function, saved = _saved(ctx)
         arguments = [
             forward_ad.unpack_dual(each).primal if is_differentiated(each) else each
-            for each in _saved(ctx)
+            for each in saved
         ]
-        result = tangent(_function(ctx), OPERATORS[ctx.name].filled(tuple(arguments)), tangents[2:])
+        result = tangent(function, arguments, tangents[2:])
         return result if ctx.dtype is None else result.to(ctx.dtype)
 
 
-def _function(ctx: Any) -> Function:
-    return OPERATORS[ctx.name].function  # type: ignore[return-value]
-
-
-def _returned(ctx: Any, gradients: Sequence[Any]) -> tuple[Any, ...]:
-    return (None, None, *gradients, *(None,) * MOST_ARGUMENTS * 3)[: len(ctx.needs_input_grad)]
+def _returned(gradients: Sequence[Any]) -> tuple[Any, ...]:
+    """Autograd ignores a None too many."""
+    return (None, None, *gradients, *_NONES)
 
 
 def _axes(function: Function, arguments: Sequence[Any]) -> list[int]:
@@ -124,7 +122,8 @@ def _gradients(
     wanted = 0
     for i in range(function.arity):
         wanted |= needed[i] << i
-    return call(f"_{function.name}_gradients", *arguments[: function.arity + 4], grad, wanted)
+    given = (*arguments, None, None, None)[: function.arity + 4]
+    return call(f"_{function.name}_gradients", *given, grad, wanted)
 
 
 def _row_tangent(function: Function, arguments: Sequence[Any], tangents: Sequence[Any]) -> Any:
@@ -152,12 +151,9 @@ class PlicaValue(_Saving):
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
         if grads[0] is None:
-            return _returned(ctx, ())
-        operator = OPERATORS[ctx.name]
-        arguments = operator.filled(tuple(_saved(ctx)))
-        return _returned(
-            ctx, _gradients(_function(ctx), arguments, grads[0], ctx.needs_input_grad[2:])
-        )
+            return _returned(())
+        function, arguments = _saved(ctx)
+        return _returned(_gradients(function, arguments, grads[0], ctx.needs_input_grad[2:]))
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
@@ -187,23 +183,24 @@ def _gradients_tangent(
         _curvature(function, arguments, tangents, i) if each else None
         for i, each in enumerate(wanted)
     ]
-    if tangents[-2] is None:
-        return tuple(changes)
-    direct = _gradients(function, arguments, tangents[-2], wanted)
-    return tuple(None if a is None else a + b for a, b in zip(changes, direct, strict=True))
+    if tangents[-2] is not None:
+        direct = _gradients(function, arguments, tangents[-2], wanted)
+        changes = [None if a is None else a + b for a, b in zip(changes, direct, strict=True)]
+    return _calls.padded(tuple(changes))
 
 
 class PlicaGradients(_Saving):
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        function, arguments, needed = _function(ctx), _saved(ctx), ctx.needs_input_grad[2:]
+        (function, arguments), needed = _saved(ctx), ctx.needs_input_grad[2:]
         found = [None] * len(arguments)
+        grads = tuple(each if arguments[-1] >> i & 1 else None for i, each in enumerate(grads))
         if any(each is not None for each in grads):
             for i in filter(needed.__getitem__, range(function.arity)):
                 found[i] = _curvature(function, arguments, grads, i)
             if needed[-2]:
                 found[-2] = _value_tangent(function, arguments, grads)
-        return _returned(ctx, found)
+        return _returned(found)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
@@ -226,7 +223,7 @@ def _derivative_tangent(
 class PlicaDerivative(_Saving):
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        function, arguments, needed = _function(ctx), _saved(ctx), ctx.needs_input_grad[2:]
+        (function, arguments), needed = _saved(ctx), ctx.needs_input_grad[2:]
         weight, by = arguments[-2], _indices(arguments[-1])
         found = [None] * len(arguments)
         if grads[0] is not None:
@@ -234,7 +231,7 @@ class PlicaDerivative(_Saving):
                 found[i] = _derivative(function, arguments, weight * grads[0], i, *by)
             if needed[-2]:
                 found[-2] = _derivative(function, arguments, grads[0], *by)
-        return _returned(ctx, found)
+        return _returned(found)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
@@ -257,12 +254,12 @@ def _polygamma_tangent(
 class PlicaPolygamma(_Saving):
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        function, arguments, grad = _function(ctx), _saved(ctx), grads[0]
+        (function, arguments), grad = _saved(ctx), grads[0]
         if grad is None:
-            return _returned(ctx, ())
+            return _returned(())
         if len(arguments) > 2 and arguments[2] is not None:
             grad = _unsummed(function, arguments, grad)
-        return _returned(ctx, (grad * _next_order(function, *arguments),))
+        return _returned((grad * _next_order(function, *arguments),))
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
@@ -274,13 +271,13 @@ class PlicaLinear(_internals.OneLevelFunction):
     def forward(ctx: Any, name: str, run: Run, x: Tensor, *others: Any) -> Any:
         ctx.name, ctx.shape, ctx.others = name, x.shape, others
         ctx.save_for_backward(*(each for each in others if isinstance(each, Tensor)))
-        return run(name, (x, *others))
+        return (run or _core.below_autograd)(name, (x, *others))
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
         saved = iter(ctx.saved_tensors)  # so that a change to the weight is noticed
         others = (next(saved) if isinstance(each, Tensor) else each for each in ctx.others)
-        return _returned(ctx, (_linear.RULES[ctx.name].adjoint(grads[0], ctx.shape, *others),))  # type: ignore[misc]
+        return _returned((_linear.RULES[ctx.name].adjoint(grads[0], ctx.shape, *others),))  # type: ignore[misc]
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
@@ -315,10 +312,11 @@ def _record_row_gradients(name: str, run: Run, *arguments: Any) -> Any:
         grad = grad.expand(wide[0].select(axis, 0).shape).unsqueeze(axis)
     plain = _row_slopes.SLOPES[function.name](*wide, grad.double(), axis)
     zeros = [torch.where(each.isfinite(), each - each.detach(), 0) for each in plain]
-    return tuple(
+    found = tuple(
         None if each is None else each + zeros[i].sum_to_size(each.shape).to(each.dtype)
         for i, each in enumerate(fused)
     )
+    return found if run is None else _calls.padded(found)
 
 
 def recorder_of(operator: Operator) -> Any:

@@ -1,6 +1,7 @@
 """Every private part of PyTorch that plica uses, with the reason. No other file may use one."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -45,8 +46,8 @@ OBSERVERS: tuple[Callable[[], Any], ...] = (
     torch._C._are_functorch_transforms_active,
     torch._C._is_tracing,
     torch.autograd._profiler_enabled,
-    lambda: forward_ad._current_level >= 0,
 )
+dual_level = functools.partial(getattr, forward_ad, "_current_level")
 
 # To read real bytes while a fake mode is on.
 without_modes = _disable_current_modes

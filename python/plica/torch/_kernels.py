@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from plica import _core
-from plica.torch import _calls, _metal
+from plica.torch import _calls, _metal  # noqa: F401 (_calls makes tensors known)
 from plica.torch._libraries import TENSORS
 
 
@@ -21,7 +21,7 @@ def run(
 ) -> Any:
     """An operator without arrays needs `out` or `like`."""
     if like is None:
-        result = _calls.plain.run(name, arguments, out)
+        result = _core.below_autograd(name, arguments, out)
         if result is not NotImplemented:
             return result
     if device_among((*arguments, out, like)).type == _metal.DEVICE:

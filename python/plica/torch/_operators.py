@@ -70,11 +70,15 @@ def _device(operator: Operator, given: Sequence[Any]) -> Any:
 def _run(operator: Operator, *given: Any) -> Any:
     device = _device(operator, given)
     like = None if device is None else torch.empty(0, device=device)
-    return _kernels.run(operator.name, _calls.from_schema(operator, given), None, like)
+    return _calls.padded(
+        _kernels.run(operator.name, _calls.from_schema(operator, given), None, like)
+    )
 
 
 def _fake(operator: Operator, *given: Any) -> Any:
-    return _shapes.result(operator, _calls.from_schema(operator, given), _device(operator, given))
+    return _calls.padded(
+        _shapes.result(operator, _calls.from_schema(operator, given), _device(operator, given))
+    )
 
 
 def _without_out(operator: Operator, given: Sequence[Any]) -> tuple[Any, ...]:
@@ -103,7 +107,7 @@ def _run_traced(operator: Operator, *given: Any) -> Any:
 def _register(operator: Operator) -> None:
     name, parameters = operator.name, _parameters(operator, _TYPES)
     returns = (
-        f"({', '.join(['Tensor?'] * MOST_ARGUMENTS)})" if operator.gives_gradients() else "Tensor"
+        f"({', '.join(['Tensor'] * MOST_ARGUMENTS)})" if operator.gives_gradients() else "Tensor"
     )
     _define(name, parameters, returns, partial(_run, operator), partial(_fake, operator))
     if takes_arrays(operator):

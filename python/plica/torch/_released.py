@@ -27,7 +27,7 @@ def _slopes(name: str, *arguments: Any) -> Any:
     inputs = torch.broadcast_tensors(
         *(each.to(torch.promote_types(each.dtype, dtype)) for each in inputs)
     )
-    found = _calls.dispatch(f"_{name}_gradients", (*inputs, axis, None, None, None, grad, wanted))
+    found = _calls.call(f"_{name}_gradients", *inputs, axis, None, None, None, grad, wanted)
     unwanted = (grad.new_zeros((), dtype=dtype).expand(inputs[0].shape) for _ in inputs)
     slopes = tuple(
         next(unwanted) if each is None else each.to(dtype).contiguous()

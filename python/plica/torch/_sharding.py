@@ -49,7 +49,7 @@ def _rules(
         return [
             _along(shapes[operator.names[i]], elements, axis, summed)
             if arguments[-1] >> i & 1
-            else None
+            else Replicate()
             for i in range(MOST_ARGUMENTS)
         ], inputs
 

@@ -1,12 +1,12 @@
-"""The adapter for tensors. Unless nothing could tell, it only calls torch.ops.plica."""
+"""The adapter for tensors. It only calls torch.ops.plica, so torch.compile can trace it."""
 
 import numbers
+import warnings
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.compiler import is_dynamo_compiling
 
 from plica import _arrays, _library
 from plica._arguments import integer
@@ -38,7 +38,11 @@ def _as_operand(name: str, x: Any, like: Tensor) -> Any:
         parts = (
             torch.as_tensor(each, device=like.device) for each in (x.indptr, x.indices, x.data)
         )
-        return torch.sparse_csr_tensor(*parts, x.shape, check_invariants=False)  # type: ignore[call-overload]
+        with warnings.catch_warnings():
+            warnings.simplefilter(
+                "ignore"
+            )  # PyTorch's notes on a tensor that the caller never sees
+            return torch.sparse_csr_tensor(*parts, x.shape, check_invariants=False)  # type: ignore[call-overload]
     raise TypeError(f"{name} is a {type(x).__name__}; expected a tensor or a number")
 
 
@@ -52,7 +56,7 @@ def _as_array(name: str, x: Any, like: Tensor) -> Any:
 
 def _as_fill(name: str, fill: Any, like: Tensor) -> Any:
     if (
-        isinstance(fill, np.generic | np.ndarray | Tensor)
+        isinstance(fill, (np.generic, np.ndarray, Tensor))
         and not fill.ndim
         and not getattr(fill, "requires_grad", False)
     ):
@@ -125,10 +129,6 @@ def _write(operator: Operator, arguments: tuple[Any, ...], out: Any, like: Tenso
 
 
 def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
-    if out is None and not is_dynamo_compiling():
-        result = _calls.plain.eager(name, arguments)
-        if result is not NotImplemented:
-            return result
     for each in (*arguments, out):
         if _arrays.is_proxy(each):
             return each.__torch_function__(_arrays.apply, (), (name, arguments, out), {})

@@ -81,7 +81,8 @@ struct Routines {
     for (int i = 0; i < count; i += kLaneCount<T>) {
       auto row = row_at(rows, i);
       std::conditional_t<Slopes, typename Entry::Slopes, typename Entry::Value>::prepare(row);
-      for (int j = 0; j < 2; ++j) store(rows.columns[RowFacts<T>::kShared + j].at + i, row.shared[j]);
+      for (int j = 0; j < 2; ++j)
+        store(rows.columns[RowFacts<T>::kShared + j].at + i, row.shared[j]);
     }
   }
 

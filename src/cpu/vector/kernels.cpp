@@ -9,7 +9,8 @@ namespace plica::cpu {
 
 extern const Movers PLICA_MOVERS;
 extern const FormulaKernels PLICA_FORMULAS[];
-extern const Kernels PLICA_KERNELS = {PLICA_SET, gamma<float>,  gamma<double>,
-                                      summation, &PLICA_MOVERS, PLICA_FORMULAS, kSheetRoutines<float>, kSheetRoutines<double>, replay};
+extern const Kernels PLICA_KERNELS = {
+    PLICA_SET,      gamma<float>,          gamma<double>,          summation, &PLICA_MOVERS,
+    PLICA_FORMULAS, kSheetRoutines<float>, kSheetRoutines<double>, replay};
 
 }  // namespace plica::cpu

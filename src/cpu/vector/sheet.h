@@ -56,7 +56,8 @@ PLICA_FN void add_each(double* __restrict high, double* __restrict low, const T*
 }
 
 template <class T>
-void add_around(double* high, double* low, int64_t width, int64_t first, const T* terms, int count) {
+void add_around(double* high, double* low, int64_t width, int64_t first, const T* terms,
+                int count) {
   for (int done = 0; done < count; first = 0) {
     const auto run = static_cast<int>(math::min<int64_t>(count - done, width - first));
     add_each(high + first, low + first, terms + done, run);
@@ -78,7 +79,8 @@ void survey(const T* column, int rows, int length, const math::Interval& interva
     if (length >= 2 * kSheetGrain) {
       double high[kSheetGrain] = {};
       double low[kSheetGrain] = {};
-      for (; done + kSheetGrain <= length; done += kSheetGrain) add_each(high, low, column + done, kSheetGrain);
+      for (; done + kSheetGrain <= length; done += kSheetGrain)
+        add_each(high, low, column + done, kSheetGrain);
       PLICA_UNROLL
       for (int half = kSheetGrain / 2; half > 0; half /= 2) {
         for (int i = 0; i < half; ++i) {
@@ -117,7 +119,7 @@ void spread(const T* values, int rows, int length, T* column) {
 
 template <class T>
 constexpr SheetRoutines<T> kSheetRoutines = {choose_nonzero<T>, compress<T>, expand<T>, weigh<T>,
-                                             add_around<T>, survey<T>, spread<T>};
+                                             add_around<T>,     survey<T>,   spread<T>};
 
 inline void replay(const plan::Step* steps, int length, const Sheet<double>& sheet, void* room) {
   auto* results = static_cast<Lanes<double>*>(room);

@@ -1,4 +1,5 @@
-// The log probability of k successes in n trials: at a fixed chance, or at one drawn from Beta(a, b).
+// The log probability of k successes in n trials: at a fixed chance, or at one drawn from Beta(a,
+// b).
 #pragma once
 
 #include "plica/math/parameters.h"
@@ -196,8 +197,8 @@ struct BetaBinomial : OutOfTrials {
     const auto [k, m, a, b, cross] = given.k <= given.m ? given : given.swapped();
     const double alone = -lgamma_second_difference(b, a, m);
     if (k == 0) return alone;
-    return alone + (lgamma_second_difference(1, k, m) + lgamma_rise(a, k) -
-                    lgamma_rise(a + b + m, k));
+    return alone +
+           (lgamma_second_difference(1, k, m) + lgamma_rise(a, k) - lgamma_rise(a + b + m, k));
   }
 
   template <class F>

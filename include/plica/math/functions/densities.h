@@ -32,7 +32,8 @@ struct GammaDensity : Elementwise {
     if (in[0] == 0 && in[1] != 1) return at_boundary(in[1] - 1);
     if (in[2] * in[0] == kInfinity) return -kInfinity;
     return (a * pair_log(in[2]) + pair_xlogy(a - 1, in[0]) - DoublePair(in[2]) * in[0] -
-            pair_lgamma(a)).high;
+            pair_lgamma(a))
+        .high;
   }
 
   template <class F>
@@ -68,7 +69,8 @@ struct BetaDensity : Elementwise {
     if (in[0] == 0 && in[1] != 1) return at_boundary(in[1] - 1);
     if (in[0] == 1 && in[2] != 1) return at_boundary(in[2] - 1);
     return (pair_xlogy(a - 1, in[0]) + pair_xlogy(b - 1, two_sum(1.0, -in[0])) +
-            pair_lgamma(a + b) - pair_lgamma(a) - pair_lgamma(b)).high;
+            pair_lgamma(a + b) - pair_lgamma(a) - pair_lgamma(b))
+        .high;
   }
 
   template <class F>
@@ -125,8 +127,8 @@ struct StudentDensity : Elementwise {
 
   static PLICA_FN double careful(const double* in) {
     const auto [df, h, t, z, w] = Standard<double>(in);
-    const DoublePair distance = two_sum(abs(in[0] - in[2]), (in[0] < in[2] ? -1 : 1) *
-                                                                two_sum(in[0], -in[2]).low);
+    const DoublePair distance =
+        two_sum(abs(in[0] - in[2]), (in[0] < in[2] ? -1 : 1) * two_sum(in[0], -in[2]).low);
     const DoublePair half = two_sum(h, 0.5);
     DoublePair log_spread;
     if (w < kBroad.most) {
@@ -149,8 +151,8 @@ struct StudentDensity : Elementwise {
     out[2] = pull;
     if ((wanted & 2U) != 0) {
       const Secant<F> over_t = SeriesOf<F>::half_rise(Secant<F>::between(t, t));
-      const F by_peak = t * fma(-t, fma(over_t.slope, t, over_t.value),
-                                F(0.25F) * inverse(h * (h + F(0.5F))));
+      const F by_peak =
+          t * fma(-t, fma(over_t.slope, t, over_t.value), F(0.25F) * inverse(h * (h + F(0.5F))));
       out[1] = F(0.5F) * (by_peak + (log1p(-w * kept, kept).nonlinear + quotient(w * kept, df)));
     }
     if ((wanted & 8U) != 0) out[3] = quotient(fma(z, z, F(-1)) * kept, in[3]);

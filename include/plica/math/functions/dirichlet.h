@@ -119,8 +119,9 @@ struct DirichletKl : AlongAxis {
       const double a = read(0, i);
       const double b = read(1, i);
       const DoublePair others = total - a;
-      const DoublePair rise = log_end - pair_log(two_sum(a, 1.0)) + others / total / a +
-                              digamma_remainder_fall(1 / (a + 1), others.high, 1 / (total.high + 1));
+      const DoublePair rise =
+          log_end - pair_log(two_sum(a, 1.0)) + others / total / a +
+          digamma_remainder_fall(1 / (a + 1), others.high, 1 / (total.high + 1));
       sum = sum + pair_lgamma(b) - pair_lgamma(a) + DoublePair(two_sum(b, -a)) * rise;
     }
     return max(0.0, sum.high);
@@ -141,8 +142,8 @@ struct DirichletKl : AlongAxis {
       const F lead = cross(row, a, b);
       const F over_total = inverse(row.total(0));
       if ((wanted & 1U) != 0) {
-        const F others_apart = ((row.total(1) - b) - (row.total(0) - a)) +
-                               (row.sums[1].low - row.sums[0].low);
+        const F others_apart =
+            ((row.total(1) - b) - (row.total(0) - a)) + (row.sums[1].low - row.sums[0].low);
         out[0] = fma(a - b, trigamma_less_inverse_fall(a, a_others, row.total(0)),
                      fma(others_apart, row.shared[0], quotient(lead * over_total, a)));
       }
@@ -151,11 +152,13 @@ struct DirichletKl : AlongAxis {
         const F t = inverse(a + F(1));
         const F end = inverse(row.total(1) + F(1));
         const F logs = log1p(((a_others - b_others) - lead) * t * end,
-                             (row.total(0) + F(1)) * t * ((b + F(1)) * end)).value;
+                             (row.total(0) + F(1)) * t * ((b + F(1)) * end))
+                           .value;
         const F remainders = digamma_remainder_fall(t, a_others, inverse(row.total(0) + F(1))) -
                              digamma_remainder_fall(inverse(b + F(1)), b_others, end);
-        out[1] = logs + remainders +
-                 (quotient(a_others * over_total, a) - quotient(quotient(b_others, row.total(1)), b));
+        out[1] =
+            logs + remainders +
+            (quotient(a_others * over_total, a) - quotient(quotient(b_others, row.total(1)), b));
       }
     }
   };

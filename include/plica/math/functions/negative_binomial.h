@@ -31,6 +31,7 @@ struct CountsByMean {
   [[nodiscard]] PLICA_FN F by_parameter(F x) const {
     return Given::slope(-shortfall(x), mu, -chances.q);
   }
+  [[nodiscard]] PLICA_FN F by_parameter_at_zero() const { return Given::chained(-chances.q, mu); }
   [[nodiscard]] PLICA_FN F by_theta_at_zero() const {
     return log1p(-chances.p, chances.q).nonlinear;
   }
@@ -55,9 +56,8 @@ struct CountsByLogits {
 
   [[nodiscard]] PLICA_FN F odds() const { return given.value; }
   [[nodiscard]] PLICA_FN F shortfall(F x) const { return chances.q * fma(theta, odds(), -x); }
-  [[nodiscard]] PLICA_FN F by_parameter(F x) const {
-    return fma(x, chances.q, -theta * chances.p);
-  }
+  [[nodiscard]] PLICA_FN F by_parameter(F x) const { return fma(x, chances.q, -theta * chances.p); }
+  [[nodiscard]] PLICA_FN F by_parameter_at_zero() const { return -theta * chances.p; }
   [[nodiscard]] PLICA_FN F by_theta_at_zero() const { return -log1p(odds()); }
   [[nodiscard]] PLICA_FN F by_theta(F x) const {
     const F rise = digamma_rise(theta, x);
@@ -113,7 +113,7 @@ struct NegativeBinomial : Elementwise {
     template <class F>
     static PLICA_FN void slopes(const F* in, F* out, unsigned wanted) {
       const Counts<F> at(in[1], in[2]);
-      if ((wanted & 2U) != 0) out[1] = at.by_parameter(F(0));
+      if ((wanted & 2U) != 0) out[1] = at.by_parameter_at_zero();
       if ((wanted & 4U) != 0) out[2] = at.by_theta_at_zero();
     }
   };

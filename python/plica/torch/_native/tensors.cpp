@@ -36,18 +36,21 @@ class Name {
 
 class PlainTensors final : public python::Library {
  public:
-  // `observers` are functions that return true while something must see whole operators.
-  // `record(name, arguments)` makes a call that needs a gradient.
-  PlainTensors(const nb::module_& torch, const nb::tuple& observers, nb::object record)
+  // `observers` are functions that return true while something must see whole operators, and
+  // `dual_level` one that returns -1 outside forward mode.
+  // `recorders` is _calls.RECORDERS.
+  PlainTensors(const nb::module_& torch, const nb::tuple& observers, nb::object dual_level,
+               nb::dict recorders)
       : tensor_(torch.attr("Tensor")),
         parameter_(torch.attr("nn").attr("Parameter")),
-        strided_(torch.attr("strided")),
+
         empty_like_(torch.attr("empty_like")),
         empty_strided_(torch.attr("empty_strided")),
         default_dtype_(torch.attr("get_default_dtype")),
         is_grad_enabled_(torch.attr("is_grad_enabled")),
         observers_(observers),
-        record_(std::move(record)),
+        dual_level_(std::move(dual_level)),
+        recorders_(std::move(recorders)),
         keywords_(nb::make_tuple("dtype", "device")) {
     for (const auto& [code, dtype] : kDTypeCodes)
       dtypes_.emplace_back(torch.attr(std::string(name_of(dtype)).c_str()), dtype);
@@ -64,6 +67,8 @@ class PlainTensors final : public python::Library {
       if (PyObject_IsTrue(checked(PyObject_CallNoArgs(observes.ptr())).ptr()) != 0)
         return nb::not_implemented();
     }
+    if (PyLong_AsLong(checked(PyObject_CallNoArgs(dual_level_.ptr())).ptr()) >= 0)
+      return nb::not_implemented();
     bool needs_grad = false;
     bool has_tensor = false;
     for (const nb::handle each : arguments) {
@@ -72,21 +77,43 @@ class PlainTensors final : public python::Library {
       needs_grad = needs_grad || requires_grad_.of(each).is(Py_True);
     }
     if (!has_tensor) return nb::not_implemented();
-    if (needs_grad && is_grad_enabled_().is(Py_True)) return record_(name, arguments);
+    if (needs_grad && is_grad_enabled_().is(Py_True)) return record(name, arguments);
     return run(name, arguments, nb::none());
   }
 
-  ops::Conventions conventions() override {
+  [[nodiscard]] nb::object record(nb::handle name, const nb::tuple& arguments) const {
+    // Autograd spends time on each argument, so the last ones go if they are defaults.
+    std::size_t count = arguments.size();
+    while (count > python::operator_named(name).required && arguments[count - 1].is_none()) --count;
+    std::vector<PyObject*> all = {name.ptr(), Py_None};
+    for (std::size_t i = 0; i < count; ++i) all.push_back(arguments[i].ptr());
+    return checked(
+        PyObject_Vectorcall(nb::object(recorders_[name]).ptr(), all.data(), all.size(), nullptr));
+  }
+
+  // The tensors with None for the other arguments, and the other way round.
+  [[nodiscard]] nb::tuple split(const nb::tuple& arguments) const {
+    nb::list parts[2];
+    for (const nb::handle each : arguments) {
+      const bool is_tensor =
+          PyObject_TypeCheck(each.ptr(), reinterpret_cast<PyTypeObject*>(tensor_.ptr())) != 0;
+      parts[is_tensor ? 0 : 1].append(each);
+      parts[is_tensor ? 1 : 0].append(nb::none());
+    }
+    return nb::make_tuple(parts[0], parts[1]);
+  }
+
+  ops::Conventions conventions(bool has_floats) override {
     ops::Conventions conventions = {DType::float32, true};
-    describe_dtype(checked(PyObject_CallNoArgs(default_dtype_.ptr())), conventions.default_float);
+    if (!has_floats)
+      describe_dtype(checked(PyObject_CallNoArgs(default_dtype_.ptr())), conventions.default_float);
     return conventions;
   }
 
   bool describe(nb::handle array, std::string_view name, Argument& described) override {
     ConstView& view = described.view;
-    if (!is_plain(array) || !layout_.of(array).is(strided_) ||
-        !describe_dtype(dtype_.of(array), view.dtype) || is_neg_.call(array).is(Py_True) ||
-        !describe_device(array, view.device) ||
+    if (!is_plain(array) || !describe_dtype(dtype_.of(array), view.dtype) ||
+        is_neg_.call(array).is(Py_True) || !describe_device(array, view.device) ||
         (plan::facts(view.dtype).kind == plan::Kind::complex && is_conj_.call(array).is(Py_True))) {
       return false;
     }
@@ -95,7 +122,7 @@ class PlainTensors final : public python::Library {
       python::read_list(stride_.call(array), name, view.strides);
       view.data = address_of(array);
     } catch (const nb::python_error&) {
-      return false;  // nested, or without storage
+      return false;  // sparse, nested, or without storage
     }
     described.kind = Argument::Kind::array;
     return view.data != nullptr || std::ranges::find(view.shape, 0) != view.shape.end();
@@ -110,10 +137,10 @@ class PlainTensors final : public python::Library {
 
   nb::object allocate(View& result, nb::handle like, bool is_twin) override {
     nb::object tensor;
-    describe_device(like, result.device);
     if (is_twin) {
       tensor = checked(PyObject_CallOneArg(empty_like_.ptr(), like.ptr()));
     } else {
+      describe_device(like, result.device);
       const auto dtype =
           std::ranges::find(dtypes_, result.dtype, &std::pair<nb::object, DType>::second);
       const std::array<nb::object, 4> held = {python::tuple_of(result.shape),
@@ -145,24 +172,42 @@ class PlainTensors final : public python::Library {
     return true;
   }
 
-  nb::object tensor_, parameter_, strided_, empty_like_, empty_strided_, default_dtype_,
-      is_grad_enabled_;
+  nb::object tensor_, parameter_, empty_like_, empty_strided_, default_dtype_, is_grad_enabled_;
   nb::tuple observers_;
-  nb::object record_;
+  nb::object dual_level_;
+  nb::dict recorders_;
   nb::tuple keywords_;
   std::vector<std::pair<nb::object, DType>> dtypes_;
-  Name requires_grad_{"requires_grad"}, layout_{"layout"}, dtype_{"dtype"}, device_{"device"},
-      is_cpu_{"is_cpu"}, is_cuda_{"is_cuda"}, get_device_{"get_device"}, is_neg_{"is_neg"},
-      is_conj_{"is_conj"}, shape_{"shape"}, stride_{"stride"}, data_ptr_{"data_ptr"};
+  Name requires_grad_{"requires_grad"}, dtype_{"dtype"}, device_{"device"}, is_cpu_{"is_cpu"},
+      is_cuda_{"is_cuda"}, get_device_{"get_device"}, is_neg_{"is_neg"}, is_conj_{"is_conj"},
+      shape_{"shape"}, stride_{"stride"}, data_ptr_{"data_ptr"};
 };
 
 }  // namespace
 
 void add_tensors(nb::module_& module) {
-  nb::class_<PlainTensors>(module, "PlainTensors")
-      .def(nb::init<const nb::module_&, const nb::tuple&, nb::object>())
-      .def("run", &PlainTensors::run, "name"_a, "arguments"_a, "out"_a = nb::none())
-      .def("eager", &PlainTensors::eager);
+  // It lasts as long as the process, like PyTorch's registrations.
+  static PlainTensors* plain = nullptr;
+  module.def("know_tensors", [](const nb::module_& torch, const nb::tuple& observers,
+                                const nb::object& dual_level, const nb::dict& recorders) {
+    plain = new PlainTensors(torch, observers, dual_level, recorders);
+  });
+  module.def("on_tensors", [](nb::handle name, const nb::tuple& arguments) -> nb::object {
+    return plain == nullptr ? nb::not_implemented() : plain->eager(name, arguments);
+  });
+  module.def(
+      "below_autograd",
+      [](nb::handle name, const nb::tuple& arguments, nb::handle out) {
+        return plain->run(name, arguments, out);
+      },
+      "name"_a, "arguments"_a, "out"_a = nb::none());
+  module.def("split_tensors", [](const nb::tuple& arguments) { return plain->split(arguments); });
+  module.def("join_tensors", [](const nb::tuple& tensors, const nb::list& others) {
+    nb::list all;
+    for (std::size_t i = 0; i < others.size(); ++i)
+      all.append(tensors[i].is_none() ? nb::object(others[i]) : nb::object(tensors[i]));
+    return nb::tuple(all);
+  });
 }
 
 }  // namespace plica::torch

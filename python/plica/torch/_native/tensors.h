@@ -4,7 +4,8 @@
 
 namespace plica::torch {
 
-// Adds PlainTensors, which runs operators on dense CPU and CUDA tensors without the dispatcher.
+// Adds `on_tensors` and its helpers, which run operators on dense CPU and CUDA tensors without the
+// dispatcher.
 void add_tensors(nanobind::module_& module);
 
 }  // namespace plica::torch

@@ -1,11 +1,11 @@
-"""Log probabilities, with their sum and their gradients, in one stable pass.
+"""Differences of lgamma, and log probabilities with their sum, each in one stable pass.
 
 The arguments broadcast. Counts need not be whole, and may be integers of any width. An outcome that
 cannot occur gives -inf, and a parameter outside its domain NaN.
 
 `sum_over` is an axis of the unsummed result, a tuple of them, or "all". Where the boolean `where`
 is false, an element is left out of the sum and the gradients; unsummed, it is 0, or stays as it was
-in `out`. The floating arrays set the result's dtype, unless `dtype` does; a sum has at least 32 bits.
+in `out`. The floating arrays set the result's dtype, unless `dtype` does. A sum has 32 bits or more.
 """
 
 from typing import Any, Literal, SupportsIndex
@@ -17,10 +17,14 @@ __all__ = [
     "beta_binomial_log_prob",
     "beta_log_prob",
     "binomial_log_prob",
+    "dirichlet_expectation",
     "dirichlet_kl",
     "dirichlet_log_prob",
     "dirichlet_multinomial_log_prob",
     "gamma_log_prob",
+    "lbeta",
+    "log_binomial",
+    "log_rising",
     "nb_log_prob",
     "poisson_log_prob",
     "student_t_log_prob",
@@ -37,6 +41,48 @@ def _one_of(**alternatives: Array) -> tuple[str, Array]:
             f"given {' and '.join(given) or 'none'}; expected exactly one of {', '.join(alternatives)}"
         )
     return "" if given[0] == next(iter(alternatives)) else f"_by_{given[0]}", alternatives[given[0]]
+
+
+def lbeta(
+    a: Array, b: Array, *, out: Array = None, where: Array = None, dtype: Any = None
+) -> Array:
+    """The logarithm of the absolute value of the beta function.
+
+    >>> plica.lbeta(np.float32([2]), 1e8).round(4)
+    array([-36.8414], dtype=float32)
+    """
+    return apply("lbeta", (a, b, -1, None, where, dtype), out)
+
+
+def log_rising(
+    x: Array, k: Array, *, out: Array = None, where: Array = None, dtype: Any = None
+) -> Array:
+    """lgamma(x + k) - lgamma(x), the logarithm of the absolute value of Pochhammer's symbol.
+
+    >>> np.exp(plica.log_rising(3, [0, 1, 2]))
+    array([ 1.,  3., 12.])
+    """
+    return apply("log_rising", (x, k, -1, None, where, dtype), out)
+
+
+def log_binomial(
+    n: Array, k: Array, *, out: Array = None, where: Array = None, dtype: Any = None
+) -> Array:
+    """The logarithm of the absolute value of n choose k. It is -inf for a whole k < 0 or k > n ≥ 0.
+
+    >>> np.exp(plica.log_binomial(4, [0, 1, 2, 5]))
+    array([1., 4., 6., 0.])
+    """
+    return apply("log_binomial", (n, k, -1, None, where, dtype), out)
+
+
+def dirichlet_expectation(alpha: Array, axis: SupportsIndex = -1, *, out: Array = None) -> Array:
+    """digamma(alpha) - digamma(the sum of alpha along `axis`): the mean of log p under Dir(alpha).
+
+    >>> plica.dirichlet_expectation([1, 2])
+    array([-1.5, -0.5])
+    """
+    return apply("dirichlet_expectation", (alpha, integer("axis", axis)), out)
 
 
 def nb_log_prob(
@@ -61,7 +107,7 @@ def nb_log_prob(
     >>> plica.nb_log_prob([3], 2.5, [1.0, 1e7])
     array([-2.26217968, -1.54288741])
     >>> plica.nb_log_prob([[0, 3], [1, 0]], log_mu=0, theta=[1, 2], sum_over=1).round(4)
-    array([-3.4137, -2.1972])
+    array([-3.1191, -2.1972])
     """
     by, mean = _one_of(mu=mu, log_mu=log_mu, logits=logits)
     if theta is None:

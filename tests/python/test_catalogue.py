@@ -1,0 +1,232 @@
+"""Every function gives the same answer through every adapter."""
+
+import inspect
+import math
+
+import dask.array as da
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import xarray as xr
+from scipy import special
+from torch._subclasses import FakeTensorMode
+
+import likelihoods as lk
+import plica
+from arrays import assert_same_bits
+from plica import _known
+from plica._catalogue import FUNCTIONS, OPERATORS
+
+
+def public_call(name):
+    if name in lk.ALL:
+        return lk.ALL[name].call
+    function = getattr(plica, name)
+    return (
+        (lambda x, **keywords: function(3, x, **keywords))
+        if FUNCTIONS[name].takes_order
+        else function
+    )
+
+
+PUBLIC = [name for name in FUNCTIONS if not name.startswith("_")]
+ELEMENTWISE = [name for name in PUBLIC if not FUNCTIONS[name].has_axis]
+
+
+def arguments_of(name, dtype=np.float32):
+    """Valid ones, near the entry's example. The last of several is a Python number."""
+    function, rng = FUNCTIONS[name], np.random.default_rng(0)
+    centres = np.reshape(function.example[0], (function.arity, -1))[:, 0]
+    arrays = [(each + rng.uniform(0.01, 0.2, (4, 3))).astype(dtype) for each in centres]
+    return arrays if len(arrays) == 1 else [*arrays[:-1], float(centres[-1]) + 0.25]
+
+
+def through(wrap, unwrap=np.asarray, transform=lambda function: function):
+    def adapter(function, arguments):
+        arrays = [wrap(each) for each in arguments if isinstance(each, np.ndarray)]
+        numbers = arguments[len(arrays) :]
+        return unwrap(transform(lambda *given: function(*given, *numbers))(*arrays))
+
+    return adapter
+
+
+def with_out(function):
+    return lambda *given: function(*given, out=torch.empty_like(function(*given)))
+
+
+def traced(function):
+    return lambda *given: torch.jit.trace(function, given)(*given)
+
+
+def compiled(function):
+    torch.compiler.reset()
+    return torch.compile(function, fullgraph=True, dynamic=True, backend="eager")
+
+
+ADAPTERS = {
+    "big-endian": through(lambda x: x.astype(x.dtype.newbyteorder(">"))),
+    "tensor": through(torch.tensor),
+    "autograd": through(
+        lambda x: torch.tensor(x, requires_grad=True), lambda x: x.detach().numpy()
+    ),
+    "out": through(torch.tensor, transform=with_out),
+    "vmap": through(torch.tensor, transform=torch.vmap),
+    "jit.trace": through(torch.tensor, transform=traced),
+    "compile": through(torch.tensor, transform=compiled),
+    "jax": through(jax.numpy.asarray),
+    "pandas": through(pd.DataFrame),
+    "xarray": through(lambda x: xr.DataArray(x, dims=("cell", "gene"))),
+    "dask": through(lambda x: da.from_array(x, 2)),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
+@pytest.mark.parametrize("adapter", ADAPTERS)
+@pytest.mark.parametrize("name", PUBLIC)
+def test_one_answer(name, adapter):
+    for dtype in (np.float32,) if adapter == "compile" else (np.float16, np.float32):
+        function, arguments = public_call(name), arguments_of(name, dtype)
+        assert_same_bits(ADAPTERS[adapter](function, arguments), function(*arguments))
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_one_answer_on_a_gpu(gpu, name):
+    import cupy
+
+    function, arguments = public_call(name), arguments_of(name)
+    got = through(cupy.asarray, cupy.asnumpy)(function, arguments)
+    assert_same_bits(
+        through(lambda x: torch.tensor(x).cuda(), lambda x: x.cpu().numpy())(function, arguments),
+        got,
+    )
+    np.testing.assert_allclose(got, function(*arguments), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_derivatives_of_two_orders(torch_device, name):
+    arrays = [
+        np.broadcast_to(each, (4, 3))[: 1 + i % 2]
+        for i, each in enumerate(arguments_of(name, np.float64))
+    ]
+    tensors = [torch.tensor(each, device=torch_device, requires_grad=True) for each in arrays]
+    assert torch.autograd.gradcheck(
+        public_call(name), tensors, check_forward_ad=True, check_batched_grad=False
+    )
+    assert torch.autograd.gradgradcheck(public_call(name), tensors, check_batched_grad=False)
+
+
+@pytest.mark.parametrize("name", ELEMENTWISE)
+def test_a_result_keeps_the_order_of_its_axes(name):
+    x, *others = (torch.tensor(each).flatten()[0] for each in arguments_of(name))
+    image = x.repeat(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
+    others = [each.repeat(3, 1, 1) for each in others]
+    function = public_call(name)
+    assert function(image, *others).stride() == image.stride()
+    assert function(*(each.numpy() for each in (image, *others))).strides == image.numpy().strides
+    with FakeTensorMode(shape_env=torch.fx.experimental.symbolic_shapes.ShapeEnv()) as mode:
+        fake = function(*(mode.from_tensor(each, static_shapes=False) for each in (image, *others)))
+    assert tuple(map(int, fake.stride())) == image.stride()
+
+
+@pytest.mark.parametrize("name", ELEMENTWISE)
+def test_each_behaves_as_a_ufunc(name):
+    function, (x, *others) = public_call(name), arguments_of(name)
+    expected, mask = function(x, *others), np.array([True, False, True])
+    lazy = function(da.from_array(x, 2), *others, where=mask)
+    assert isinstance(lazy, da.Array)
+    assert_same_bits(lazy.compute(), np.where(mask, expected, 0))
+    masked = function(np.ma.array(x, mask=x > x.mean()), *others)
+    assert_same_bits(masked.compressed(), expected[x <= x.mean()])
+    frame = function(pd.DataFrame(x, columns=list("abc")), *others, dtype=np.float64)
+    wide = [each.astype(np.float64) if np.ndim(each) else each for each in (x, *others)]
+    pd.testing.assert_frame_equal(
+        frame, pd.DataFrame(function(*wide), columns=list("abc")), check_exact=True
+    )
+    assert_same_bits(function(x, *others, dtype=np.float64), function(*wide))
+    nullable = function(pd.DataFrame(x).astype("Float32").mask(x == x[0, 0]), *others)
+    assert nullable.isna().sum().sum() == 1
+    assert_same_bits(nullable[1:].to_numpy(np.float32), expected[1:])
+
+
+def test_labels_are_paired_by_name():
+    both = xr.DataArray([[1.0, 2], [3, 4]], dims=("cell", "gene"))
+    cells = xr.DataArray([5.0, 6], dims="cell")
+    expected = plica.lbeta(both.values, cells.values[:, None])
+    xr.testing.assert_identical(plica.lbeta(both, cells), both.copy(data=expected))
+    assert_same_bits(plica.lbeta(both, cells, out=np.empty((2, 2))), expected)
+    kept = plica.lbeta(both, 2, where=cells > 5, out=np.full((2, 2), 7.0))
+    assert kept.tolist() == [[7, 7], plica.lbeta([3, 4], 2).tolist()]
+    total = plica.poisson_log_prob(both, cells, sum_over=1)
+    np.testing.assert_allclose(total, plica.poisson_log_prob(both.values, [[5], [6]]).sum(1))
+    with pytest.raises(ValueError, match=r"b has the axes \('cell',\)"):
+        plica.dirichlet_kl(both, cells)
+    frame = pd.DataFrame(both.values, columns=["p", "q"])
+    assert_same_bits(
+        plica.lbeta(frame, pd.Series({"q": 6.0, "p": 5.0})).to_numpy(),
+        plica.lbeta(both.values, [5, 6]),
+    )
+    assert plica.lbeta(frame.p, np.ones((3, 2))).shape == (3, 2)
+
+
+def test_nullable_integers_keep_their_bits():
+    frame = pd.DataFrame({"a": [2**60 + 1, 1], "b": [2, 3]}, dtype="Int64")
+    assert plica.triu(frame).tolist() == [[2**60 + 1, 2], [0, 3]]
+
+
+@pytest.mark.parametrize("array", [np.array, torch.tensor, jax.numpy.array, xr.DataArray])
+def test_an_array_of_orders(array):
+    orders, x = [[0], [3], [1]], [0.5, 7.0]
+    for n in (orders, array(orders)):
+        np.testing.assert_allclose(
+            plica.polygamma(n, array([x] * 3) if array is not xr.DataArray else x),
+            special.polygamma(orders, x),
+            1e-6,
+        )
+    with pytest.raises(ValueError, match="n is 300"):
+        plica.polygamma([1, 300], array(x))
+
+
+@pytest.mark.parametrize(
+    "adapter", ["tensor", "vmap", "out", "pandas", "dask", "jax", "big-endian"]
+)
+@pytest.mark.parametrize(
+    ("function", "arguments", "right"),
+    [
+        (lambda k: plica.log_binomial(20_000_001.0, k), np.float32([[2e7]]), 16.811243),
+        (lambda a: plica.lbeta(a, 1e39), np.float32([[2]]), -179.60164),
+        (lambda a: plica.lbeta(a, 1e5), np.float16([[2]]), -23.03),
+    ],
+)
+def test_a_number_keeps_its_precision(adapter, function, arguments, right):
+    got = ADAPTERS[adapter](function, [arguments])
+    assert (got.dtype, got[0, 0]) == (arguments.dtype, arguments.dtype.type(right))
+
+
+def test_a_number_is_not_rounded_to_bfloat16_under_vmap():
+    k = torch.tensor([[1000]], dtype=torch.bfloat16)
+    assert torch.vmap(lambda k: plica.log_binomial(1001.0, k))(k).item() == 6.90625
+
+
+@pytest.mark.parametrize(
+    "array",
+    [lambda x: x, torch.tensor, lambda x: torch.tensor(x).to("meta")],
+    ids=["numpy", "cpu", "meta"],
+)
+def test_one_refusal(array):
+    x = array(np.ones((2, 2), np.float16))
+    with pytest.raises(ValueError, match=r"fill is -1e\+09; expected a value that float16 holds"):
+        plica.tril(x, fill=-1e9)
+    assert plica.tril(x, fill=-math.inf).shape == (2, 2)
+    with pytest.raises(TypeError, match="out has dtype int32; expected a floating one"):
+        plica.lbeta(x, x, out=array(np.ones((2, 2), np.int32)))
+
+
+def test_each_entry_has_a_public_function_and_a_case_in_the_check():
+    assert set(FUNCTIONS) <= {each.name for each in _known.CASES}
+    for name in PUBLIC:
+        public = name.partition("_by_")[0].replace("zinb", "nb")
+        assert public in plica.__all__
+        parameters = inspect.signature(getattr(plica, public)).parameters
+        assert set(OPERATORS[name].names[: FUNCTIONS[name].arity]) <= set(parameters)

@@ -1,0 +1,89 @@
+"""torch.distributions with plica's likelihoods behind it."""
+
+import pytest
+import torch
+from torch import distributions as d
+from torch.testing import assert_close
+
+import plica.torch
+
+MAKERS = {
+    "NegativeBinomial": lambda a, b: d.NegativeBinomial(a, logits=b),
+    "NegativeBinomial by probs": lambda a, b: d.NegativeBinomial(a, b / 3),
+    "Poisson": lambda a, b: d.Poisson(a * b),
+    "Binomial": lambda a, b: d.Binomial(9, logits=a - b),
+    "Binomial by probs": lambda a, b: d.Binomial(9, a / (a + b)),
+    "Gamma": d.Gamma,
+    "Chi2": lambda a, b: d.Chi2(a + b),
+    "Beta": d.Beta,
+    "StudentT": lambda a, b: d.StudentT(a, b, a),
+    "Dirichlet": lambda a, b: d.Dirichlet(a * b),
+}
+
+
+def parameters(device):
+    torch.manual_seed(0)
+    return [
+        torch.rand(shape, dtype=torch.float64, device=device).add(1).requires_grad_()
+        for shape in ((2, 1), (3,))
+    ]
+
+
+def calls_plica(function):
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        function()
+    return any(
+        each.name.startswith("plica") and "gamma" not in each.name[-5:] for each in profile.events()
+    )
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_log_prob_is_fused_and_agrees(torch_device, name):
+    given = parameters(torch_device)
+    value = MAKERS[name](*given).sample((4,))
+
+    def step():
+        result = MAKERS[name](*given).log_prob(value)
+        return result, torch.autograd.grad(result.sum(), given)
+
+    stock = step()
+    with plica.torch.enabled(distributions=True):
+        assert calls_plica(step)
+        assert_close(step(), stock)
+        with pytest.raises(ValueError, match="within the support"):
+            MAKERS[name](*given).log_prob(value * torch.nan)
+    with plica.torch.enabled():
+        assert not calls_plica(step)
+
+
+@pytest.mark.parametrize("name", ["Beta", "Dirichlet"])
+def test_divergences(torch_device, name):
+    a, b = parameters(torch_device)
+
+    def step():
+        result = d.kl_divergence(MAKERS[name](a, b), MAKERS[name](b, b))
+        return result, torch.autograd.grad(result.sum(), (a, b))
+
+    stock = step()
+    with plica.torch.enabled(distributions=True):
+        assert calls_plica(step)
+        assert_close(step(), stock)
+    assert not calls_plica(step)
+
+
+def test_values_that_pytorch_gets_wrong():
+    p, q = (d.Dirichlet(torch.tensor(each)) for each in ([1e6, 2e6], [1.1e6, 2.2e6]))
+    with plica.torch.enabled(distributions=True):
+        assert d.kl_divergence(p, q).item() == pytest.approx(0.00234491, rel=1e-5)
+        assert d.Binomial(4e6, 0.3).log_prob(torch.tensor(1.2e6)).item() == pytest.approx(
+            -7.7395172
+        )
+
+
+def test_a_later_enable_turns_nothing_off():
+    stock = d.Gamma.log_prob
+    plica.torch.enable(distributions=True)
+    plica.torch.enable()
+    assert d.Gamma.log_prob is not stock
+    plica.torch.disable()
+    assert d.Gamma.log_prob is stock
