@@ -54,6 +54,9 @@ add_library(plica
   src/cpu/segsum.cpp src/cpu/unfold.cpp src/cpu/unfold_padding.cpp src/cpu/fold.cpp
   src/cpu/fold_padding.cpp)
 add_library(plica::plica ALIAS plica)
+# Most of these files are short, and would spend half their time on the same headers.
+target_precompile_headers(plica PRIVATE <algorithm> <array> <cmath> <functional> <map> <memory>
+  <numeric> <optional> <span> <sstream> <vector>)
 # It runs once for each derivative, and full optimisation would double its build time.
 set_source_files_properties(src/plan/tape.cpp PROPERTIES COMPILE_OPTIONS -O1)
 plica_internal(plica)

@@ -25,7 +25,7 @@ ports:
 	tools/check_install.sh
 	tools/cross_compile.sh
 
-# clang-tidy reads the compile commands that `make test` leaves.
+# clang-tidy reads the compile commands that `make test` leaves, and no precompiled header of GCC's.
 lint: .venv/lint.done
 	clang-format --dry-run --Werror $(CODE)
 	ruff format --check .
@@ -50,7 +50,8 @@ large: .venv/test.done install
 	python -m pytest -m large
 
 INSTALL = pip install --quiet --no-build-isolation --no-deps . -C build-dir=build/make \
-          -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+          -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
+          -C cmake.define.CMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 
 install: .venv/build.done
 	$(INSTALL)

@@ -11,6 +11,7 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
 set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(_core PRIVATE plica ../src)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${PLICA_WERROR}>:-Werror>)
+target_precompile_headers(_core PRIVATE <nanobind/nanobind.h> <algorithm> <sstream> <vector>)
 target_link_libraries(_core PRIVATE plica Python::NumPy ${CMAKE_DL_LIBS})
 if(PLICA_CUDA)
   target_sources(_core PRIVATE plica/_native/cuda_memory.cpp)

@@ -28,7 +28,7 @@ def apply(name: str, arguments: tuple[Any, ...], out: Array) -> Array:
     for like in arguments:
         if type(like) is ndarray:
             result = on_ndarrays(name, arguments, out)
-        elif out is None and hasattr(like, "__torch_function__"):
+        elif out is None and hasattr(type(like), "__torch_function__"):
             import torch
 
             if torch.compiler.is_dynamo_compiling():
@@ -68,7 +68,7 @@ def adapter_for(x: Array) -> Adapter:
 
 def is_proxy(value: Any) -> bool:
     """Whether it stands for a value while torch.fx traces."""
-    return hasattr(value, "__torch_function__") and hasattr(value, "tracer")
+    return hasattr(type(value), "__torch_function__") and hasattr(value, "tracer")
 
 
 def traced_whole(function: Callable[_P, _R]) -> Callable[_P, _R]:
@@ -78,7 +78,7 @@ def traced_whole(function: Callable[_P, _R]) -> Callable[_P, _R]:
     def call(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
         given: tuple[Any, ...] = (*arguments, *keywords.values())
         for each in given:
-            if type(each) is not int and is_proxy(each):
+            if is_proxy(each):
                 return each.__torch_function__(call, (), arguments, keywords)  # type: ignore[no-any-return]
         return function(*arguments, **keywords)
 

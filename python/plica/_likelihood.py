@@ -5,7 +5,8 @@ cannot occur gives -inf, and a parameter outside its domain NaN.
 
 `sum_over` is an axis of the unsummed result, a tuple of them, or "all". Where the boolean `where`
 is false, an element is left out of the sum and the gradients; unsummed, it is 0, or stays as it was
-in `out`. The floating arrays set the result's dtype, unless `dtype` does. A sum has 32 bits or more.
+in `out`. The floating arrays set the result's dtype, unless `dtype` does.
+A sum has at least 32 bits.
 """
 
 from typing import Any, Literal, SupportsIndex
@@ -38,7 +39,8 @@ def _one_of(**alternatives: Array) -> tuple[str, Array]:
     given = [name for name, value in alternatives.items() if value is not None]
     if len(given) != 1:
         raise TypeError(
-            f"given {' and '.join(given) or 'none'}; expected exactly one of {', '.join(alternatives)}"
+            f"given {' and '.join(given) or 'none'}; "
+            f"expected exactly one of {', '.join(alternatives)}"
         )
     return "" if given[0] == next(iter(alternatives)) else f"_by_{given[0]}", alternatives[given[0]]
 
@@ -68,7 +70,7 @@ def log_rising(
 def log_binomial(
     n: Array, k: Array, *, out: Array = None, where: Array = None, dtype: Any = None
 ) -> Array:
-    """The logarithm of the absolute value of n choose k. It is -inf for a whole k < 0 or k > n ≥ 0.
+    """The log of the absolute value of n choose k. It is -inf for a whole k < 0 or k > n ≥ 0.
 
     >>> np.exp(plica.log_binomial(4, [0, 1, 2, 5]))
     array([1., 4., 6., 0.])
@@ -127,7 +129,7 @@ def poisson_log_prob(
     dtype: Any = None,
     out: Array = None,
 ) -> Array:
-    """The log probability of the count `x` at a `rate` ≥ 0, or its logarithm. `x` may be a CSR matrix.
+    """The log probability of the count `x`, which may be CSR, at a `rate` or its logarithm.
 
     >>> plica.poisson_log_prob([0, 3], 2.0)
     array([-2.        , -1.71231793])
@@ -222,7 +224,7 @@ def student_t_log_prob(
     dtype: Any = None,
     out: Array = None,
 ) -> Array:
-    """The log density of Student's t with `df` degrees of freedom. At df = inf it is the normal one.
+    """The log density of Student's t with `df` degrees of freedom, which may be inf.
 
     >>> plica.student_t_log_prob([1.0], [1, np.inf])
     array([-1.83787707, -1.41893853])
@@ -260,7 +262,7 @@ def dirichlet_multinomial_log_prob(
     dtype: Any = None,
     out: Array = None,
 ) -> Array:
-    """The log probability of the counts along `axis`, given their total, at chances from Dir(alpha).
+    """The log probability of the counts along `axis`, given their total, under Dir(alpha).
 
     >>> np.exp(plica.dirichlet_multinomial_log_prob([[2, 1], [0, 1]], [1, 1]))
     array([0.25, 0.5 ])

@@ -1,4 +1,4 @@
-"""pandas, xarray, Dask and masked arrays. A ufunc lets them align labels, keep masks and stay lazy."""
+"""pandas, xarray, Dask and masked arrays. Through a ufunc they keep labels and masks."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -67,7 +67,7 @@ def _across(frame: Any, name: str, series: Any) -> Any:
 
 
 def _call_on_frames(ufunc: Any, names: tuple[str, ...], inputs: list[Any], keywords: Any) -> Any:
-    """pandas pairs no Series with a frame in a ufunc, and loses nullable dtypes beside a second input."""
+    """In a ufunc of several inputs, a frame takes no Series and loses its nullable dtypes."""
     pandas = sys.modules["pandas"]
     first = next(filter(_is_frame, inputs))
     for frame in filter(_is_frame, inputs):
@@ -212,6 +212,8 @@ def over_orders(
     orders, x = _as_arrays((orders, x))
     if np.dtype(_plain_dtype(orders)).kind not in "biu":
         raise TypeError(f"n has dtype {_plain_dtype(orders)}; expected integers")
+    if _outgrows_labels([orders, x]):
+        orders, x = np.asarray(orders), np.asarray(x)
     if isinstance(orders, np.ndarray) and orders.size:
         for extreme in (orders.min(), orders.max()):
             run(function.name, (1.0, int(extreme)), None)

@@ -12,6 +12,7 @@ import torch
 import xarray as xr
 from scipy import special
 from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import likelihoods as lk
 import plica
@@ -47,7 +48,7 @@ def through(wrap, unwrap=np.asarray, transform=lambda function: function):
     def adapter(function, arguments):
         arrays = [wrap(each) for each in arguments if isinstance(each, np.ndarray)]
         numbers = arguments[len(arrays) :]
-        return unwrap(transform(lambda *given: function(*given, *numbers))(*arrays))
+        return unwrap(transform(lambda *given, **out: function(*given, *numbers, **out))(*arrays))
 
     return adapter
 
@@ -57,7 +58,7 @@ def with_out(function):
 
 
 def traced(function):
-    return lambda *given: torch.jit.trace(function, given)(*given)
+    return lambda *given: make_fx(lambda given: function(*given))(given)(given)
 
 
 def compiled(function):
@@ -73,7 +74,7 @@ ADAPTERS = {
     ),
     "out": through(torch.tensor, transform=with_out),
     "vmap": through(torch.tensor, transform=torch.vmap),
-    "jit.trace": through(torch.tensor, transform=traced),
+    "make_fx": through(torch.tensor, transform=traced),
     "compile": through(torch.tensor, transform=compiled),
     "jax": through(jax.numpy.asarray),
     "pandas": through(pd.DataFrame),
@@ -82,7 +83,6 @@ ADAPTERS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
 @pytest.mark.parametrize("adapter", ADAPTERS)
 @pytest.mark.parametrize("name", PUBLIC)
 def test_one_answer(name, adapter):

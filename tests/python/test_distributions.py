@@ -39,6 +39,7 @@ def calls_plica(function):
 
 @pytest.mark.parametrize("name", MAKERS)
 def test_log_prob_is_fused_and_agrees(torch_device, name):
+    d.Distribution.set_default_validate_args(True)  # torch.compile turns it off for good
     given = parameters(torch_device)
     value = MAKERS[name](*given).sample((4,))
 

@@ -44,8 +44,14 @@ def saved_and_loaded(module, x):
     return torch.export.load(file).module()
 
 
+def jit_traced(module, x):
+    if not hasattr(torch.jit, "trace"):
+        pytest.skip("this PyTorch has no jit.trace")
+    return torch.jit.trace(module, x)
+
+
 RECORDERS = {
-    "jit.trace": torch.jit.trace,
+    "jit.trace": jit_traced,
     "export": saved_and_loaded,
     "symbolic_trace": lambda module, x: torch.fx.symbolic_trace(module),
     "make_fx": lambda module, x: make_fx(module, tracing_mode="symbolic")(x),

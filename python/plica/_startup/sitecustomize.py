@@ -1,4 +1,4 @@
-"""`python -m plica run` puts this on its workers' path. It turns plica on once they import PyTorch."""
+"""`python -m plica run` puts this on its workers' path. It turns plica on with PyTorch."""
 
 import importlib
 import importlib.machinery

@@ -289,7 +289,8 @@ def _record_linear(name: str, run: Run, x: Tensor, *others: Any) -> Any:
     for parameter, each in zip(OPERATORS[name].names[1:], others, strict=True):
         if is_differentiated(each):
             raise (TypeError if parameter == "fill" else RuntimeError)(
-                f"{parameter} needs a gradient, which plica does not give; expected {parameter}.detach()"
+                f"{parameter} needs a gradient, which plica does not give; "
+                f"expected {parameter}.detach()"
             )
     return PlicaLinear.apply(name, run, x, *others)  # type: ignore[attr-defined]
 

@@ -1,4 +1,4 @@
-"""What PyTorch must be told of each triangle and window operator. They are linear but for their fill."""
+"""What PyTorch must be told of each triangle and window operator. All are linear but for a fill."""
 
 import math
 from collections.abc import Callable

@@ -27,8 +27,9 @@ _TYPES = {
     "fill": "Scalar",
     "axes": "int[]?",
     "dtype": "ScalarType?",
+    "device": "Device",
 }
-_TRACED_TYPES = _TYPES | {"size": "Tensor", "sizes": "Tensor[]"}
+_TRACED_TYPES = _TYPES | {"size": "Tensor", "sizes": "Tensor[]", "device": "Tensor"}
 
 
 def _parameters(operator: Operator, types: dict[str, str]) -> list[str]:
@@ -39,7 +40,7 @@ def _parameters(operator: Operator, types: dict[str, str]) -> list[str]:
         found[i] += "=-1" if operator.kinds[i] == "integer" else "=None"
     if operator.function is not None:
         found.append("float[]? numbers=None")
-    return found if takes_arrays(operator) else [*found, "Device? device=None"]
+    return found if takes_arrays(operator) else [*found, f"{types['device']}? device=None"]
 
 
 def takes_arrays(operator: Operator) -> bool:
@@ -101,6 +102,8 @@ def _run_traced(operator: Operator, *given: Any) -> Any:
     for i, kind in enumerate(operator.kinds[: len(given)]):
         if kind in ("size", "sizes"):
             values[i] = int(given[i]) if kind == "size" else [int(each) for each in given[i]]
+    if not takes_arrays(operator):
+        values[-1] = given[-1].device
     return getattr(torch.ops.plica, operator.name).default(*values)
 
 

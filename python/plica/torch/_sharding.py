@@ -11,7 +11,7 @@ from plica._catalogue import MOST_ARGUMENTS, OPERATORS, Function, Operator
 
 
 def _along(shape: Any, axes: list[int], axis: int | None, otherwise: Any) -> Any:
-    """The placement of an array whose last axes are `axes` of the elements, if those are cut at `axis`."""
+    """How an array that ends in `axes` of the elements is placed, if those are cut at `axis`."""
     axes = axes[len(axes) - len(shape) :]
     return Shard(axes.index(axis)) if axis in axes and shape[axes.index(axis)] != 1 else otherwise
 

@@ -90,6 +90,12 @@ _CONVERTERS = {
 }
 
 
+def _replicated(number: float, like: Tensor) -> Tensor:
+    """PyTorch 2.11 and older look for a DTensor's mesh in the first argument alone."""
+    is_exact = abs(number) < 1e38 and float(np.float32(number)) == number
+    return like.new_full((), number, dtype=torch.float32 if is_exact else torch.float64)
+
+
 def _as_traced(kind: str, value: Any) -> Any:
     if kind == "sizes":
         return [_as_traced("size", each) for each in value]
@@ -98,10 +104,10 @@ def _as_traced(kind: str, value: Any) -> Any:
 
 def _result(operator: Operator, arguments: tuple[Any, ...], like: Tensor) -> Any:
     overloads = getattr(torch.ops.plica, operator.name)
-    device = () if takes_arrays(operator) else (like.device,)
+    likes = [] if takes_arrays(operator) else [like]
     if torch.jit.is_tracing() and hasattr(overloads, "traced"):
-        return overloads.traced(*map(_as_traced, operator.kinds, arguments), *device)
-    return overloads.default(*_calls.for_schema(operator, arguments), *device)
+        return overloads.traced(*map(_as_traced, operator.kinds, arguments), *likes)
+    return overloads.default(*_calls.for_schema(operator, arguments), *[x.device for x in likes])
 
 
 def _write(operator: Operator, arguments: tuple[Any, ...], out: Any, like: Tensor) -> None:
@@ -143,6 +149,8 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
             operator.names, operator.kinds, operator.filled(arguments), strict=True
         )
     )
+    if type(like).__name__ == "DTensor" and type(arguments[0]) is float:
+        arguments = (_replicated(arguments[0], like), *arguments[1:])
     if out is None:
         return _result(operator, arguments, like)
     _write(operator, arguments, out, like)
