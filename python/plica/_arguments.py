@@ -16,8 +16,10 @@ def _follows_a_shape(value: Any) -> bool:
         return False
     import torch
 
+    from plica.torch._internals import is_tracing
+
     if isinstance(value, torch.Tensor):
-        return torch.jit.is_tracing() and value.dtype == torch.int64 and not value.ndim
+        return is_tracing() and value.dtype == torch.int64 and not value.ndim
     return isinstance(value, torch.SymInt)
 
 

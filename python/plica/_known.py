@@ -25,7 +25,7 @@ def _example(function: Function) -> Case:
     return Case(function.name, tuple(rows), (setting,), value, 8)
 
 
-_TWO_BY_TWO = ([2, 2], [1, 1], [0, 0], [1, 1], [], 0, False)
+_TWO_BY_TWO: tuple[Any, ...] = ([2, 2], [1, 1], [0, 0], [1, 1], [], 0, False)
 _COLUMNS = [[1, 2], [2, 3], [4, 5], [5, 6]]
 _ROOT_PI = math.sqrt(math.pi)
 
@@ -61,11 +61,9 @@ class _Mirrored(_library.NumpyLike):
 
 
 def compute(case: Case, dtype: type, cuda_index: int | None = None) -> NDArray[Any]:
-    arguments = (*(np.array(each, dtype) for each in case.arrays), *case.others)
-    result: NDArray[Any]
+    arguments: tuple[Any, ...] = (*(np.array(each, dtype) for each in case.arrays), *case.others)
     if cuda_index is None:
-        result = _core.call(_library.NumpyLike(), case.name, arguments)
-        return result
+        return np.asarray(_core.call(_library.NumpyLike(), case.name, arguments))
     mirrored = _Mirrored(cuda_index)
     return mirrored.fetch(_core.call(mirrored, case.name, arguments))
 

@@ -189,7 +189,7 @@ def test_an_array_of_orders(array):
 
 
 @pytest.mark.parametrize(
-    "adapter", ["tensor", "vmap", "out", "pandas", "dask", "jax", "big-endian"]
+    "adapter", ["tensor", "vmap", "compile", "pandas", "dask", "jax", "big-endian"]
 )
 @pytest.mark.parametrize(
     ("function", "arguments", "right"),

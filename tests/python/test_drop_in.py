@@ -113,7 +113,8 @@ def test_the_blocks_of_two_threads_may_overlap():
 
 
 def test_one_file_holds_every_private_name_of_pytorchs():
-    private = r"torch(\.\w+)*\._[a-zA-Z]|from torch[\w.]* import _|\b(?!self\b|cls\b|plica)[a-zA-Z]\w*\._[a-z]|_ZN\d"
+    private = r"torch(\.\w+)*\._[a-zA-Z]|from torch[\w.]* import _|"
+    private += r"\b(?!self\b|cls\b|plica)[a-zA-Z]\w*\._[a-z]|_ZN\d"
     root = Path(__file__).parents[2] / "python"
     sources = [each for each in root.rglob("*") if each.suffix in (".py", ".cpp", ".h")]
     texts = {

@@ -1,4 +1,4 @@
-"""The interface of release 0.1 still holds. released.txt lists its functions and PyTorch operators."""
+"""The interface of release 0.1 still holds. released.txt lists its functions and operators."""
 
 import inspect
 import pickle

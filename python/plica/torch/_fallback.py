@@ -86,7 +86,7 @@ def in_our_terms(overload: str, arguments: tuple[Any, ...]) -> tuple[str, tuple[
         # PyTorch's windows have two axes. An empty kernel_size leaves any other count to it.
         pairs = all(len(each) == 2 for each in arguments[1:])
         lists: list[Any] = [each if pairs else [] for each in arguments[1:]]
-        plain = ([], 0, False, False, None) if name == "fold" else ([], 0, False)
+        plain: Any = ([], 0, False, False, None) if name == "fold" else ([], 0, False)
         return name, (arguments[0], *lists, *plain)
     return name, arguments
 

@@ -39,13 +39,18 @@ def outer_levels_enabled() -> Iterator[None]:
         yield
 
 
+def is_tracing() -> bool:
+    """Under torch.jit.trace, which newer versions no longer have."""
+    return not torch.compiler.is_dynamo_compiling() and torch._C._is_tracing()
+
+
 # While any of these is true, something must see whole operators, so no call skips the dispatcher.
 OBSERVERS: tuple[Callable[[], Any], ...] = (
     torch._C._len_torch_dispatch_stack,
     torch._C._is_torch_function_mode_enabled,
     torch._C._are_functorch_transforms_active,
     torch._C._is_tracing,
-    torch.autograd._profiler_enabled,
+    torch._C._autograd._profiler_enabled,
 )
 dual_level = functools.partial(getattr, forward_ad, "_current_level")
 

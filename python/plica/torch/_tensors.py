@@ -11,7 +11,7 @@ from torch import Tensor
 from plica import _arrays, _library
 from plica._arguments import integer
 from plica._catalogue import OPERATORS, Operator
-from plica.torch import _calls
+from plica.torch import _calls, _internals
 from plica.torch._operators import takes_arrays
 
 
@@ -35,14 +35,14 @@ def _as_operand(name: str, x: Any, like: Tensor) -> Any:
         return float(x)
     if _library.is_sparse(x):
         x = _library.compressed_rows(name, x)
-        parts = (
+        starts, columns, values = (
             torch.as_tensor(each, device=like.device) for each in (x.indptr, x.indices, x.data)
         )
         with warnings.catch_warnings():
             warnings.simplefilter(
                 "ignore"
             )  # PyTorch's notes on a tensor that the caller never sees
-            return torch.sparse_csr_tensor(*parts, x.shape, check_invariants=False)  # type: ignore[call-overload]
+            return torch.sparse_csr_tensor(starts, columns, values, x.shape, check_invariants=False)
     raise TypeError(f"{name} is a {type(x).__name__}; expected a tensor or a number")
 
 
@@ -105,7 +105,7 @@ def _as_traced(kind: str, value: Any) -> Any:
 def _result(operator: Operator, arguments: tuple[Any, ...], like: Tensor) -> Any:
     overloads = getattr(torch.ops.plica, operator.name)
     likes = [] if takes_arrays(operator) else [like]
-    if torch.jit.is_tracing() and hasattr(overloads, "traced"):
+    if _internals.is_tracing() and hasattr(overloads, "traced"):
         return overloads.traced(*map(_as_traced, operator.kinds, arguments), *likes)
     return overloads.default(*_calls.for_schema(operator, arguments), *[x.device for x in likes])
 
@@ -116,7 +116,7 @@ def _write(operator: Operator, arguments: tuple[Any, ...], out: Any, like: Tenso
     _check_layout("out", out)
     if not takes_arrays(operator) and out.device != like.device:
         raise ValueError(f"out is on {out.device}; expected the device of like, {like.device}")
-    if torch.jit.is_tracing() and hasattr(getattr(torch.ops.plica, operator.name), "traced"):
+    if _internals.is_tracing() and hasattr(getattr(torch.ops.plica, operator.name), "traced"):
         out.copy_(_result(operator, arguments, like))
         return
     target = out
