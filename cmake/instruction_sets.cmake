@@ -27,3 +27,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   plica_instruction_set(neon 2)
 endif()
+
+# The scalar set spends its time in the C library's fma, so the build need not spend its own.
+set_source_files_properties(src/cpu/vector/formulas.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<STREQUAL:$<TARGET_PROPERTY:NAME>,plica_scalar>:-O1>)
