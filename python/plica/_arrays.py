@@ -16,6 +16,7 @@ Array = Any
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_PLAIN = (int, float, str, list, tuple, type(None))
 
 
 class Adapter(Protocol):
@@ -28,7 +29,7 @@ def apply(name: str, arguments: tuple[Any, ...], out: Array) -> Array:
     for like in arguments:
         if type(like) is ndarray:
             result = on_ndarrays(name, arguments, out)
-        elif out is None and hasattr(type(like), "__torch_function__"):
+        elif out is None and _is_of_torch(like):
             import torch
 
             if torch.compiler.is_dynamo_compiling():
@@ -48,9 +49,9 @@ def apply(name: str, arguments: tuple[Any, ...], out: Array) -> Array:
 
 def adapter_for(x: Array) -> Adapter:
     # torch.compile traces this, and cannot safely read sys.modules.
-    if type(x) is ndarray or isinstance(x, (int, float)):
+    if type(x) is ndarray or isinstance(x, _PLAIN):
         return _numpy
-    if hasattr(x, "__torch_function__"):
+    if _is_of_torch(x):
         import plica.torch._tensors as tensors
 
         return tensors
@@ -66,9 +67,16 @@ def adapter_for(x: Array) -> Adapter:
     return _numpy
 
 
+def _is_of_torch(value: Any) -> bool:
+    # torch.compile in PyTorch 2.10 traces no hasattr on a type, nor on a symbolic number.
+    return not isinstance(value, _PLAIN) and hasattr(value, "__torch_function__")
+
+
 def is_proxy(value: Any) -> bool:
     """Whether it stands for a value while torch.fx traces."""
-    return hasattr(type(value), "__torch_function__") and hasattr(value, "tracer")
+    return type(value).__module__ == "torch.fx.proxy" or (
+        _is_of_torch(value) and "Proxy" in type(value).__name__
+    )
 
 
 def traced_whole(function: Callable[_P, _R]) -> Callable[_P, _R]:

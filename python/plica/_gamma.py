@@ -64,6 +64,8 @@ def _order_by_order(orders: Array, x: Array, out: Array, where: Array, dtype: An
     """For arrays that have no ufuncs: one masked pass for each distinct order."""
     if adapter_for(x) is _numpy:
         x = apply("_product", (x, orders * 0 + 1), None)
+    if where is not None:  # so that no gradient comes back from what is left out
+        x = apply("_product", (x, 1, -1, None, where), None)
     if adapter_for(orders) is _numpy:
         orders = _numpy.as_input("n", orders)
     distinct = sorted({integer("n", each) for each in orders.flatten().tolist()}) or [0]

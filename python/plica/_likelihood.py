@@ -109,7 +109,7 @@ def nb_log_prob(
     >>> plica.nb_log_prob([3], 2.5, [1.0, 1e7])
     array([-2.26217968, -1.54288741])
     >>> plica.nb_log_prob([[0, 3], [1, 0]], log_mu=0, theta=[1, 2], sum_over=1).round(4)
-    array([-3.1191, -2.1972])
+    array([-3.4136, -2.1972])
     """
     by, mean = _one_of(mu=mu, log_mu=log_mu, logits=logits)
     if theta is None:

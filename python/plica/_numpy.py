@@ -1,6 +1,5 @@
 """The adapter for NumPy arrays, and for whatever NumPy can convert."""
 
-import numbers
 from typing import Any
 
 import numpy as np
@@ -25,9 +24,6 @@ def as_input(name: str, x: Any) -> Any:
     if _library.is_sparse(x):
         return _library.compressed_rows(name, x)
     array = _wrapped.values_of(name, x)
-    # Python integers beyond int64, and fractions, come as objects.
-    if array.dtype == object and all(isinstance(each, numbers.Real) for each in array.flat):
-        return array.astype(np.float64)
     return array if _suits_kernels(array) else array.astype(array.dtype.newbyteorder("="))
 
 

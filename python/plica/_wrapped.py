@@ -1,5 +1,6 @@
 """pandas, xarray, Dask and masked arrays. Through a ufunc they keep labels and masks."""
 
+import numbers
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -26,10 +27,12 @@ def _is_frame(value: Any) -> bool:
     return _is_instance(value, "pandas", "DataFrame")
 
 
+def _is_pandas(value: Any) -> bool:
+    return _is_instance(value, "pandas", "DataFrame", "Series")
+
+
 def _is_labelled(value: Any) -> bool:
-    return _is_instance(value, "pandas", "DataFrame", "Series") or _is_instance(
-        value, "xarray", "DataArray"
-    )
+    return _is_pandas(value) or _is_instance(value, "xarray", "DataArray")
 
 
 def _wraps(value: Any) -> bool:
@@ -50,10 +53,27 @@ def _nullable_dtypes(frame: Any) -> list[Any]:
 def values_of(name: str, x: Any) -> NDArray[Any]:
     if _is_masked(x):
         raise TypeError(f"{name} is a masked array; expected a plain one, such as {name}.filled(0)")
-    if not _is_frame(x) or not any(hasattr(each, "numpy_dtype") for each in _nullable_dtypes(x)):
-        return np.asarray(x)
-    # NumPy would make objects of nullable columns.
-    return np.column_stack([np.asarray(column) for _, column in x.items()])
+    if _is_frame(x) and any(hasattr(each, "numpy_dtype") for each in _nullable_dtypes(x)):
+        # NumPy would make objects of nullable columns.
+        return np.column_stack([values_of(name, column) for _, column in x.items()])
+    array = np.asarray(x)
+    # Python integers beyond int64, and fractions, come as objects.
+    if array.dtype == object and all(isinstance(each, numbers.Real) for each in array.flat):
+        return array.astype(np.float64)
+    return array
+
+
+def _with_numbers(name: str, x: Any) -> Any:
+    """No ufunc takes objects or categories, even if they are numbers."""
+    dtypes = x.dtypes if _is_frame(x) else [x.dtype] if _is_labelled(x) else []
+    if all(each.kind != "O" for each in dtypes):
+        return x
+    values = values_of(name, x)
+    if values.dtype == object:
+        raise TypeError(f"{name} has dtype object; expected numbers")
+    if _is_frame(x):
+        return type(x)(values, x.index, x.columns)
+    return type(x)(values, x.index, name=x.name) if _is_pandas(x) else x.copy(data=values)
 
 
 def _across(frame: Any, name: str, series: Any) -> Any:
@@ -99,10 +119,16 @@ def _call(name: str, names: tuple[str, ...], inputs: list[Any], **keywords: Any)
     return getattr(_core, name)(*inputs, **keywords)
 
 
-def _outgrows_labels(inputs: list[Any]) -> bool:
-    """Whether plain arrays make the result larger than the one labelled array among them."""
-    labelled = [each.shape for each in inputs if _is_labelled(each)]
-    return len(labelled) == 1 and np.broadcast_shapes(*map(np.shape, inputs)) != labelled[0]
+def _cannot_keep_labels(inputs: list[Any]) -> bool:
+    """pandas does not mix with xarray, and neither lets a plain array make the result larger."""
+    labelled = list(filter(_is_labelled, inputs))
+    if len(labelled) == 1:
+        return bool(np.broadcast_shapes(*map(np.shape, inputs)) != labelled[0].shape)
+    return len(set(map(_is_pandas, labelled))) > 1
+
+
+def _is_half(dtype: Any) -> bool:
+    return dtype is not None and np.dtype(dtype).name in ("float16", "bfloat16")
 
 
 def _typed_numbers(function: Function, inputs: list[Any], run: Run) -> list[Any]:
@@ -150,9 +176,12 @@ def _check_axes_match(names: tuple[str, ...], inputs: Iterable[Any]) -> None:
             raise ValueError(f"{name} has the axes {dims}; expected the last ones of {longest}")
 
 
-def _as_arrays(values: Iterable[Any]) -> list[Any]:
+def _as_arrays(names: Iterable[str], values: Iterable[Any]) -> list[Any]:
     return [
-        each if _wraps(each) or _library.is_number(each) else np.asarray(each) for each in values
+        _with_numbers(name, each)
+        if _wraps(each) or _library.is_number(each)
+        else values_of(name, each)
+        for name, each in zip(names, values, strict=False)
     ]
 
 
@@ -162,12 +191,14 @@ def apply(operator: Operator, arguments: tuple[Any, ...], out: Any, run: Run) ->
     *given, setting, sum_over, where, dtype = operator.filled(arguments)
     if function.has_axis:
         _check_axes_match(operator.names, (*given, None, None, where))
-    if function.has_axis or any(map(_library.is_sparse, given)):
+    if function.has_axis or any(map(_library.is_sparse, given)) or _is_pandas(out):
         return run(operator.name, arguments, out)
-    inputs = _as_arrays(given)
+    inputs = _as_arrays(operator.names, given)
     into_plain = isinstance(out, np.ndarray) and not _is_masked(out)
-    if _outgrows_labels(inputs) or (into_plain and sum(map(_is_labelled, (*inputs, where))) < 2):
+    if _cannot_keep_labels(inputs) or (into_plain and sum(map(_is_labelled, (*inputs, where))) < 2):
         return run(operator.name, arguments, out)
+    if sum_over is not None:
+        inputs = [x.astype(np.float32) if _is_half(_plain_dtype(x)) else x for x in inputs]
     inputs = _typed_numbers(function, inputs, run)
     if function.takes_order:
         run(function.name, (1.0, setting), None)  # refuses a bad order now, even for lazy arrays
@@ -192,7 +223,8 @@ def with_ufunc(
             raise TypeError(f"where has dtype {_plain_dtype(where)}; expected bool")
     if sum_over is None and _wraps(out):
         return _call(function.name, names, inputs, out=out, where=where, dtype=dtype)
-    terms = _call(function.name, names, inputs, dtype=dtype)
+    rounds_early = sum_over is not None and _is_half(dtype)
+    terms = _call(function.name, names, inputs, dtype=None if rounds_early else dtype)
 
     def masked(values: Any) -> Any:
         return values if where is None else _call("_product", ("x", "where"), [values, where])
@@ -209,10 +241,10 @@ def over_orders(
     function: Function, orders: Any, x: Any, where: Any, dtype: Any, out: Any, run: Run
 ) -> Any:
     """polygamma with an array of orders."""
-    orders, x = _as_arrays((orders, x))
+    orders, x = _as_arrays("nx", (orders, x))
     if np.dtype(_plain_dtype(orders)).kind not in "biu":
         raise TypeError(f"n has dtype {_plain_dtype(orders)}; expected integers")
-    if _outgrows_labels([orders, x]):
+    if _cannot_keep_labels([orders, x]):
         orders, x = np.asarray(orders), np.asarray(x)
     if isinstance(orders, np.ndarray) and orders.size:
         for extreme in (orders.min(), orders.max()):

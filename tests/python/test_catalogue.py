@@ -170,6 +170,40 @@ def test_labels_are_paired_by_name():
     assert plica.lbeta(frame.p, np.ones((3, 2))).shape == (3, 2)
 
 
+@pytest.mark.parametrize("wrap", [pd.Series, xr.DataArray, da.from_array])
+def test_a_mask_removes_nan_and_a_sum_is_not_rounded_early(wrap):
+    x, kept = np.float16([1, np.nan, 3001]), np.array([True, False, True])
+    for sum_over in (None, "all"):
+        expected = plica.poisson_log_prob(x, 2, where=kept, sum_over=sum_over)
+        got = plica.poisson_log_prob(wrap(x), 2, where=kept, sum_over=sum_over)
+        np.testing.assert_allclose(np.asarray(got), expected, rtol=2e-7)
+
+
+def test_a_sum_of_no_terms_ignores_what_out_held():
+    out = np.full(3, np.nan)
+    assert plica.poisson_log_prob(np.empty((0, 3)), 1.0, sum_over=0, out=out).tolist() == [0] * 3
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_numbers_that_pandas_holds_otherwise(dtype):
+    series, expected = pd.Series([3, 4], ["p", "q"], dtype), plica.lgamma([3, 4])
+    pd.testing.assert_series_equal(plica.lgamma(series), pd.Series(expected, ["p", "q"]))
+    assert_same_bits(plica.lgamma(series.to_frame()).to_numpy()[:, 0], expected)
+    assert_same_bits(plica.lbeta(xr.DataArray([1, 2]), series), plica.lbeta([1, 2], [3, 4]))
+    with pytest.raises(TypeError, match="x has dtype object"):
+        plica.lgamma(pd.Series(["a", "b"], dtype=dtype))
+    with pytest.raises(TypeError, match="out is a Series"):
+        plica.lgamma(series, out=pd.Series([0.0, 0.0]))
+
+
+def test_no_nan_comes_from_what_has_no_tangent_or_is_masked():
+    x, alpha = torch.tensor([0.0, 1.0]), torch.tensor([0.5, 2.0])
+    along = torch.tensor([0.0, 1.0])
+    assert torch.func.jvp(lambda x: plica.dirichlet_log_prob(x, alpha), (x,), (along,))[1] == 1
+    total = lambda x: plica.polygamma([1, 2], x, where=x > 0).sum()  # noqa: E731
+    assert torch.func.grad(total)(x)[0] == 0
+
+
 def test_nullable_integers_keep_their_bits():
     frame = pd.DataFrame({"a": [2**60 + 1, 1], "b": [2, 3]}, dtype="Int64")
     assert plica.triu(frame).tolist() == [[2**60 + 1, 2], [0, 3]]

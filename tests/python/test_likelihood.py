@@ -128,6 +128,21 @@ def test_limits_and_the_domain(full_device, dtype, function, arguments, right):
         ).all()
 
 
+@pytest.mark.parametrize(
+    ("function", "arguments", "right"),
+    [
+        (plica.dirichlet_kl, ([0.5, 1e300], [3, 3]), 2072.7618),
+        (plica.dirichlet_kl, ([1.7e308, 1e20], [1, 1e-300]), 712.382),
+        (plica.nb_log_prob, (0, 1e151, 1e151), -6.931472e150),
+        (plica.nb_log_prob, (0, 1e150, 4e150, -INF), -8.925742e149),
+        (plica.gamma_log_prob, (1 + 2**-47, 2.0**100, 2.0**100), 1.7384205),
+    ],
+)
+def test_huge_parameters(full_device, function, arguments, right):
+    got = full_device.call(function, *(np.array([each], np.float64) for each in arguments))
+    np.testing.assert_allclose(got, right, rtol=1e-6)
+
+
 @both_widths
 @pytest.mark.parametrize(
     ("function", "peer"),

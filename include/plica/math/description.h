@@ -15,6 +15,7 @@ struct Domain {
   Interval in_double;  // where tier 2 serves
   bool takes_zero = false;  // both tiers serve 0 as well
   bool is_outcome = false;
+  bool takes_nan = false;  // tier 3 is asked about it
 };
 
 inline constexpr double kInfinity = __builtin_inf();

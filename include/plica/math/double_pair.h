@@ -62,6 +62,9 @@ PLICA_RARE DoublePair pair_lgamma(DoublePair x) {
   return (x + 0.5) * pair_log(z) - z - pair_log(x) + constant + lgamma_remainder(1 / z.high);
 }
 
+// From here on that error exceeds what a stable formula loses in plain doubles.
+inline constexpr double kBeyondPairs = 0x1p50;
+
 // weight log x, and 0 for a weight of 0.
 PLICA_FN DoublePair pair_xlogy(DoublePair weight, DoublePair x) {
   return weight.high == 0 ? DoublePair(0) : weight * pair_log(x);

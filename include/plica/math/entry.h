@@ -33,12 +33,10 @@ inline constexpr double kDiscreteSize = 0.75;
 struct Entry {
   static constexpr Bound kBound = {32, 32, true};
   static constexpr bool kWorksInDouble = false;  // there is no tier 1
-  static constexpr bool kSubtractsCounts =
-      false;  // so integers that a float would round need double
+  static constexpr bool kSubtractsCounts = false;  // so long integers need double
   static constexpr bool kHasAxis = false;
   static constexpr bool kReduces = false;
-  static constexpr bool kIsDiscrete =
-      false;  // if not, a row's size counts against max(|result|, 1)
+  static constexpr bool kIsDiscrete = false;  // if not, a row's error is in ULP of at least 1
   static constexpr bool kIsPolygamma = false;
   static constexpr bool kTakesOrder = false;  // from the caller, in place of kOrder
   static constexpr int kOrder = 0;

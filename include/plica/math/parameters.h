@@ -21,6 +21,7 @@ PLICA_FN Exponentiated<F> exponentiated(F logarithm) {
 
 struct Mean {
   static constexpr Domain kDomain = kNotNegative;
+  static constexpr double kNegligible = 0x1p200;  // beside kBroad.most, even when squared
 
   template <class F>
   static PLICA_FN Exponentiated<F> of(F mean) {
@@ -47,6 +48,7 @@ struct Mean {
 
 struct LogMean {
   static constexpr Domain kDomain = kLogarithm;
+  static constexpr double kNegligible = 138;
 
   template <class F>
   static PLICA_FN Exponentiated<F> of(F log_mean) {

@@ -30,12 +30,13 @@ PLICA_FN auto tier_takes(const F* in) {
   }
 }
 
-// Whether all parameters, or else all outcomes, lie in their domains. No NaN does.
+// Whether all parameters, or else all outcomes, lie in their domains.
 template <class Function, bool Outcomes, class F, int Index = 0>
 PLICA_FN auto in_domains(const F* in) {
   constexpr Domain kDomain = Function::kDomains[Index];
   constexpr Interval kInterval = kDomain.is_outcome == Outcomes ? kDomain.valid : kWholeLine;
-  const auto inside = is_between(in[Index], kInterval.least, kInterval.most);
+  const auto inside =
+      is_between(kDomain.takes_nan ? F(0) : in[Index], kInterval.least, kInterval.most);
   if constexpr (Index + 1 < kArity<Function>) {
     return inside && in_domains<Function, Outcomes, F, Index + 1>(in);
   }

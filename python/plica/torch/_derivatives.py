@@ -137,7 +137,8 @@ def _row_tangent(function: Function, arguments: Sequence[Any], tangents: Sequenc
     ]
     ones = torch.ones((), device=device_among(tuple(arguments))).expand(shape).select(axis, 0)
     slopes = _gradients(function, (*inputs, axis, None, where, dtype), ones, given)
-    terms: Any = sum(s * t for s, t in zip(slopes, tangents, strict=False) if t is not None)
+    pairs = zip(slopes, tangents, strict=False)
+    terms: Any = sum(call("_product", s, t, -1) for s, t in pairs if t is not None)
     return _summed(function, arguments, terms.sum(axis))
 
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plica/math/deviance.h"
+#include "plica/math/tiers.h"
 
 namespace plica::math {
 
@@ -31,6 +32,7 @@ struct GammaDensity : Elementwise {
     const DoublePair a = in[1];
     if (in[0] == 0 && in[1] != 1) return at_boundary(in[1] - 1);
     if (in[2] * in[0] == kInfinity) return -kInfinity;
+    if (in[1] > kBeyondPairs && tier_takes<GammaDensity>(in)) return value(in).value;
     return (a * pair_log(in[2]) + pair_xlogy(a - 1, in[0]) - DoublePair(in[2]) * in[0] -
             pair_lgamma(a))
         .high;
@@ -68,6 +70,7 @@ struct BetaDensity : Elementwise {
     const DoublePair b = in[2];
     if (in[0] == 0 && in[1] != 1) return at_boundary(in[1] - 1);
     if (in[0] == 1 && in[2] != 1) return at_boundary(in[2] - 1);
+    if (in[1] + in[2] > kBeyondPairs && tier_takes<BetaDensity>(in)) return value(in).value;
     return (pair_xlogy(a - 1, in[0]) + pair_xlogy(b - 1, two_sum(1.0, -in[0])) +
             pair_lgamma(a + b) - pair_lgamma(a) - pair_lgamma(b))
         .high;

@@ -110,11 +110,30 @@ struct DirichletKl : AlongAxis {
     }
   };
 
+  // The same terms by logarithms, since their ratios may not fit in a double.
+  static PLICA_RARE double far_term(double a, double b, DoublePair total, DoublePair b_total) {
+    const double surplus = (DoublePair(a) / total * b_total - b).high;
+    const double log_ratio = (log(a) - log(total.high)) - (log(b) - log(b_total.high));
+    const double deviance = abs(surplus) < b / 2
+                                ? -b * log1p(surplus / b, 1 + surplus / b).nonlinear
+                                : surplus - b * log_ratio;
+    return deviance + b * (log1p_of_ratio(1, b) - log1p_of_ratio(1, a)) +
+           (log1p(b) - log1p(a)) / 2 - (log(b) - log(a)) + (b - a) / a +
+           (lgamma_remainder(1 / (b + 1)) - lgamma_remainder(1 / (a + 1))) +
+           (b - a) * digamma_remainder(1 / (a + 1));
+  }
+
   template <class Read>
   static PLICA_FN double careful(I64 length, const Read& read) {
     const DoublePair total = pair_total(length, read, 0);
+    const DoublePair b_total = pair_total(length, read, 1);
+    if (max(total.high, b_total.high) > kBeyondPairs) {
+      double sum = -far_term(total.high, b_total.high, total.high, b_total.high);
+      for (I64 i = 0; i < length; ++i) sum += far_term(read(0, i), read(1, i), total, b_total);
+      return max(0.0, sum);
+    }
     const DoublePair log_end = pair_log(total + 1);
-    DoublePair sum = pair_lgamma(total) - pair_lgamma(pair_total(length, read, 1));
+    DoublePair sum = pair_lgamma(total) - pair_lgamma(b_total);
     for (I64 i = 0; i < length; ++i) {
       const double a = read(0, i);
       const double b = read(1, i);

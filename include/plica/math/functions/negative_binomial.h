@@ -18,7 +18,7 @@ struct CountsByMean {
   F over_total;
   Chances<F> chances;
 
-  // Past the clamp, the distribution is Poisson's to the last bit.
+  // Past the clamp, and for a negligible mean, the distribution is Poisson's to the last bit.
   PLICA_FN CountsByMean(F parameter, F unclamped)
       : given(Given::of(parameter)),
         mu(given.value),
@@ -69,6 +69,7 @@ template <class Given>
 struct ByMean {
   static constexpr Domain kDomain = Given::kDomain;
   static constexpr Domain kThetaDomain = kPositiveOrInfinite;
+  static constexpr double kNegligible = Given::kNegligible;
 
   template <class F>
   using Counts = CountsByMean<Given, F>;
@@ -80,6 +81,7 @@ struct ByMean {
 struct ByLogits {
   static constexpr Domain kDomain = kLogarithm;
   static constexpr Domain kThetaDomain = kNotNegative;  // at 0, as in PyTorch, every count is 0
+  static constexpr double kNegligible = -kInfinity;
 
   template <class F>
   using Counts = CountsByLogits<F>;
@@ -100,6 +102,16 @@ struct NegativeBinomial : Elementwise {
 
   template <class F>
   using Counts = typename By::template Counts<F>;
+
+  template <class F>
+  static PLICA_FN auto is_usual(const F* in) {
+    if constexpr (kWide<F>) {
+      return in[2] <= F(kBroad.most) ||
+             (in[0] < F(Mean::kNegligible) && in[1] < F(By::kNegligible));
+    } else {
+      return Elementwise::is_usual(in);
+    }
+  }
 
   struct Shortcut : AtZero {
     static constexpr unsigned kSlopes = 6;
@@ -131,7 +143,8 @@ struct NegativeBinomial : Elementwise {
     if (theta == 0) return x == 0 ? 0 : -kInfinity;
     const double mu = By::mean(in);
     const double log_mu = By::log_mean(in);
-    if (theta > kBroad.most || log_mu == kInfinity) return plain_poisson(x, mu, log_mu);
+    if (theta == kInfinity || log_mu == kInfinity || (theta > kBroad.most && is_usual(in)))
+      return plain_poisson(x, mu, log_mu);
     const double odds = mu / theta;
     const double logit = log_mu - log(theta);
     const double at_zero =
@@ -162,6 +175,11 @@ struct ZeroInflated : Elementwise {
   using Plain = NegativeBinomial<By>;
 
   static constexpr Domain kDomains[] = {kCount, By::kDomain, By::kThetaDomain, kLogarithm};
+
+  template <class F>
+  static PLICA_FN auto is_usual(const F* in) {
+    return Plain::is_usual(in);
+  }
 
   struct Shortcut : AtZero {
     static constexpr unsigned kSlopes = 14;

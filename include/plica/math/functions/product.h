@@ -7,13 +7,16 @@
 namespace plica::math {
 
 struct Product : Elementwise {
-  static constexpr Domain kDomains[] = {kAny, kAny};
+  static constexpr Domain kDomains[] = {{kWholeLine, kWholeLine, kWholeLine, false, false, true},
+                                        kAny};
   static constexpr Example kExample = {{2, 3}, 6};
 
   template <class F>
   static PLICA_FN F value(const F* in) {
     return select(in[1] == F(0), F(0), in[0] * in[1]);
   }
+
+  static PLICA_FN double careful(const double* in) { return value(in); }
 
   template <class F>
   static PLICA_FN void slopes(const F* in, F* out, unsigned /*wanted*/) {
