@@ -43,22 +43,24 @@ add_library(plica
   src/ops/checks.cpp src/ops/context.cpp src/ops/view.cpp
   src/ops/functions.cpp src/ops/function_arguments.cpp src/ops/function_passes.cpp src/ops/gamma.cpp
   src/ops/triangle.cpp src/ops/window.cpp src/ops/window_geometry.cpp
-  src/ops/operators.cpp src/ops/linear_operators.cpp src/ops/fill.cpp
+  src/ops/reduction.cpp src/ops/tiles.cpp src/ops/filter.cpp
+  src/ops/operators.cpp src/ops/triangle_operators.cpp src/ops/window_operators.cpp src/ops/fill.cpp
   src/plan/axes.cpp src/plan/overlap.cpp src/plan/grid.cpp src/plan/launches.cpp
-  src/plan/window_layouts.cpp
+  src/plan/window_layouts.cpp src/plan/segments.cpp
   src/plan/catalogue.cpp src/plan/formula.cpp src/plan/formula_grid.cpp src/plan/strides.cpp
   src/plan/tape.cpp src/plan/gamma.cpp src/plan/triangle.cpp src/plan/window.cpp
   src/cpu/convert.cpp src/cpu/kernels.cpp src/cpu/thread_pool.cpp
   src/cpu/careful.cpp src/cpu/elements.cpp src/cpu/rows.cpp src/cpu/operands.cpp src/cpu/totals.cpp
   src/cpu/gamma.cpp src/cpu/triangle.cpp src/cpu/packing.cpp
   src/cpu/segsum.cpp src/cpu/unfold.cpp src/cpu/unfold_padding.cpp src/cpu/fold.cpp
-  src/cpu/fold_padding.cpp)
+  src/cpu/converted_sums.cpp src/cpu/blend.cpp src/cpu/filter.cpp)
 add_library(plica::plica ALIAS plica)
 # Most of these files are short, and would spend half their time on the same headers.
 target_precompile_headers(plica PRIVATE <algorithm> <array> <cmath> <functional> <map> <memory>
   <numeric> <optional> <span> <sstream> <vector>)
 # It runs once for each derivative, and full optimisation would double its build time.
-set_source_files_properties(src/plan/tape.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(src/plan/tape.cpp PROPERTIES
+  COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 plica_internal(plica)
 target_compile_features(plica PUBLIC cxx_std_20)
 target_include_directories(plica PUBLIC

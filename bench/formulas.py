@@ -140,7 +140,7 @@ def _weighted_mean(columns: Tensor, weight: Tensor) -> Tensor:
     return total / functional.fold(weights.expand(-1, columns.shape[-1]), 1024, 64, stride=32)
 
 
-def _segsum(x: Tensor) -> Tensor:
+def plain_segsum(x: Tensor) -> Tensor:
     below = torch.ones(x.shape[-1], x.shape[-1], dtype=torch.bool, device=x.device).tril
     terms = x[..., None].expand(*x.shape, x.shape[-1]).masked_fill(~below(-1), 0)
     return terms.cumsum(-2).masked_fill(~below(), -math.inf)
@@ -231,6 +231,6 @@ def extensions(gpu: bool) -> list[Case]:
             lambda v: plica.tril_unpack(v, 27, 27, -1),
             1,
         ),
-        ("segsum T=256", [_normal(128 * more, 256)], _segsum, plica.segsum, 1),
+        ("segsum T=256", [_normal(128 * more, 256)], plain_segsum, plica.segsum, 1),
     ]
     return [_case("extension", *row) for row in table]

@@ -6,4 +6,4 @@ add_custom_command(OUTPUT metal_source.cpp
           -P ${CMAKE_CURRENT_LIST_DIR}/assemble_shader.cmake
   DEPENDS ${shader_parts} ${CMAKE_CURRENT_LIST_DIR}/assemble_shader.cmake)
 target_sources(plica PRIVATE metal_source.cpp
-  src/metal/location.cpp src/metal/gamma.cpp src/metal/triangle.cpp src/metal/window.cpp)
+  src/metal/launch.cpp src/metal/gamma.cpp src/metal/triangle.cpp src/metal/window.cpp)

@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,11 +33,14 @@ PLICA_API void* address_of(Location location);
 /// One call of dispatchThreads, with any size of threadgroup.
 struct Launch {
   std::string kernel;
-  std::vector<std::byte> arguments;      ///< for setBytes at index 0; a multiple of 8, below 4 KB
-  Location in;                           ///< index 1
-  Location out;                          ///< index 2
+  std::vector<std::byte> arguments;  ///< for setBytes at index 0; a multiple of 8, below 4 KB
+  Location in;  ///< these two can stand for `buffers` where it has two, but may then alias
+  Location out;
   std::span<const std::uint16_t> table;  ///< index 3, unless empty; never changes or goes away
   std::uint32_t threads;
+  /// From index 1 on. No buffer comes twice, because Metal's arguments must not alias. Where there
+  /// is none, bind a spare buffer of any size, and a different one each time.
+  std::vector<std::optional<Location>> buffers{};
 };
 
 }  // namespace plica::metal

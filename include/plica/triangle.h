@@ -60,9 +60,14 @@ PLICA_API void tril_unpack(const ConstView& v, std::int64_t rows, std::int64_t c
                            std::int64_t diagonal, const Fill& fill, const View& out,
                            const Context& context = {});
 
-/// From floating (..., T) to (..., T, T): x[j + 1] + ... + x[i], added in that order, where i >= j,
-/// and -inf above. The 16-bit floats are summed in float32.
+/// From floating (..., T) to (..., T, T): x[j + 1] + ... + x[i] where i >= j, and -inf above. A sum
+/// is within 2 ULP of the sum of its terms' magnitudes.
 PLICA_API void segsum(const ConstView& x, const View& out, const Context& context = {});
+
+/// The gradient of x, from that of the result. What lies on and above the diagonal has no effect.
+/// On a GPU, the context needs a workspace of segsum_backward_workspace() bytes.
+PLICA_API void segsum_backward(const ConstView& grad, const View& out, const Context& context = {});
+PLICA_API std::size_t segsum_backward_workspace(const ConstView& grad);
 
 /// Writes the rows, then the columns, of the positions on and above `offset`, in row-major order.
 /// `out` is int64 or int32.
@@ -82,6 +87,7 @@ PLICA_API Dims triu_unpack_shape(const ConstView& v, std::int64_t rows, std::int
 PLICA_API Dims tril_unpack_shape(const ConstView& v, std::int64_t rows, std::int64_t cols,
                                  std::int64_t diagonal);
 PLICA_API Dims segsum_shape(const ConstView& x);
+PLICA_API Dims segsum_backward_shape(const ConstView& grad);
 PLICA_API Dims triu_indices_shape(std::int64_t rows, std::int64_t cols, std::int64_t offset,
                                   DType dtype = DType::int64);
 PLICA_API Dims tril_indices_shape(std::int64_t rows, std::int64_t cols, std::int64_t offset,

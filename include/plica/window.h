@@ -19,6 +19,14 @@ enum class WindowLayout : std::uint8_t {
   patches,  ///< (N, L, C, *kernel_size)
 };
 
+/// What becomes of the end of an axis that the windows do not reach. Under the last two rules, an
+/// axis shorter than a window is first extended on its far side. Such padding may be of any width.
+enum class Edge : std::uint8_t {
+  drop,
+  shift,  ///< one more window ends where the axis does
+  pad,    ///< the far side is extended until one more window fits
+};
+
 /// The windows slide over the last one, two or three axes: as many as `kernel_size` has values.
 /// Each other list holds as many values, or one for all.
 struct Window {
@@ -29,19 +37,42 @@ struct Window {
   Dims padding_after{};  ///< if empty, as much as `padding` puts before
   PaddingMode padding_mode = PaddingMode::zeros;
   WindowLayout layout = WindowLayout::columns;
+  Edge edge = Edge::drop;
+  /// If it is the image's last axis, the image is (N, *size, C), and patches are
+  /// (N, L, *kernel_size, C). Columns stay as they are.
+  std::optional<std::int64_t> channel_axis{};
 };
 
 enum class Reduce : std::uint8_t {
   sum,
-  mean,  ///< the sum over the summed weights, or 0 where those are 0
+  mean,           ///< the sum over the summed weights, or 0 where those are 0
+  least_squares,  ///< likewise over the summed squares of the weights
 };
 
-/// How overlaps combine. A weight or a mean needs floating or complex windows.
+/// How overlaps combine. Of the weighted ones, only the mean gives integers. It rounds to nearest
+/// even.
 struct Reduction {
   Reduce reduce = Reduce::sum;
-  /// Multiplies each window, and has its shape. It is float64 for windows of float64 or complex128,
-  /// and float32 for the others.
+  /// Multiplies each window, and has its shape. Its dtype is weight_dtype().
   std::optional<ConstView> weight{};
+  /// The result's, if it is not that of the windows.
+  std::optional<DType> dtype{};
+};
+
+/// What weighted sums are made in: float64 if either dtype has that precision, or the result is
+/// integers of more than 16 bits, and else float32.
+PLICA_API DType weight_dtype(DType windows, DType result);
+
+/// Where frames lie in a signal.
+struct Framing {
+  std::int64_t step;
+  /// The signal's, which must give as many frames under `edge`. By default the last frame ends it.
+  std::optional<std::int64_t> length;
+  Edge edge;
+
+  explicit Framing(std::int64_t between, std::optional<std::int64_t> total = {},
+                   Edge rule = Edge::drop)
+      : step(between), length(total), edge(rule) {}
 };
 
 /// Copies each window of the image `x` to `out`.
@@ -63,6 +94,9 @@ PLICA_API void unfold_backward(const ConstView& grad, const Dims& input_sizes, s
 /// Adds up frames that start `step` apart: (..., count, size) to (..., (count - 1) step + size).
 PLICA_API void overlap_add(const ConstView& frames, std::int64_t step, const Reduction& reduction,
                            const View& out, const Context& context = {});
+PLICA_API void overlap_add(const ConstView& frames, const Framing& framing,
+                           const Reduction& reduction, const View& out,
+                           const Context& context = {});
 
 /// The shapes of the results, after checking the arguments.
 PLICA_API Dims unfold_shape(const ConstView& x, const Window& window);
@@ -71,6 +105,8 @@ PLICA_API Dims fold_shape(const ConstView& cols, const Dims& output_size, const 
 PLICA_API Dims unfold_backward_shape(const ConstView& grad, const Dims& input_sizes,
                                      std::int64_t dim, std::int64_t size, std::int64_t step);
 PLICA_API Dims overlap_add_shape(const ConstView& frames, std::int64_t step,
+                                 const Reduction& reduction = {});
+PLICA_API Dims overlap_add_shape(const ConstView& frames, const Framing& framing,
                                  const Reduction& reduction = {});
 
 }  // namespace plica

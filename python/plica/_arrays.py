@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, ParamSpec, Protocol, TypeVar
 
 from numpy import ndarray
@@ -20,8 +21,19 @@ _PLAIN = (int, float, str, list, tuple, type(None))
 
 
 class Adapter(Protocol):
+    WRITES: bool  # whether its arrays can be written to
+
     def apply(self, name: str, arguments: tuple[Any, ...], out: Array, like: Array) -> Array:
         """Run an operator. `like` is an array of the adapter's own kind."""
+
+    def to_host(self, array: Array) -> Any:
+        """As a NumPy array."""
+
+    def adopt(self, array: Array, like: Array) -> Array:
+        """A NumPy array, or one of its own, on the device of `like`."""
+
+    def without_gradients(self, x: Array, out: Array) -> AbstractContextManager[Any]:
+        """For work on `x` that records none."""
 
 
 def apply(name: str, arguments: tuple[Any, ...], out: Array) -> Array:
@@ -65,6 +77,12 @@ def adapter_for(x: Array) -> Adapter:
 
         return _jax
     return _numpy
+
+
+def moved(array: Array, like: Array) -> Array:
+    """As an array of the kind and on the device of `like`."""
+    source, target = adapter_for(array), adapter_for(like)
+    return target.adopt(array if source is target else source.to_host(array), like)
 
 
 def _is_of_torch(value: Any) -> bool:

@@ -6,6 +6,7 @@ from plica import _core
 
 MOST_ARGUMENTS = 4
 ARRAYS = ("operand", "array", "optional_array")
+DEFAULTS = {"size": -1, "integer": -1, "flag": False, "choice": 0}  # the other kinds have None
 
 
 class Function(NamedTuple):
@@ -26,12 +27,13 @@ class Operator(NamedTuple):
     names: tuple[str, ...]  # of the parameters
     kinds: tuple[str, ...]
     required: int
+    is_internal: bool
     function: Function | None  # None for the triangle and window operators
 
     def filled(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """With the defaults of what was left out."""
         left_out = self.kinds[len(arguments) :]
-        return (*arguments, *[-1 if kind == "integer" else None for kind in left_out])
+        return (*arguments, *[DEFAULTS.get(kind) for kind in left_out])
 
     def gives_gradients(self) -> bool:
         return self.names[-1] == "wanted"
@@ -39,9 +41,11 @@ class Operator(NamedTuple):
 
 def _described() -> dict[str, Operator]:
     found = {}
-    for name, parameters, required, facts in _core.operators():
+    for name, parameters, required, is_internal, facts in _core.operators():
         names, kinds = zip(*parameters, strict=True)
-        found[name] = Operator(name, names, kinds, required, facts and Function(**facts))
+        found[name] = Operator(
+            name, names, kinds, required, is_internal, facts and Function(**facts)
+        )
     return found
 
 

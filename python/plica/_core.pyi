@@ -42,14 +42,13 @@ class Location:
 class Launch:
     kernel: str
     arguments: bytes
-    source: Location
-    target: Location
+    buffers: list[Location | None]  # None asks for a spare one
     threads: int
     table: bytes
     table_id: int  # 0 without a table
 
 # There is also a ufunc for each elementwise function, under its name.
-def operators() -> list[tuple[str, list[tuple[str, str]], int, Any]]: ...
+def operators() -> list[tuple[str, list[tuple[str, str]], int, bool, Any]]: ...
 def call(
     library: Any, name: str, arguments: tuple[Any, ...], out: Any = None, like: Any = None
 ) -> Any: ...

@@ -1,5 +1,6 @@
 """The adapter for CuPy arrays. Work goes on the current stream of the array's device."""
 
+import contextlib
 import numbers
 from typing import Any
 
@@ -23,6 +24,7 @@ class _Cupy(_library.NumpyLike):
         return int(cupy.cuda.get_current_stream().ptr)
 
 
+WRITES = True
 _LIBRARY = _Cupy()
 
 
@@ -64,3 +66,16 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
         if target is not out:
             cupy.copyto(out, target)
         return out
+
+
+def to_host(array: Any) -> Any:
+    return array.get()
+
+
+def adopt(array: Any, like: Any) -> Any:
+    with like.device:
+        return cupy.asarray(array)
+
+
+def without_gradients(x: Any, out: Any) -> contextlib.nullcontext[None]:
+    return contextlib.nullcontext()

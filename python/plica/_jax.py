@@ -1,5 +1,6 @@
 """The adapter for JAX arrays. They cannot be written to, so the work goes through NumPy."""
 
+import contextlib
 from typing import Any
 
 import jax
@@ -7,17 +8,26 @@ import numpy as np
 
 from plica import _numpy
 
+WRITES = False
 
-def _on_host(x: Any) -> Any:
-    if isinstance(x, jax.core.Tracer):
+
+def to_host(array: Any) -> Any:
+    if isinstance(array, jax.core.Tracer):
         raise TypeError(
             "an argument is being traced by JAX; expected an array outside jit, grad and vmap"
         )
-    return np.asarray(x) if isinstance(x, jax.Array) else x
+    return np.asarray(array) if isinstance(array, jax.Array) else array
 
 
 def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
     if out is not None:
         raise TypeError("out is given; expected none, because JAX arrays cannot be written to")
-    result = _numpy.run(name, tuple(map(_on_host, arguments)), None)
-    return jax.device_put(result, like.sharding if len(like.devices()) == 1 else None)
+    return adopt(_numpy.run(name, tuple(map(to_host, arguments)), None), like)
+
+
+def adopt(array: Any, like: Any) -> Any:
+    return jax.device_put(array, like.sharding if len(like.devices()) == 1 else None)
+
+
+def without_gradients(x: Any, out: Any) -> contextlib.nullcontext[None]:
+    return contextlib.nullcontext()

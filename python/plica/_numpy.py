@@ -1,5 +1,6 @@
 """The adapter for NumPy arrays, and for whatever NumPy can convert."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from plica import _core, _library, _wrapped
 from plica._catalogue import ARRAYS, OPERATORS
 
+WRITES = True
 library = _library.NumpyLike()
 
 
@@ -64,3 +66,15 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
     if OPERATORS[name].function and _wrapped.any_wraps((*arguments, out)):
         return _wrapped.apply(OPERATORS[name], arguments, out, run)
     return run(name, arguments, out)
+
+
+def to_host(array: Any) -> Any:
+    return _wrapped.values_of("x", array)
+
+
+def adopt(array: Any, like: Any) -> Any:
+    return as_input("an array", array)
+
+
+def without_gradients(x: Any, out: Any) -> contextlib.nullcontext[None]:
+    return contextlib.nullcontext()

@@ -6,15 +6,16 @@ from plica import _arguments
 from plica._arguments import Integers, Padding, choice, integer, integers, per_axis
 from plica._arrays import Array, apply, traced_whole
 
-__all__ = ["fold", "overlap_add", "unfold", "unfold_backward"]
+__all__ = ["fold", "local_filter", "overlap_add", "unfold", "unfold_backward"]
 
 PaddingMode = Literal["zeros", "reflect", "replicate", "circular"]
 Layout = Literal["columns", "patches"]
-Reduce = Literal["sum", "mean"]
-_MODES, _LAYOUTS, _REDUCTIONS = map(get_args, (PaddingMode, Layout, Reduce))
+Reduce = Literal["sum", "mean", "least_squares"]
+Edge = Literal["drop", "shift", "pad"]
+_MODES, _LAYOUTS, _REDUCTIONS, _EDGES = map(get_args, (PaddingMode, Layout, Reduce, Edge))
 
 
-def _window(
+def arguments(
     kernel_size: Integers,
     dilation: Integers,
     padding: Padding,
@@ -35,8 +36,14 @@ def _window(
     )
 
 
-def _reduction(reduce: str, weight: Array) -> tuple[bool, Array]:
-    return choice("reduce", reduce, _REDUCTIONS) == 1, weight
+def options(edge: str, channel_axis: SupportsIndex | None) -> tuple[Any, ...]:
+    axes = None if channel_axis is None else [integer("channel_axis", channel_axis)]
+    return choice("edge", edge, _EDGES), axes
+
+
+def _reduction(reduce: str, weight: Array, dtype: Any) -> tuple[Any, ...]:
+    chosen = choice("reduce", reduce, _REDUCTIONS)
+    return chosen > 0, weight, chosen == 2, dtype
 
 
 @traced_whole
@@ -49,13 +56,20 @@ def unfold(
     *,
     padding_mode: PaddingMode = "zeros",
     layout: Layout = "columns",
+    edge: Edge = "drop",
+    channel_axis: SupportsIndex | None = None,
     out: Array = None,
 ) -> Array:
     """Copy each of the L windows of `x`, shaped (N, C, *size), to a column or a patch.
 
     The length of `kernel_size` says over how many axes the windows slide; an integer means two.
     An axis's `padding` may be a pair, (before, after). The result is (N, C·kh·kw, L) for "columns"
-    and (N, L, C, *kernel_size) for "patches". N may be absent from both sides.
+    and (N, L, C, *kernel_size) for "patches". N may be absent from both sides. With
+    `channel_axis=-1`, the image and the patches have their channels last.
+
+    Where the windows stop short of an axis's end, "drop" leaves the rest out, "shift" adds a window
+    that ends there, and "pad" extends the axis by `padding_mode` until one more fits. The last two
+    also extend an axis that is shorter than a window.
 
     >>> plica.unfold([[[1, 2, 3], [4, 5, 6]]], 2)
     array([[1, 2],
@@ -65,9 +79,12 @@ def unfold(
     >>> plica.unfold([[1, 2, 3]], (2,), padding=[(1, 0)], padding_mode="reflect")
     array([[2, 1, 2],
            [1, 2, 3]])
+    >>> plica.unfold([[1, 2, 3, 4, 5]], (2,), stride=2, edge="shift")
+    array([[1, 3, 4],
+           [2, 4, 5]])
     """
-    window = _window(kernel_size, dilation, padding, stride, padding_mode, layout)
-    return apply("unfold", (x, *window), out)
+    window = arguments(kernel_size, dilation, padding, stride, padding_mode, layout)
+    return apply("unfold", (x, *window, *options(edge, channel_axis)), out)
 
 
 @traced_whole
@@ -81,15 +98,19 @@ def fold(
     *,
     padding_mode: PaddingMode = "zeros",
     layout: Layout = "columns",
+    edge: Edge = "drop",
+    channel_axis: SupportsIndex | None = None,
     reduce: Reduce = "sum",
     weight: Array = None,
+    dtype: Any = None,
     out: Array = None,
 ) -> Array:
     """The adjoint of `unfold`: add each window to its place in an image of `output_size`.
 
     `weight` has the kernel's shape and multiplies each window. The "mean" divides by the summed
-    weights, and is 0 where they are. Integers wrap, bools are or-ed, and 16-bit floats are summed
-    in float32 and rounded once.
+    weights, and "least_squares" by their summed squares; both are 0 where those are. A mean of
+    integers rounds to nearest even. Their sum wraps, unless a wider `dtype` holds it. Bools are
+    or-ed, and 16-bit floats are summed in float32 and rounded once.
 
     >>> plica.fold([[1, 1]] * 4, (2, 3), 2)
     array([[[1, 2, 1],
@@ -97,9 +118,10 @@ def fold(
     >>> plica.fold([[1.0, 4.0], [2.0, 5.0]], 3, (2,), reduce="mean")
     array([[1., 3., 5.]])
     """
-    window = _window(kernel_size, dilation, padding, stride, padding_mode, layout)
+    window = arguments(kernel_size, dilation, padding, stride, padding_mode, layout)
     size = per_axis("output_size", output_size, len(window[0]))
-    return apply("fold", (cols, size, *window, *_reduction(reduce, weight)), out)
+    others = (*_reduction(reduce, weight, dtype), *options(edge, channel_axis))
+    return apply("fold", (cols, size, *window, *others), out)
 
 
 @traced_whole
@@ -109,17 +131,50 @@ def overlap_add(
     *,
     weight: Array = None,
     reduce: Reduce = "sum",
+    edge: Edge = "drop",
+    length: SupportsIndex | None = None,
+    dtype: Any = None,
     out: Array = None,
 ) -> Array:
     """Add up frames that start `step` apart: (…, count, size) to (…, (count - 1)·step + size).
 
-    `weight` and `reduce` are as in `fold`.
+    `weight`, `reduce` and `dtype` are as in `fold`: "least_squares" with the analysis window as the
+    weight finishes an inverse STFT. `length` is that of the signal which `unfold` cut into these
+    frames under `edge`. The rules "shift" and "pad" need it.
 
     >>> plica.overlap_add([[1, 1, 1], [1, 1, 1]], 2)
     array([1, 1, 2, 1, 1])
     """
-    arguments = (integer("step", step), *_reduction(reduce, weight))
-    return apply("overlap_add", (frames, *arguments), out)
+    total = -1 if length is None else integer("length", length)
+    if length is not None and type(total) is int and total < 0:
+        raise ValueError(f"length is {total}; expected at least 0")
+    others = (*_reduction(reduce, weight, dtype), choice("edge", edge, _EDGES), total)
+    return apply("overlap_add", (frames, integer("step", step), *others), out)
+
+
+@traced_whole
+def local_filter(
+    x: Array,
+    weights: Array,
+    kernel_size: Integers,
+    dilation: Integers = 1,
+    padding: Padding = 0,
+    stride: Integers = 1,
+    *,
+    padding_mode: PaddingMode = "zeros",
+    out: Array = None,
+) -> Array:
+    """Apply a different kernel at each position: `unfold`, multiply, and sum over the taps.
+
+    `x` is (N, C, *size) and `weights` (N, G, taps, *positions), with the taps in `unfold`'s order.
+    G divides C, and consecutive channels share a group. The result is (N, C, *positions). N may be
+    absent from all three.
+
+    >>> plica.local_filter([[1, 2, 4]], [[[1, 0.5], [0, 0.5]]], (2,))
+    array([[1., 3.]])
+    """
+    window = arguments(kernel_size, dilation, padding, stride, padding_mode, "columns")
+    return apply("local_filter", (x, weights, *window[:-1]), out)
 
 
 @traced_whole
@@ -141,5 +196,5 @@ def unfold_backward(
     array([1, 1, 2, 1, 1])
     """
     sizes = integers("input_sizes", input_sizes)
-    arguments = (sizes, integer("dim", dim), integer("size", size), integer("step", step))
-    return apply("unfold_backward", (grad, *arguments), out)
+    others = (sizes, integer("dim", dim), integer("size", size), integer("step", step))
+    return apply("unfold_backward", (grad, *others), out)

@@ -19,6 +19,10 @@ template <class To, class From>
 To converted(From value) {
   if constexpr (std::is_same_v<To, From>) {
     return value;
+  } else if constexpr (std::is_same_v<To, grid::Boolean>) {
+    return {static_cast<math::U8>(grid::nearest_integer(grid::kBool, value))};
+  } else if constexpr (std::is_integral_v<To>) {
+    return static_cast<To>(grid::nearest_integer(static_cast<grid::Stored>(dtype_of<To>()), value));
   } else if constexpr (std::is_same_v<From, float> && sizeof(To) == 2) {
     return To::nearest(value);
   } else {
@@ -61,7 +65,7 @@ Reader<T> reader_of(DType dtype) {
 
 template <class T>
 Writer<T> writer_of(DType dtype) {
-  return plan::with_floating_type(dtype, [](auto element) { return &write<T, decltype(element)>; });
+  return plan::with_real_type(dtype, [](auto element) { return &write<T, decltype(element)>; });
 }
 
 template Reader<float> reader_of(DType);

@@ -20,7 +20,7 @@ using Writer = void (*)(const T* from, void* data, std::int64_t first, std::int6
 template <class T>
 Reader<T> reader_of(DType dtype);
 
-// For a floating dtype.
+// Likewise. An integer is the nearest that the dtype holds.
 template <class T>
 Writer<T> writer_of(DType dtype);
 

@@ -8,9 +8,10 @@
 #include <cstring>
 #include <utility>
 
-#include "cpu/kernels.h"
+#include "cpu/backend.h"
+#include "cpu/converted_sums.h"
 #include "cpu/parallel.h"
-#include "cpu/window.h"
+#include "cpu/runs_of_terms.h"
 #include "plan/dtype.h"
 #include "plan/float_mode.h"
 
@@ -30,7 +31,26 @@ constexpr int64_t kShortestWindow = 8;
 constexpr float kFloatOne = 1;
 constexpr double kDoubleOne = 1;
 
-grid::PlainDivider plain_divider(int64_t value) { return {value}; }
+// An axis's segments. The usual axis is its own, and allocates nothing.
+struct Segments {
+  plan::Segment own;
+  std::vector<plan::Segment> others;
+
+  Segments(const WindowAxis& axis, PaddingMode mode) : own{axis} {
+    if (mode == PaddingMode::zeros && axis.shift == 0) return;
+    others = plan::segments_of(axis, mode);
+    own = others.front();
+    others.erase(others.begin());
+  }
+
+  // For positions one stride apart.
+  template <class Visit>
+  void for_each_run(Range targets, const Visit& visit) const {
+    cpu::for_each_run(own, targets, Landing::strides_apart, true, visit);
+    for (const plan::Segment& each : others)
+      cpu::for_each_run(each, targets, Landing::strides_apart, true, visit);
+  }
+};
 
 struct Tiling {
   bool by_tap;     // a run is one tap of many windows, else many taps of one window
@@ -84,28 +104,30 @@ struct Tile {
 };
 
 // Exact for a tile that starts a whole number of windows, or less than one, from the last.
-void advance(Ahead& anchor, const WindowAxis& axis, int64_t position, int64_t size) {
+void advance(Ahead& anchor, const WindowAxis& axis, int64_t position, int64_t size,
+             int64_t out_size) {
   const int64_t window = floor_div(position + axis.padding, axis.stride);
   anchor.in = stepped(anchor.in, window, axis.window_stride, size);
   anchor.in =
       stepped(anchor.in, position + axis.padding - window * axis.stride, axis.tap_stride, size);
-  anchor.out = stepped(anchor.out, position, axis.image_stride, size);
+  anchor.out = stepped(anchor.out, position, axis.image_stride, out_size);
 }
 
 class TileSummer {
  public:
-  TileSummer(const plan::Fold& fold, const Summation& summation, const Tiling& tiling)
-      : depth_(fold.depth),
+  TileSummer(const plan::Fold& fold, const std::array<Segments, 3>& segments,
+             const Summation& summation, const Tiling& tiling)
+      : fold_(fold),
+        depth_(fold.depth),
         rows_(fold.rows),
-        cols_(fold.cols),
+        cols_(segments[2].own.axis),
+        segments_(segments),
         size_(plan::facts(fold.dtype).size),
+        out_size_(plan::facts(fold.result_dtype()).size),
         summation_(summation),
         tiling_(tiling),
         per_phase_(tiling.width / tiling.phases),
-        depth_finder_(plan::tap_finder<int64_t>(fold.depth, plain_divider)),
-        row_finder_(plan::tap_finder<int64_t>(fold.rows, plain_divider)),
-        weights_(static_cast<const std::byte*>(fold.weight)),
-        mean_(fold.mean) {}
+        weights_(static_cast<const std::byte*>(fold.weight)) {}
 
   void run(const Tile& tile, Ahead ahead) {
     if (tile.height <= 0) return;
@@ -113,9 +135,9 @@ class TileSummer {
     const int64_t count = tile.planes.size * tile.height * tiling_.width;
     std::memset(totals_, 0, count * summation_.total_size);
     add_slices(tile, tile.columns, tile.planes, totals_);
-    if (mean_) divide(tile);
+    if (fold_.reduce != Reduce::sum && summation_.divide != nullptr) divide(tile);
     if (summation_.totals_are_results) return write(tile, totals_);
-    summation_.finish(totals_, results_, count);
+    summation_.finish(totals_, results_, count, fold_.result_dtype());
     write(tile, results_);
   }
 
@@ -142,50 +164,64 @@ class TileSummer {
 
   void add_slices(const Tile& tile, const std::byte* terms, const Axis& planes,
                   std::byte* totals) const {
-    const auto last = depth_finder_.cover(tile.z);
-    for (int64_t back = last.count - 1; back >= 0; --back) {
-      const int64_t tap = last.tap + back * depth_finder_.tap_period.value;
-      const int64_t window = last.window - back * depth_finder_.window_period.value;
-      add_rows(tile, {terms,
-                      tap * depth_.tap_stride + window * depth_.window_stride,
-                      tap * depth_.weight_stride,
-                      totals,
-                      {tile.height, rows_.window_stride, tiling_.width, 0},
-                      {planes.size, planes.in_stride, tile.height * tiling_.width, 0}});
-    }
+    segments_[0].for_each_run({tile.z, tile.z + 1}, [&](const RunOfTerms& run) {
+      for (int64_t window = run.window; window < run.window + run.count; ++window) {
+        add_rows(tile, {terms,
+                        run.tap * depth_.tap_stride + window * depth_.window_stride,
+                        run.tap * depth_.weight_stride,
+                        totals,
+                        {},
+                        {planes.size, planes.in_stride, tile.height * tiling_.width, 0}});
+      }
+    });
   }
 
-  // Row i of the tile takes a tap from the window that is i after the first row's. So the taps of
-  // all rows are those of the last one, if there were that many more windows.
   void add_rows(const Tile& tile, const Rows& all) const {
-    const int64_t lead = tile.height - 1;
-    auto finder = row_finder_;
-    finder.last_window += lead;
-    const auto last = finder.cover(tile.first_row + lead * rows_.stride);
-    for (int64_t back = last.count - 1; back >= 0; --back) {
-      const int64_t tap = last.tap + back * finder.tap_period.value;
-      const int64_t first_window = last.window - back * finder.window_period.value - lead;
-      const Range rows =
-          Range{-first_window, rows_.windows - first_window}.within({0, tile.height});
-      if (rows.empty()) continue;
+    const Range targets = {tile.first_row, tile.first_row + (tile.height - 1) * rows_.stride + 1};
+    segments_[1].for_each_run(targets, [&](const RunOfTerms& run) {
       Rows some = all;
-      some.terms_offset +=
-          tap * rows_.tap_stride + (first_window + rows.begin) * rows_.window_stride;
-      some.weights_offset += tap * rows_.weight_stride;
-      some.totals += summation_.total_size * rows.begin * tiling_.width;
-      some.rows.size = rows.size();
-      if (tiling_.by_tap) {
-        add_by_tap(some, tile.cols);
-      } else {
-        add_by_window(some, tile.cols);
+      some.terms_offset += run.tap * rows_.tap_stride + run.window * rows_.window_stride;
+      some.weights_offset += run.tap * rows_.weight_stride;
+      some.totals += summation_.total_size * tiling_.width *
+                     quotient(run.position - tile.first_row, rows_.stride);
+      // Rows that land on the same one go singly, to keep their order.
+      const int64_t at_once = run.direction == 0 ? 1 : run.count;
+      some.rows = {at_once, rows_.window_stride, run.direction * tiling_.width, 0};
+      for (int64_t done = 0; done < run.count; done += at_once) {
+        tiling_.by_tap ? add_by_tap(some, tile.cols) : add_by_window(some, tile.cols);
+        for (const plan::Segment& each : segments_[2].others) add_segment(some, each, tile.cols);
+        some.terms_offset += rows_.window_stride;
       }
+    });
+  }
+
+  // The terms of a shifted window, or of padding that mirrors the image.
+  void add_segment(const Rows& some, const plan::Segment& segment, Range cols) const {
+    constexpr Step kOne = {1, 0, 1, 0};
+    if (!tiling_.by_tap && segment.direction != 0) {
+      for_each_run(
+          segment.transposed(), cols, Landing::anywhere, false, [&](const RunOfTerms& run) {
+            add(some, run.window, run.tap, run.position - cols.begin, kOne,
+                {run.count, cols_.tap_stride, run.direction * cols_.dilation, cols_.weight_stride});
+          });
+      return;
     }
+    for_each_run(segment, cols, Landing::anywhere, true, [&](const RunOfTerms& run) {
+      int64_t position = run.position - cols.begin;
+      const int64_t phase = take_digit(position, tiling_.phases);
+      const Step windows = {run.count, cols_.window_stride, run.direction, 0};
+      const bool is_long = run.direction != 0 && run.count >= 4;
+      add(some, run.tap, run.window, phase * per_phase_ + position, is_long ? kOne : windows,
+          is_long ? windows : kOne);
+    });
   }
 
   // `runs` must stay in order where they overlap; the other axes may go in any.
   void add(const Rows& some, int64_t tap, int64_t window, int64_t position, Step runs,
            Step run) const {
-    const bool weighted = weights_ != nullptr || some.terms == nullptr;
+    const auto routine = some.terms == nullptr ? summation_.add_weights
+                         : weights_ != nullptr ? summation_.add_weighted
+                                               : summation_.add;
     Step rows = some.rows;
     Step planes = some.planes;
     if (planes.size > rows.size) std::swap(planes, rows);
@@ -203,17 +239,18 @@ class TileSummer {
     const void* one =
         total_size == sizeof(double) ? static_cast<const void*>(&kDoubleOne) : &kFloatOne;
     for (int64_t i = 0; i < planes.size; ++i) {
-      (weighted ? summation_.add_weighted : summation_.add)(
-          {some.terms == nullptr ? nullptr : some.terms + size_ * (terms + i * planes.terms),
-           some.totals + total_size * (position + i * planes.totals),
-           runs.size,
-           rows.size,
-           run.size,
-           {runs.terms, rows.terms, run.terms},
-           {runs.totals, rows.totals, run.totals},
-           ahead_.in,
-           weights_ == nullptr ? one : weights_ + total_size * (weights + i * planes.weights),
-           {runs.weights, rows.weights, run.weights}});
+      routine({some.terms == nullptr ? nullptr : some.terms + size_ * (terms + i * planes.terms),
+               some.totals + total_size * (position + i * planes.totals),
+               runs.size,
+               rows.size,
+               run.size,
+               {runs.terms, rows.terms, run.terms},
+               {runs.totals, rows.totals, run.totals},
+               ahead_.in,
+               weights_ == nullptr ? one : weights_ + total_size * (weights + i * planes.weights),
+               {runs.weights, rows.weights, run.weights},
+               fold_.dtype,
+               fold_.reduce == Reduce::least_squares});
     }
   }
 
@@ -273,39 +310,39 @@ class TileSummer {
                        tile.height > 1 ? rows_.stride * rows_.image_stride : 0};
     const Axis planes = {tile.planes.size, tile.height * tiling_.width, tile.planes.out_stride};
     std::byte* image =
-        tile.image + size_ * (tile.z * depth_.image_stride + tile.first_row * rows_.image_stride +
-                              tile.cols.begin * step);
+        tile.image + out_size_ * (tile.z * depth_.image_stride +
+                                  tile.first_row * rows_.image_stride + tile.cols.begin * step);
     if (phases == 1)
-      return movers().copy_box(results, image, size_, {planes, rows, {tile.cols.size(), 1, step}},
-                               ahead);
+      return movers().copy_box(results, image, out_size_,
+                               {planes, rows, {tile.cols.size(), 1, step}}, ahead);
 
     const int64_t whole = tile.cols.size() / phases;
     const int64_t left = tile.cols.size() - whole * phases;
     if (left > 0) {
-      movers().copy_box(results + size_ * whole, image + size_ * whole * phases * step, size_,
-                        {planes, rows, {left, per_phase_, step}}, ahead);
+      movers().copy_box(results + out_size_ * whole, image + out_size_ * whole * phases * step,
+                        out_size_, {planes, rows, {left, per_phase_, step}}, ahead);
     }
     const auto [fewer, more] =
         std::minmax(planes, rows, [](const Axis& a, const Axis& b) { return a.size < b.size; });
     for (int64_t i = 0; i < fewer.size; ++i) {
-      movers().copy_box(results + size_ * i * fewer.in_stride, image + size_ * i * fewer.out_stride,
-                        size_, {more, {whole, 1, phases * step}, {phases, per_phase_, step}},
-                        ahead);
+      movers().copy_box(results + out_size_ * i * fewer.in_stride,
+                        image + out_size_ * i * fewer.out_stride, out_size_,
+                        {more, {whole, 1, phases * step}, {phases, per_phase_, step}}, ahead);
     }
   }
 
+  const plan::Fold& fold_;
   const WindowAxis& depth_;
   const WindowAxis& rows_;
-  const WindowAxis& cols_;
+  const WindowAxis& cols_;  // without a shifted window
+  const std::array<Segments, 3>& segments_;
   int64_t size_;
+  int64_t out_size_;
   Summation summation_;
   Tiling tiling_;
   Ahead ahead_;
   int64_t per_phase_;  // the positions of one phase in a row of the buffer
-  grid::TapFinder<int64_t, grid::PlainDivider> depth_finder_;
-  grid::TapFinder<int64_t, grid::PlainDivider> row_finder_;
   const std::byte* weights_;
-  bool mean_;
   alignas(64) std::byte totals_[kBufferBytes];
   alignas(64) std::byte results_[kBufferBytes];
 };
@@ -323,17 +360,21 @@ plan::Fold along_taps(plan::Fold fold) {
 
 }  // namespace
 
-void fold_tiles(const plan::Fold& planned, ParallelFor parallel_for) {
+void run(const plan::Fold& planned, ParallelFor parallel_for) {
   const plan::Fold fold = along_taps(planned);
   const WindowAxis& rows = fold.rows;
   const WindowAxis& cols = fold.cols;
   const int64_t size = plan::facts(fold.dtype).size;
+  const int64_t out_size = plan::facts(fold.result_dtype()).size;
+  const int64_t elements =
+      plan::element_count(fold.planes) * fold.depth.size * rows.size * cols.size;
   const Summation summation =
-      kernels_for(plan::element_count(fold.planes) * fold.depth.size * rows.size * cols.size)
-          .summation(fold.dtype);
+      fold.total ? converted_summation(fold) : kernels_for(elements).summation(fold.dtype);
+  const std::array<Segments, 3> segments = {Segments(fold.depth, fold.mode),
+                                            Segments(rows, fold.mode), Segments(cols, fold.mode)};
   plan::Axes outer = fold.planes;
   const Axis planes = plan::take_finest_in_input(outer);
-  const Tiling tiling = choose_tiling(fold, planes, summation.total_size);
+  const Tiling tiling = choose_tiling(fold, planes, std::max(summation.total_size, out_size));
 
   const int64_t row_phases = std::min(rows.stride, rows.size);
   const int64_t tiles_across = ceil_div(cols.size, tiling.width);
@@ -361,16 +402,16 @@ void fold_tiles(const plan::Fold& planned, ParallelFor parallel_for) {
     tile.columns =
         static_cast<const std::byte*>(fold.in) + size * (at.in() + layer.begin * planes.in_stride);
     tile.image =
-        static_cast<std::byte*>(fold.out) + size * (at.out() + layer.begin * planes.out_stride);
+        static_cast<std::byte*>(fold.out) + out_size * (at.out() + layer.begin * planes.out_stride);
     tile.anchor = addresses(tile.columns, tile.image);
-    if (fold.depth.size > 1) advance(tile.anchor, fold.depth, tile.z, size);
-    advance(tile.anchor, rows, std::min(tile.first_row, rows.size - 1), size);
-    advance(tile.anchor, cols, tile.cols.begin, size);
+    if (fold.depth.size > 1) advance(tile.anchor, fold.depth, tile.z, size, out_size);
+    advance(tile.anchor, rows, std::min(tile.first_row, rows.size - 1), size, out_size);
+    advance(tile.anchor, cols, tile.cols.begin, size, out_size);
     return tile;
   };
   in_parallel(parallel_for, tiles, work, [&](Range range) {
     const plan::DefaultFloatMode mode;
-    TileSummer summer(fold, summation, tiling);
+    TileSummer summer(fold, segments, summation, tiling);
     for_each_tile(range, make_tile,
                   [&](const Tile& tile, Ahead ahead) { summer.run(tile, ahead); });
   });

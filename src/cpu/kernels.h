@@ -40,16 +40,33 @@ struct Addition {
   std::uintptr_t ahead;  // to the next tile's terms, in bytes
   const void* weights;   // of the totals' type
   Steps weights_step;
+  DType dtype;   // of the terms
+  bool squares;  // the weights, where those are added up
 };
 
 struct Summation {
-  int64_t total_size;  // in bytes
-  bool totals_are_results;
-  void (*add)(const Addition& addition);
-  // These two are for floats. Without terms, the first adds up the weights.
-  void (*add_weighted)(const Addition& addition);
-  void (*divide)(void* totals, const void* weights, int64_t count);
-  void (*finish)(const void* totals, void* results, int64_t count);
+  int64_t total_size = 0;  // in bytes
+  bool totals_are_results = false;
+  void (*add)(const Addition& addition) = nullptr;
+  // These three are for totals in floats.
+  void (*add_weighted)(const Addition& addition) = nullptr;
+  void (*add_weights)(const Addition& addition) = nullptr;
+  void (*divide)(void* totals, const void* weights, int64_t count) = nullptr;
+  void (*finish)(const void* totals, void* results, int64_t count, DType dtype) = nullptr;
+};
+
+// Adds a[t a_step + i] b[t b_step + i] to totals[i], for each term t in turn.
+template <class T>
+struct Products {
+  static constexpr int64_t kMultiple = 256 / sizeof(T);  // of the length
+
+  T* totals;
+  const T* a;
+  const T* b;
+  int64_t a_step;
+  int64_t b_step;
+  int64_t terms;
+  int64_t length;
 };
 
 struct Kernels {
@@ -62,6 +79,8 @@ struct Kernels {
   SheetRoutines<float> sheets_f32;
   SheetRoutines<double> sheets_f64;
   Replay replay;
+  void (*add_products_f32)(const Products<float>& products);
+  void (*add_products_f64)(const Products<double>& products);
 };
 
 // Best first.

@@ -192,8 +192,9 @@ class Tier {
     for (int row = 0; row < row_count(); ++row) {
       if (!strays(row)) continue;
       if (first_element_ == rows_.begin * group_.length) outside_[row] = outside(rows_.begin + row);
-      if (!outside_[row]) continue;
-      for (Column<T>& column : out_) std::fill_n(column.at + row * length, length, *outside_[row]);
+      const auto slope = outside_[row];
+      if (!slope) continue;
+      for (Column<T>& column : out_) std::fill_n(column.at + row * length, length, *slope);
     }
   }
 

@@ -1,38 +1,108 @@
-// Each row is the one above plus one term, so a strip of columns is kept as running sums.
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <numeric>
 
 #include "cpu/backend.h"
 #include "cpu/convert.h"
 #include "cpu/parallel.h"
+#include "grid/segsum_threads.h"
+#include "plan/dispatch.h"
 #include "plan/float_mode.h"
 
 namespace plica::cpu {
 namespace {
 
 constexpr int64_t kWidestStrip = 1024;
+constexpr int64_t kBlock = 16;
 
+// A sum with about twice the bits of T.
+template <class T>
+struct Wide : grid::Compensated<T> {
+  void join(const Wide& other) {
+    this->add(other.high);
+    this->low += other.low;
+  }
+};
+
+template <>
+struct Wide<float> {
+  double sum;
+
+  void add(float term) { sum += term; }
+  void join(const Wide& other) { sum += other.sum; }
+  [[nodiscard]] float value() const { return static_cast<float>(sum); }
+};
+
+// Left of a block of rows, a sum is its column's above the block plus the block's so far. Each is
+// rounded once, so the result is within 1.5 ULP of the terms' magnitudes, and takes one addition.
 template <class T>
 void sum_strip(const plan::Segsum& job, const plan::Odometer& at, Range cols) {
   const Reader<T> read = reader_of<T>(job.dtype);
   const Writer<T> write = writer_of<T>(job.dtype);
-  std::array<T, kWidestStrip> totals;
-  std::array<T, kWidestStrip> terms;
-  std::fill_n(totals.begin(), cols.size(), -std::numeric_limits<T>::infinity());
-  for (int64_t row = 0; row < job.rows.size; ++row) {
-    if (row % kWidestStrip == 0) {
-      read(job.in, at.in() + row * job.rows.in_stride, job.rows.in_stride, terms.data(),
-           std::min(kWidestStrip, job.rows.size - row));
+  std::array<Wide<T>, kWidestStrip> totals;
+  std::array<T, kWidestStrip> above;
+  std::array<T, kWidestStrip> results;
+  std::array<T, kBlock> terms;
+  std::fill_n(totals.begin(), cols.size(), Wide<T>{});
+  std::fill_n(results.begin(), cols.size(), -std::numeric_limits<T>::infinity());
+  for (int64_t top = 0; top < job.rows.size; top += kBlock) {
+    const int64_t height = std::min(kBlock, job.rows.size - top);
+    read(job.in, at.in() + top * job.rows.in_stride, job.rows.in_stride, terms.data(), height);
+    const int64_t left = std::clamp<int64_t>(top - cols.begin, 0, cols.size());
+    for (int64_t j = 0; j < left; ++j) above[j] = totals[j].value();
+    Wide<T> block{};
+    for (int64_t i = 0; i < height; ++i) {
+      block.add(terms[i]);
+      const T so_far = block.value();
+      for (int64_t j = 0; j < left; ++j) results[j] = above[j] + so_far;
+      const int64_t diagonal = top + i - cols.begin;
+      for (int64_t j = left; j < std::min(diagonal, cols.size()); ++j) {
+        totals[j].add(terms[i]);
+        results[j] = totals[j].value();
+      }
+      if (diagonal >= 0 && diagonal < cols.size()) results[diagonal] = 0;
+      write(results.data(), job.out,
+            at.out() + (top + i) * job.rows.out_stride + cols.begin * job.col_stride,
+            job.col_stride, cols.size());
     }
-    const T term = terms[row % kWidestStrip];
-    const int64_t diagonal = row - cols.begin;
-    const int64_t started = std::min(diagonal, cols.size());
-    for (int64_t i = 0; i < started; ++i) totals[i] += term;
-    if (diagonal >= 0 && diagonal < cols.size()) totals[diagonal] = 0;
-    write(totals.data(), job.out,
-          at.out() + row * job.rows.out_stride + cols.begin * job.col_stride, job.col_stride,
-          cols.size());
+    for (int64_t j = 0; j < left; ++j) totals[j].join(block);
+  }
+}
+
+// As grid/segsum_threads.h says. Strips after the first add to what is written.
+template <class T>
+void sum_gradient(const plan::SegsumBackward& job, const plan::Odometer& at) {
+  constexpr int64_t kStrip = 4096;
+  const Reader<T> read = reader_of<T>(job.dtype);
+  const Writer<T> write = writer_of<T>(job.dtype);
+  const int64_t side = job.rows.size;
+  const bool is_plain = job.col_stride == 1 && size_of(job.dtype) == sizeof(T);
+  std::array<T, kStrip> columns;
+  std::array<T, kStrip> converted;
+  for (int64_t first = 0; first < side; first += kStrip) {
+    std::fill_n(columns.begin(), std::min(kStrip, side - first), 0);
+    for (int64_t row = side - 1; row >= first; --row) {
+      const int64_t count = std::min(kStrip, row - first);
+      const int64_t start = at.in() + row * job.rows.in_stride + first * job.col_stride;
+      if (!is_plain) read(job.in, start, job.col_stride, converted.data(), count);
+      const T* __restrict terms =
+          is_plain ? static_cast<const T*>(job.in) + start : converted.data();
+      const auto ahead = static_cast<std::uintptr_t>(job.rows.in_stride) * sizeof(T) * -4;
+      std::array<T, kBlock> lanes{};
+      const int64_t whole = count / kBlock * kBlock;
+      for (int64_t j = 0; j < whole; j += kBlock) {
+        prefetch(terms + j, ahead);
+        for (int64_t i = 0; i < kBlock; ++i) lanes[i] += columns[j + i] += terms[j + i];
+      }
+      T total = 0;
+      const int64_t to = at.out() + row * job.rows.out_stride;
+      if (first > 0) read(job.out, to, 1, &total, 1);
+      for (int64_t j = whole; j < count; ++j) total += columns[j] += terms[j];
+      for (int64_t i = 0; i < kBlock / 4; ++i)
+        total += (lanes[i] + lanes[i + 4]) + (lanes[i + 8] + lanes[i + 12]);
+      write(&total, job.out, to, 1, 1);
+    }
   }
 }
 
@@ -48,12 +118,21 @@ void run(const plan::Segsum& segsum, ParallelFor parallel_for) {
   const int64_t strips = ceil_div(side, width);
   in_parallel(parallel_for, matrices * strips, 4 * side * width, [&](Range range) {
     const plan::DefaultFloatMode mode;
-    for (int64_t i = range.begin; i < range.end; ++i) {
-      (segsum.dtype == DType::float64 ? sum_strip<double>
-                                      : sum_strip<float>)(segsum,
-                                                          plan::Odometer(segsum.batch, i / strips),
-                                                          block_range(i % strips, width, side));
-    }
+    plan::with_total_type(segsum.dtype, [&]<class T>(T) {
+      for (int64_t i = range.begin; i < range.end; ++i)
+        sum_strip<T>(segsum, {segsum.batch, i / strips}, block_range(i % strips, width, side));
+    });
+  });
+}
+
+void run(const plan::SegsumBackward& backward, ParallelFor parallel_for) {
+  const int64_t side = backward.rows.size;
+  in_parallel(parallel_for, plan::element_count(backward.batch), 2 * side * side, [&](Range range) {
+    const plan::DefaultFloatMode mode;
+    plan::with_total_type(backward.dtype, [&]<class T>(T) {
+      for (int64_t i = range.begin; i < range.end; ++i)
+        sum_gradient<T>(backward, {backward.batch, i});
+    });
   });
 }
 

@@ -1,4 +1,4 @@
-// The passes that the CPU's window operators are made of.
+// The pass that the CPU's unfold is made of.
 #pragma once
 
 #include "plan/window.h"
@@ -10,8 +10,5 @@ enum class Outside : bool { untouched, cleared };
 
 // For rows and columns alone. `outside` is what becomes of the taps that miss the image.
 void unfold_tiles(const plan::Unfold& unfold, Outside outside, ParallelFor parallel_for);
-
-// Drops what lands in the padding, whatever the mode.
-void fold_tiles(const plan::Fold& fold, ParallelFor parallel_for);
 
 }  // namespace plica::cpu

@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "plan/filter.h"
 #include "plan/formula.h"
 #include "plan/gamma.h"
+#include "plan/tiles.h"
 #include "plan/triangle.h"
 #include "plan/window.h"
 
@@ -27,8 +29,11 @@ void run(const plan::Band& band, Queue queue);
 void run(const plan::Indices& indices, Queue queue);
 void run(const plan::Packing& packing, Queue queue);
 void run(const plan::Segsum& segsum, Queue queue);
+void run(const plan::SegsumBackward& backward, Queue queue);
 void run(const plan::Unfold& unfold, Queue queue);
 void run(const plan::Fold& fold, Queue queue);
+void run(const plan::Blend& blend, Queue queue);
+void run(const plan::Filter& filter, Queue queue);
 
 std::vector<std::string> device_names();
 

@@ -33,14 +33,14 @@ void launch(void (*kernel)(Parameters...), Shape shape, Queue queue,
 }
 
 // Each CUDA thread plays `turns` threads of the grid.
-template <class Thread, class Arguments, class T>
+template <class Thread, class Arguments, class... Arrays>
 __global__ void __launch_bounds__(kBlock)
-    grid_kernel(const __grid_constant__ Arguments arguments, const T* in, T* out, int turns) {
+    grid_kernel(const __grid_constant__ Arguments arguments, int turns, Arrays... arrays) {
   using Index = decltype(arguments.grid.threads);
   Index number = static_cast<Index>(blockIdx.x) * turns * kBlock + static_cast<Index>(threadIdx.x);
 #pragma unroll 1
   for (int turn = 0; turn < turns && number < arguments.grid.threads; ++turn, number += kBlock) {
-    Thread::run(arguments, in, out, number);
+    Thread::run(arguments, arrays..., number);
   }
 }
 
@@ -49,20 +49,25 @@ __global__ void __launch_bounds__(kBlock)
 template <class Plan, class Index>
 int turns_for(const grid::Grid<Index>& grid) {
   return grid.threads < (1 << 21) || grid.rounds.planes > 1 || grid.lane_bits > 0 ||
-                 std::is_base_of_v<plan::Fold, Plan> || std::is_same_v<Plan, plan::Segsum>
+                 std::is_base_of_v<plan::Fold, Plan> || std::is_base_of_v<plan::Segsum, Plan>
              ? 1
              : 3;
+}
+
+template <class Plan, class Index>
+int turns_for(const grid::Threads<Index>& /*grid*/) {
+  return 1;
 }
 
 template <class Plan>
 void run_on_grid(const Plan& plan, Queue queue) {
   const DeviceScope scope(queue.device);
-  launch_on_grid(plan, [queue]<class Thread, class Arguments, class T>(
-                           Thread, const Arguments& arguments, const T* in, T* out) {
+  launch_on_grid(plan, [queue]<class Thread, class Arguments, class... Arrays>(
+                           Thread, const Arguments& arguments, Arrays... arrays) {
     const int64_t threads = arguments.grid.threads;
     const int turns = turns_for<Plan>(arguments.grid);
-    launch(grid_kernel<Thread, Arguments, T>, {ceil_div<int64_t>(threads, turns * kBlock)}, queue,
-           arguments, in, out, turns);
+    launch(grid_kernel<Thread, Arguments, Arrays...>, {ceil_div<int64_t>(threads, turns * kBlock)},
+           queue, arguments, turns, arrays...);
   });
 }
 

@@ -1,7 +1,7 @@
 // Gamma's conversions between element types, for back ends that have a double.
 #pragma once
 
-#include "grid/sum.h"
+#include "grid/stored.h"
 #include "plica/math/float16.h"
 
 namespace plica {
@@ -15,13 +15,9 @@ PLICA_FN double to_double(Boolean value) { return value.byte != 0 ? 1 : 0; }
 PLICA_FN double to_double(Float16 value) { return value.widened(); }
 PLICA_FN double to_double(BFloat16 value) { return value.widened(); }
 
-// Rounds to odd on the way through float, which makes the two roundings act as one.
 template <class Half>
 PLICA_FN Half nearest_half(double x) {
-  const auto nearest = static_cast<float>(x);
-  const U32 overshoot = abs(static_cast<double>(nearest)) > abs(x) ? 1 : 0;
-  const U32 inexact = static_cast<double>(nearest) == x ? 0 : 1;
-  return Half::nearest(from_bits((to_bits(nearest) - overshoot) | inexact));
+  return Half::nearest(narrowed_to_odd(x));
 }
 
 template <class T>

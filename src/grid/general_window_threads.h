@@ -1,45 +1,48 @@
-// window_threads.h for three axes, any padding, weights and means.
+// window_threads.h for three axes, any padding, a shifted last window, weights and means.
 #pragma once
 
+#include "grid/four.h"
 #include "grid/padded_cover.h"
+#include "grid/stored.h"
 #include "grid/window_threads.h"
 
-namespace plica::grid {
+namespace plica {
+namespace grid {
+
+template <class Index>
+struct GeneralAxis {
+  ImageAxis<Index> image;
+  Index last_start;  // a shifted window starts here
+  Index last_tap;    // or, where taps and windows have changed roles, here
+
+  PLICA_FN Index source(Index window, Index tap, Padding mode) const {
+    const Index padded = min(window * image.stride, last_start) + min(tap, last_tap);
+    return mirrored(padded - image.padding, image.size, mode);
+  }
+};
 
 template <class Index>
 struct GeneralUnfoldArguments {
-  ImageAxis<Index> depth;
-  ImageAxis<Index> rows;
-  ImageAxis<Index> cols;
+  GeneralAxis<Index> depth;
+  GeneralAxis<Index> rows;
+  GeneralAxis<Index> cols;
   Padding mode;
   Divider<Index> windows_down;
   Divider<Index> windows_across;
   Grid<Index> grid;
 };
 
-// The position that a padded one reads. For kZeros it stays outside the image.
-template <class Index>
-PLICA_FN Index mirrored(Index position, Index size, Padding mode) {
-  // Everything but the last line is the same for all positions, and is worked out once.
-  const Index direction = mode == kReflect ? -1 : (mode == kReplicate ? 0 : 1);
-  const Index before = mode == kCircular ? size : 0;
-  const Index after = mode == kCircular ? -1 : size - 1;
-  const Index last = size - 1;
-  return position < 0 ? before + direction * position
-                      : (position > last ? after + direction * (position - last) : position);
-}
-
 struct GeneralUnfoldThread {
   template <class T, class Index>
-  static PLICA_FN void run(const GeneralUnfoldArguments<Index>& unfold, const T* image, T* out,
-                           Index thread_number) {
+  static PLICA_FN void run(PLICA_CONSTANT const GeneralUnfoldArguments<Index>& unfold,
+                           PLICA_DEVICE const T* image, PLICA_DEVICE T* out, Index thread_number) {
     constexpr int kSize = Piece<T>::kSize;
     const Place<Index> place = locate(unfold.grid, thread_number);
     const Span<Index> span = span_of<kSize>(unfold.grid, place);
     if (span.count == 0) return;
-    const auto source = [&](const ImageAxis<Index>& axis, Index window, Index tap) {
-      return mirrored(window * axis.stride + tap - axis.padding, axis.size, unfold.mode);
-    };
+    const GeneralAxis<Index> depth = unfold.depth;
+    const GeneralAxis<Index> rows = unfold.rows;
+    const GeneralAxis<Index> cols = unfold.cols;
     Index deep = span.first;
     Index across = take_digit(deep, unfold.windows_across);
     Index down = take_digit(deep, unfold.windows_down);
@@ -56,167 +59,215 @@ struct GeneralUnfoldThread {
         deep += down == 0 ? 1 : 0;
       }
       if (i == 0 || across == 0) {
-        const Index z = source(unfold.depth, deep, place.row.z);
-        const Index y = source(unfold.rows, down, place.row.y);
-        row_is_inside = is_below(z, unfold.depth.size) && is_below(y, unfold.rows.size);
-        if (row_is_inside) row = z * unfold.depth.image_stride + y * unfold.rows.image_stride;
+        const Index z = depth.source(deep, place.row.z, unfold.mode);
+        const Index y = rows.source(down, place.row.y, unfold.mode);
+        row_is_inside = is_below(z, depth.image.size) && is_below(y, rows.image.size);
+        if (row_is_inside) row = z * depth.image.image_stride + y * rows.image.image_stride;
       }
-      const Index x = source(unfold.cols, across, place.row.x);
-      sources.inside[i] = row_is_inside && is_below(x, unfold.cols.size);
-      if (sources.inside[i]) sources.offsets[i] = row + x * unfold.cols.image_stride;
+      const Index x = cols.source(across, place.row.x, unfold.mode);
+      sources.inside[i] = row_is_inside && is_below(x, cols.image.size);
+      if (sources.inside[i]) sources.offsets[i] = row + x * cols.image.image_stride;
     }
     sources.copy(unfold.grid, place, span, image, out);
   }
 };
 
-template <class Index>
-struct FoldCovers {
-  PaddedCover<Index> depth;
-  PaddedCover<Index> rows;
-  PaddedCover<Index> cols;
-  const void* weight;  // null for ones
-  bool mean;
-
-  // Calls visit(offset, weight offset) on each row of taps that reaches row (z, y) of the image.
-  template <class Visit>
-  PLICA_FN void for_each_row(Index z, Index y, const Visit& visit) const {
-    PLICA_NO_UNROLL
-    for (Index z_run = 0; z_run < depth.run_count(z); ++z_run) {
-      const TermRun<Index> deep = depth.run(z, z_run);
-      PLICA_NO_UNROLL
-      for (Index y_run = 0; y_run < rows.run_count(y); ++y_run) {
-        const TermRun<Index> down = rows.run(y, y_run);
-        PLICA_NO_UNROLL
-        for (Index a = 0; a < deep.count; ++a) {
-          PLICA_NO_UNROLL
-          for (Index b = 0; b < down.count; ++b) {
-            visit(deep.offset + a * deep.step + down.offset + b * down.step,
-                  deep.weight_offset + a * deep.weight_step + down.weight_offset +
-                      b * down.weight_step);
-          }
-        }
-      }
-    }
-  }
+struct SumOptions {
+  Stored in_type;
+  Stored out_type;
+  Reducing reduce;
+  bool weighs;
 };
 
-// One position's sum. Without Weighted, it has neither weights nor a mean.
+// The three kinds of sum below each make one position's. This one keeps the terms' type.
 template <class T, bool Weighted>
-struct Gathered {
-  using Total = typename Sum<T>::Total;
-  Total total = 0;
-  Total weights = 0;
+struct OwnSum {
+  using Element = T;
+  using Term = T;
+  using Weight = typename Sum<T>::Total;
+  static constexpr PLICA_CONSTANT bool kWeighted = Weighted;
+
+  Weight total;
+  Weight weights;
 
   template <class Index>
-  static PLICA_FN Total weight_at(const FoldCovers<Index>& covers, Index offset) {
-    return Weighted && covers.weight != nullptr ? static_cast<const Total*>(covers.weight)[offset]
-                                                : 1;
+  static PLICA_FN Term read(SumOptions /*options*/, PLICA_DEVICE const T* data, Index i) {
+    return data[i];
   }
 
-  PLICA_FN void add(T term, Total weight) {
-    if constexpr (Weighted) {
-      total += widened(term) * weight;
-      weights += weight;
-    } else {
-      total = Sum<T>::add(total, term);
-    }
+  PLICA_FN void add(SumOptions options, Term term, Weight weight) {
+    total = Weighted ? total + Sum<T>::add(0, term) * weight : Sum<T>::add(total, term);
+    if (Weighted) weights += counted(options.reduce, weight);
   }
 
-  [[nodiscard]] PLICA_FN T finish(bool mean) const {
-    if constexpr (Weighted)
-      return Sum<T>::finish(mean ? mean_of(total, weights) : total);
-    else
-      return Sum<T>::finish(total);
+  template <class Index>
+  static PLICA_FN void write(SumOptions options, PLICA_THREAD const OwnSum* sums,
+                             PLICA_DEVICE T* data, Run<Index> to) {
+    const bool divides = Weighted && options.reduce != kSum;
+    Four<T> four;
+    PLICA_UNROLL
+    for (int i = 0; i < 4; ++i)
+      four.at[i] =
+          Sum<T>::finish(divides ? mean_of(sums[i].total, sums[i].weights) : sums[i].total);
+    store(data, to, four);
   }
 };
 
-template <bool Weighted, class T, class Index>
-PLICA_FN T fold_position(const FoldCovers<Index>& covers, const T* columns, Index z, Index y,
-                         Index x) {
-  Gathered<T, Weighted> sum;
-  const TermRun<Index> own = covers.cols.own(x);
-  covers.for_each_row(z, y, [&](Index row, Index weight_row) {
-    PLICA_NO_UNROLL
-    for (Index x_run = 0; x_run < covers.cols.run_count(x); ++x_run) {
-      const TermRun<Index> across = x_run == 0 ? own : covers.cols.run(x, x_run);
-      PLICA_NO_UNROLL
-      for (Index k = 0; k < across.count; ++k) {
-        sum.add(columns[row + across.offset + k * across.step],
-                sum.weight_at(covers, weight_row + across.weight_offset + k * across.weight_step));
-      }
+// Between any types, in floats.
+template <class Total>
+struct ConvertedSum {
+  using Element = U8;
+  using Term = U64;
+  using Weight = Total;
+  static constexpr PLICA_CONSTANT bool kWeighted = true;
+
+  Total total;
+  Total weights;
+
+  template <class Index>
+  static PLICA_FN Term read(SumOptions options, PLICA_DEVICE const U8* data, Index i) {
+    return read_bits(options.in_type, data, i);
+  }
+
+  PLICA_FN void add(SumOptions options, Term term, Weight weight) {
+    total += real_of<Total>(options.in_type, term) * weight;
+    weights += counted(options.reduce, weight);
+  }
+
+  template <class Index>
+  static PLICA_FN void write(SumOptions options, PLICA_THREAD const ConvertedSum* sums,
+                             PLICA_DEVICE U8* data, Run<Index> to) {
+    PLICA_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      if (i >= to.count) break;
+      const Total result =
+          options.reduce != kSum ? mean_of(sums[i].total, sums[i].weights) : sums[i].total;
+      write_bits(options.out_type, data, to.offset + i * to.step,
+                 bits_of(options.out_type, result));
     }
-  });
-  return sum.finish(covers.mean);
-}
+  }
+};
+
+// Between integer types, exactly.
+struct IntegerSum {
+  using Element = U8;
+  using Term = U64;
+  using Weight = U8;
+  static constexpr PLICA_CONSTANT bool kWeighted = false;
+
+  WholeSum sum;
+
+  template <class Index>
+  static PLICA_FN Term read(SumOptions options, PLICA_DEVICE const U8* data, Index i) {
+    return read_bits(options.in_type, data, i);
+  }
+
+  PLICA_FN void add(SumOptions options, Term term, Weight /*weight*/) {
+    sum.add(options.in_type, term);
+  }
+
+  template <class Index>
+  static PLICA_FN void write(SumOptions options, PLICA_THREAD const IntegerSum* sums,
+                             PLICA_DEVICE U8* data, Run<Index> to) {
+    PLICA_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      if (i >= to.count) break;
+      write_bits(options.out_type, data, to.offset + i * to.step,
+                 options.reduce != kSum ? sums[i].sum.mean() : sums[i].sum.wrapped());
+    }
+  }
+};
 
 template <class Index>
 struct GeneralFoldArguments {
-  FoldCovers<Index> covers;
+  PaddedCover<Index> depth;
+  PaddedCover<Index> rows;
+  PaddedCover<Index> cols;
+  SumOptions options;
   Index group;  // as in FoldArguments
   Grid<Index> grid;
 };
 
-template <bool Weighted>
+// A thread takes four positions. It adds their own terms, and then goes through the rows again for
+// each further run that one of them has.
+template <class Kind, int Batch>
 struct GeneralFoldThread {
-  static constexpr int kBatch = 2;
+  using Element = typename Kind::Element;
+  using Weight = typename Kind::Weight;
 
-  template <class T, class Index>
-  static PLICA_FN void run(const GeneralFoldArguments<Index>& fold, const T* all_columns, T* out,
-                           Index thread_number) {
-    using Total = typename Sum<T>::Total;
-    constexpr int kSize = Piece<T>::kSize;
+  template <class Index>
+  static PLICA_FN void run(PLICA_CONSTANT const GeneralFoldArguments<Index>& fold,
+                           PLICA_DEVICE const Element* columns, PLICA_DEVICE Element* out,
+                           PLICA_DEVICE const Weight* weight, Index thread_number) {
     Place<Index> place = locate(fold.grid, thread_number);
     place.piece = place.piece * fold.group + place.row.x;
-    const Span<Index> span = span_of<kSize>(fold.grid, place);
+    const Span<Index> span = span_of<4>(fold.grid, place);
     if (span.count == 0) return;
-    const FoldCovers<Index>& covers = fold.covers;
-    const T* columns = all_columns + place.row.in;
-    const Run<Index> to = out_run<kSize>(fold.grid, place, span);
-
-    if (!covers.cols.is_inner(span.first) || !covers.cols.is_inner(span.first + span.count - 1)) {
-      PLICA_NO_UNROLL
-      for (int i = 0; i < span.count; ++i) {
-        out[to.offset + i * to.step] =
-            fold_position<Weighted>(covers, columns, place.row.z, place.row.y, span.first + i);
-      }
-      return;
+    const SumOptions options = fold.options;
+    Index runs[4];
+    Index passes = 1;
+    PLICA_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      runs[i] = i < span.count ? run_count(fold.cols, span.first + i) : 0;
+      passes = max(passes, runs[i]);
     }
 
-    const TapFinder<Index>& finder = covers.cols.finder;
-    const Index weight_step =
-        finder.most > 1 ? -finder.tap_period.value * covers.cols.weight_stride : 0;
-    TermRun<Index> across[kSize];
-    Gathered<T, Weighted> sums[kSize];
-    PLICA_UNROLL
-    for (int i = 0; i < kSize; ++i)
-      across[i] = covers.cols.own(span.first + min(i, span.count - 1));
-    covers.for_each_row(place.row.z, place.row.y, [&](Index row, Index weight_row) {
+    Kind sums[4] = {};
+    PLICA_NO_UNROLL
+    for (Index pass = 0; pass < passes; ++pass) {
+      Index counts[4];
+      Index offsets[4];
+      Index weight_offsets[4];
+      // In one pass, all runs of several terms have the same steps.
+      Index most = 0;
+      Index step = 0;
+      Index weight_step = 0;
+      PLICA_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        TermRun<Index> across = {};
+        if (pass < runs[i]) across = term_run(fold.cols, span.first + i, pass);
+        counts[i] = across.count;
+        offsets[i] = place.row.in + across.offset(fold.cols.finder);
+        weight_offsets[i] = across.tap * fold.cols.weight_stride;
+        most = max(most, across.count);
+        if (across.count <= 1) continue;
+        step = across.step(fold.cols.finder);
+        weight_step = across.tap_step * fold.cols.weight_stride;
+      }
       PLICA_NO_UNROLL
-      for (Index k = 0; k < finder.most; k += kBatch) {
-        T terms[kBatch][kSize] = {};
-        Total weights[kBatch][kSize] = {};
-        PLICA_UNROLL
-        for (int b = 0; b < kBatch; ++b) {
+      for (TermRows<Index> rows = {};
+           most > 0 && rows.advance(fold.depth, place.row.z, fold.rows, place.row.y);) {
+        const Index row = rows.deep.offset(fold.depth.finder) + rows.down.offset(fold.rows.finder);
+        const Index weight_row =
+            rows.deep.tap * fold.depth.weight_stride + rows.down.tap * fold.rows.weight_stride;
+        PLICA_NO_UNROLL
+        for (Index k = 0; k < most; k += Batch) {
+          typename Kind::Term terms[Batch][4] = {};
+          Weight weights[Batch][4] = {};
           PLICA_UNROLL
-          for (int i = 0; i < kSize; ++i) {
-            if (k + b >= across[i].count) continue;
-            terms[b][i] = columns[row + (k + b) * finder.step + across[i].offset];
-            weights[b][i] = sums[i].weight_at(
-                covers, weight_row + (k + b) * weight_step + across[i].weight_offset);
+          for (int b = 0; b < Batch; ++b) {
+            PLICA_UNROLL
+            for (int i = 0; i < 4; ++i) {
+              if (k + b >= counts[i]) continue;
+              terms[b][i] = Kind::read(options, columns, row + (k + b) * step + offsets[i]);
+              weights[b][i] = Kind::kWeighted && options.weighs
+                                  ? weight[weight_row + (k + b) * weight_step + weight_offsets[i]]
+                                  : Weight{1};
+            }
+          }
+          PLICA_UNROLL
+          for (int b = 0; b < Batch; ++b) {
+            PLICA_UNROLL
+            for (int i = 0; i < 4; ++i) {
+              if (k + b < counts[i]) sums[i].add(options, terms[b][i], weights[b][i]);
+            }
           }
         }
-        PLICA_UNROLL
-        for (int b = 0; b < kBatch; ++b) {
-          PLICA_UNROLL
-          for (int i = 0; i < kSize; ++i) sums[i].add(terms[b][i], weights[b][i]);
-        }
       }
-    });
-    Piece<T> piece;
-    PLICA_UNROLL
-    for (int i = 0; i < kSize; ++i) piece.at[i] = sums[i].finish(covers.mean);
-    store(out, to, piece);
+    }
+    Kind::write(options, sums, out, out_run<4>(fold.grid, place, span));
   }
 };
 
-}  // namespace plica::grid
+}  // namespace grid
+}  // namespace plica

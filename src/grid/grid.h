@@ -74,6 +74,12 @@ struct Grid {
   GridAxis<Index> axes[kMaxGridAxes];
 };
 
+// For a routine that numbers its threads in its own way.
+template <class Index>
+struct Threads {
+  Index threads;
+};
+
 template <class Index>
 PLICA_FN Position<Index> moved(Position<Index> from, Position<Index> step, Index count) {
   return {from.in + count * step.in, from.out + count * step.out, from.y + count * step.y,

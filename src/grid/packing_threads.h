@@ -1,9 +1,8 @@
-// One GPU thread's share of packing a triangle, of unpacking it, and of segsum.
+// One GPU thread's share of packing a triangle, and of unpacking it.
 #pragma once
 
 #include "grid/grid.h"
 #include "grid/staircase.h"
-#include "grid/sum.h"
 
 namespace plica {
 namespace grid {
@@ -96,68 +95,6 @@ struct UnpackThread {
         out[place.row.out + row * job.row_stride + col * job.col_stride] = piece.at[i];
     }
     if (job.contiguous) store(out, out_run<kSize>(job.grid, place, span), piece);
-  }
-};
-
-// A thread takes a piece's columns down `block` rows, from row `y`.
-template <class Index>
-struct SegsumArguments {
-  Index block;
-  Index in_step;
-  Index row_step;
-  Grid<Index> grid;
-};
-
-struct SegsumThread {
-  static constexpr PLICA_CONSTANT int kBatch = 4;  // loads in flight
-
-  template <class T, class Index>
-  static PLICA_FN void run(PLICA_CONSTANT const SegsumArguments<Index>& job,
-                           PLICA_DEVICE const T* in, PLICA_DEVICE T* out, Index thread_number) {
-    using Total = typename Sum<T>::Total;
-    constexpr int kSize = Piece<T>::kSize;
-    const Place<Index> place = locate(job.grid, thread_number);
-    const Span<Index> span = span_of<kSize>(job.grid, place);
-    if (span.count == 0) return;
-    // No memory holds a matrix whose side needs more than 32 bits.
-    const auto first = static_cast<int>(span.first);
-    const auto begin = static_cast<int>(place.row.y);
-    const auto end = static_cast<int>(min(place.row.y + job.block, job.grid.length));
-    Run<Index> to = run_of<kSize>(place.row.out, job.grid.out_step, job.grid.out_phase, span);
-    to.whole = to.whole && job.row_step % kSize == 0;
-    Total totals[kSize] = {};
-    // The rows above the block are summed again, so that the blocks change no bit.
-    PLICA_DEVICE const T* x = in + place.row.in;
-    PLICA_UNROLL
-    for (int b = 1; b < kSize; ++b) {
-      PLICA_UNROLL
-      for (int i = 0; i < b; ++i) {
-        if (first + b < begin) totals[i] = Sum<T>::add(totals[i], x[(first + b) * job.in_step]);
-      }
-    }
-    for (int row = first + kSize; row < begin; ++row) {
-      const T term = x[row * job.in_step];
-      PLICA_UNROLL
-      for (int i = 0; i < kSize; ++i) totals[i] = Sum<T>::add(totals[i], term);
-    }
-
-    PLICA_NO_UNROLL
-    for (int top = begin; top < end; top += kBatch) {
-      T terms[kBatch];
-      PLICA_UNROLL
-      for (int b = 0; b < kBatch; ++b) terms[b] = x[min(top + b, end - 1) * job.in_step];
-      PLICA_UNROLL
-      for (int b = 0; b < kBatch; ++b) {
-        const int row = top + b;
-        Piece<T> piece;
-        PLICA_UNROLL
-        for (int i = 0; i < kSize; ++i) {
-          if (row - first > i) totals[i] = Sum<T>::add(totals[i], terms[b]);
-          piece.at[i] = Sum<T>::finish(row - first < i ? -infinite<Total>() : totals[i]);
-        }
-        if (row < end) store(out + row * job.row_step, to, piece);
-      }
-    }
   }
 };
 

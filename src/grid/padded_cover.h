@@ -9,72 +9,192 @@ namespace grid {
 // The values of plica::PaddingMode.
 enum Padding : U8 { kZeros, kReflect, kReplicate, kCircular };
 
-// Terms, and their weights, at even steps.
+// The position that a padded one reads, within one image's length. For kZeros it stays outside.
+template <class Index>
+PLICA_FN Index mirrored_once(Index position, Index size, Padding mode) {
+  // Everything but the last line is the same for all positions, and is worked out once.
+  const Index direction = mode == kReflect ? -1 : (mode == kReplicate ? 0 : 1);
+  const Index before = mode == kCircular ? size : 0;
+  const Index after = mode == kCircular ? -1 : size - 1;
+  const Index last = size - 1;
+  return position < 0 ? before + direction * position
+                      : (position > last ? after + direction * (position - last) : position);
+}
+
+// After how many positions the padding repeats, or 0 if it does not.
+template <class Index>
+constexpr Index period_of(Index size, Padding mode) {
+  return mode == kCircular ? size : (mode == kReflect ? (size > 1 ? 2 * size - 2 : 1) : 0);
+}
+
+// The same at any distance beyond the image.
+template <class Index>
+PLICA_FN Index mirrored(Index position, Index size, Padding mode) {
+  const Index period = period_of(size, mode);
+  if (period > 0 && position - size >= size - 1) position %= period;
+  return mirrored_once(position, size, mode);
+}
+
+// Terms at even steps.
 template <class Index>
 struct TermRun {
   Index count;
-  Index offset;
-  Index step;
-  Index weight_offset;
-  Index weight_step;
+  Index tap;
+  Index window;
+  Index tap_step;
+  Index window_step;
+
+  PLICA_FN Index offset(TapFinder<Index> finder) const {
+    return tap * finder.tap_stride + window * finder.window_stride;
+  }
+
+  PLICA_FN Index step(TapFinder<Index> finder) const {
+    return count > 1 ? tap_step * finder.tap_stride + window_step * finder.window_stride : 0;
+  }
+
+  PLICA_FN void drop_first() {
+    if (--count <= 0) return;
+    tap += tap_step;
+    window += window_step;
+  }
 };
 
 template <class Index>
 struct PaddedCover {
-  TapFinder<Index> finder;
+  TapFinder<Index> finder;  // for all windows but one that stands apart
   Padding mode;
   Index size;
   Index weight_stride;
-  // No padding mirrors the positions from inner_begin up to inner_end.
+  // From inner_begin up to inner_end, a position has only its own terms.
   Index inner_begin;
   Index inner_end;
-  // For kReplicate: how many windows meet the padding before the image, and after it.
-  Index windows_before;
-  Index windows_after;
+  // The padding before the image mirrors the positions from before_begin up to before_end, and so
+  // on. Each of those gets that many more runs.
+  Index before_begin;
+  Index before_end;
+  Index before_runs;
+  Index after_begin;
+  Index after_end;
+  Index after_runs;
+  // The last window stands apart if it is shifted, or if the padding repeats under it. It gives a
+  // run for each of its taps or, if those are more, for each copy of a position.
+  Index apart_start;
+  Index apart_runs;
+  bool apart_by_taps;
+};
 
-  // For any position that the windows start at or before.
-  PLICA_FN TermRun<Index> own(Index position) const {
-    const Cover<Index> last = finder.cover(position);
-    if (last.count <= 0) return {0, 0, 0, 0, 0};
-    const Index more = last.count - 1;
-    return {last.count,
-            last.tap * finder.tap_stride + last.window * finder.window_stride - more * finder.step,
-            finder.step, (last.tap + more * finder.tap_period.value) * weight_stride,
-            more > 0 ? -finder.tap_period.value * weight_stride : 0};
+// For any position that the windows start at or before.
+template <class Index>
+PLICA_FN TermRun<Index> own_terms(PLICA_CONSTANT const PaddedCover<Index>& axis, Index position) {
+  const TapFinder<Index> finder = axis.finder;
+  if (finder.last_window < 0) return {};
+  const Cover<Index> last = finder.cover(position);
+  const Index more = max<Index>(last.count - 1, 0);
+  return {last.count, last.tap + more * finder.tap_period.value,
+          last.window - more * finder.window_period.value, -finder.tap_period.value,
+          finder.window_period.value};
+}
+
+// The taps of one window that lie before the image, or else after it.
+template <class Index>
+PLICA_FN TermRun<Index> taps_outside(PLICA_CONSTANT const PaddedCover<Index>& axis, Index window,
+                                     Index start, bool before) {
+  const Divider<Index> dilation = axis.finder.dilation;
+  const Index edge = (before ? 0 : axis.size) - start;
+  const Index left = edge > 0 ? min<Index>(dilation.divide(edge - 1), axis.finder.last_tap) + 1 : 0;
+  return {before ? left : axis.finder.last_tap + 1 - left, before ? 0 : left, window, 1, 0};
+}
+
+template <class Index>
+PLICA_FN TermRun<Index> terms_apart(PLICA_CONSTANT const PaddedCover<Index>& axis, Index position,
+                                    Index number) {
+  const Divider<Index> dilation = axis.finder.dilation;
+  const Index window = axis.finder.last_window + 1;
+  const Index period = period_of<Index>(axis.size, axis.mode);
+  if (axis.apart_by_taps) {
+    const Index source = axis.apart_start + number * dilation.value;
+    return {mirrored<Index>(source, axis.size, axis.mode) == position ? 1 : 0, number, window, 0,
+            0};
   }
-
-  PLICA_FN bool is_inner(Index position) const {
-    return position >= inner_begin && position < inner_end;
+  Index source = position;
+  if (axis.mode == kReplicate && number > 0) {
+    if (position != (number == 1 ? 0 : axis.size - 1)) return {};
+    return taps_outside<Index>(axis, window, axis.apart_start, number == 1);
   }
-
-  PLICA_FN Index run_count(Index position) const {
-    if (is_inner(position)) return 1;
-    if (mode != kReplicate) return 3;
-    return 1 + (position == 0 ? windows_before : 0) + (position == size - 1 ? windows_after : 0);
+  if (axis.mode == kCircular) source += (number - 1) * period;
+  if (axis.mode == kReflect) {
+    if (number % 2 == 1 && (position == 0 || position == axis.size - 1)) return {};
+    source = (number % 2 == 0 ? position : -position) + number / 2 * period;
   }
+  if (source < axis.apart_start) return {};
+  const Index tap = dilation.divide(source - axis.apart_start);
+  if (tap > axis.finder.last_tap || axis.apart_start + tap * dilation.value != source) return {};
+  return {1, tap, window, 0, 0};
+}
 
-  // Run 0 is the position's own.
-  PLICA_FN TermRun<Index> run(Index position, Index number) const {
-    if (number > 0 && mode == kReplicate) return replicated(position, number - 1);
-    Index source = position;
-    if (number == 1) source = mode == kReflect ? -position : position - size;
-    if (number == 2)
-      source = mode == kReflect ? (size - 1) + (size - 1 - position) : position + size;
-    if ((number > 0 && source == position) || source < -finder.padding) return {0, 0, 0, 0, 0};
-    return own(source);
+template <class Index>
+PLICA_FN Index runs_before(PLICA_CONSTANT const PaddedCover<Index>& axis, Index position) {
+  return position >= axis.before_begin && position < axis.before_end ? axis.before_runs : 0;
+}
+
+template <class Index>
+PLICA_FN Index runs_after(PLICA_CONSTANT const PaddedCover<Index>& axis, Index position) {
+  return position >= axis.after_begin && position < axis.after_end ? axis.after_runs : 0;
+}
+
+template <class Index>
+PLICA_FN Index run_count(PLICA_CONSTANT const PaddedCover<Index>& axis, Index position) {
+  if (position >= axis.inner_begin && position < axis.inner_end) return 1;
+  return 1 + runs_before(axis, position) + runs_after(axis, position) + axis.apart_runs;
+}
+
+// Run 0 is the position's own. To replicate, a run is one window's: going by positions could take
+// for ever.
+template <class Index>
+PLICA_FN TermRun<Index> term_run(PLICA_CONSTANT const PaddedCover<Index>& axis, Index position,
+                                 Index number) {
+  Index source = position;
+  if (number > 0) {
+    const Index before = runs_before(axis, position);
+    const Index mirrors = before + runs_after(axis, position);
+    if (number > mirrors) return terms_apart(axis, position, number - mirrors - 1);
+    if (axis.mode == kReplicate) {
+      const Index window =
+          number <= before ? number - 1 : axis.finder.last_window - (mirrors - number);
+      const Index start = window * axis.finder.stride.value - axis.finder.padding;
+      return taps_outside(axis, window, start, number <= before);
+    }
+    const Index period = number <= before ? 0 : period_of<Index>(axis.size, axis.mode);
+    source = axis.mode == kReflect ? period - position
+                                   : position + (number <= before ? -axis.size : axis.size);
   }
+  return own_terms(axis, source);
+}
 
-  // The taps of one window that lie in the padding. Going by positions could take for ever.
-  PLICA_FN TermRun<Index> replicated(Index position, Index number) const {
-    const Index before = position == 0 ? windows_before : 0;
-    const Index window = number < before ? number : finder.last_window - (number - before);
-    const Index edge = finder.padding + (number < before ? 0 : size) - window * finder.stride.value;
-    const Index taps_left =
-        edge > 0 ? min(finder.dilation.divide(edge - 1), finder.last_tap) + 1 : 0;
-    const Index first = number < before ? 0 : taps_left;
-    return {number < before ? taps_left : finder.last_tap + 1 - taps_left,
-            first * finder.tap_stride + window * finder.window_stride, finder.tap_stride,
-            first * weight_stride, weight_stride};
+// Walks the rows of taps that reach one row of an image.
+template <class Index>
+struct TermRows {
+  TermRun<Index> deep;  // each starts with the current term
+  TermRun<Index> down;
+  Index deep_runs;  // how many have been started
+  Index down_runs;
+
+  PLICA_FN bool advance(PLICA_CONSTANT const PaddedCover<Index>& depth, Index z,
+                        PLICA_CONSTANT const PaddedCover<Index>& rows, Index y) {
+    down.drop_first();
+    PLICA_NO_UNROLL
+    while (down.count <= 0) {
+      if (deep.count > 0 && down_runs < run_count(rows, y)) {
+        down = term_run(rows, y, down_runs++);
+        continue;
+      }
+      down_runs = 0;
+      deep.drop_first();
+      if (deep.count > 0) continue;
+      if (deep_runs == run_count(depth, z)) return false;
+      deep = term_run(depth, z, deep_runs++);
+    }
+    return true;
   }
 };
 

@@ -19,9 +19,18 @@ PLICA_FN T widened(T term) {
 PLICA_FN float widened(Float16 term) { return term.widened(); }
 PLICA_FN float widened(BFloat16 term) { return term.widened(); }
 
+// The values of plica::Reduce.
+enum Reducing : U8 { kSum, kMean, kLeastSquares };
+
+// What a weight adds to the divisor.
+template <class T>
+PLICA_FN T counted(Reducing reduce, T weight) {
+  return reduce == kLeastSquares ? static_cast<T>(weight * weight) : weight;
+}
+
 template <class T>
 PLICA_FN T mean_of(T total, T weights) {
-  return weights == 0 ? T{0} : total / weights;
+  return weights == 0 ? T{0} : static_cast<T>(total / weights);
 }
 
 template <class T>

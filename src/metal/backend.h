@@ -3,7 +3,9 @@
 
 #include <vector>
 
+#include "plan/filter.h"
 #include "plan/gamma.h"
+#include "plan/tiles.h"
 #include "plan/triangle.h"
 #include "plan/window.h"
 #include "plica/metal.h"
@@ -16,6 +18,11 @@ void run(const plan::Gamma& gamma, Launches& launches);
 void run(const plan::Band& band, Launches& launches);
 void run(const plan::Indices& indices, Launches& launches);
 void run(const plan::Unfold& unfold, Launches& launches);
+void run(const plan::Packing& packing, Launches& launches);
+void run(const plan::Segsum& segsum, Launches& launches);
+void run(const plan::SegsumBackward& backward, Launches& launches);
 void run(const plan::Fold& fold, Launches& launches);
+void run(const plan::Blend& blend, Launches& launches);
+void run(const plan::Filter& filter, Launches& launches);
 
 }  // namespace plica::metal

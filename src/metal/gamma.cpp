@@ -10,10 +10,6 @@
 namespace plica::metal {
 namespace {
 
-static_assert(grid::kBool == static_cast<int>(DType::boolean) &&
-              grid::kU8 == static_cast<int>(DType::uint8) &&
-              grid::kF32 == static_cast<int>(DType::float32));
-
 using Table = std::array<std::uint16_t, 1 << 16>;
 
 template <class Half>
@@ -51,17 +47,17 @@ void run(const plan::Gamma& gamma, Launches& launches) {
   const plan::Layout layout = plan::layout_of(gamma, tabled ? 2 : 4);
   plan::with_index(layout.is_narrow(), [&](auto index) {
     using Index = decltype(index);
-    const grid::GammaArguments<Index> arguments = {static_cast<int>(gamma.in_type),
-                                                   static_cast<int>(gamma.out_type),
+    const grid::GammaArguments<Index> arguments = {static_cast<grid::Stored>(gamma.in_type),
+                                                   static_cast<grid::Stored>(gamma.out_type),
                                                    float_order(gamma.order), layout.grid<Index>()};
     if (tabled) {
-      list<math::U16>(launches, "table", arguments, gamma.in, gamma.out,
-                      gamma.in_type == DType::float16 ? table_of<math::Float16>(gamma.order)
-                                                      : table_of<math::BFloat16>(gamma.order));
+      list(launches, "table_U16", arguments, {gamma.in, gamma.out},
+           gamma.in_type == DType::float16 ? table_of<math::Float16>(gamma.order)
+                                           : table_of<math::BFloat16>(gamma.order));
     } else {
-      constexpr std::array kRoutines = {"lgamma", "digamma", "trigamma", "polygamma"};
-      list<math::U8>(launches, kRoutines[std::min(gamma.order, 2) - plan::kLgammaOrder], arguments,
-                     gamma.in, gamma.out);
+      constexpr std::array kRoutines = {"lgamma_U8", "digamma_U8", "trigamma_U8", "polygamma_U8"};
+      list(launches, kRoutines[std::min(gamma.order, 2) - plan::kLgammaOrder], arguments,
+           {gamma.in, gamma.out});
     }
   });
 }

@@ -1,22 +1,18 @@
 #include "metal/launch.h"
+#include "plan/filter_launches.h"
 
 namespace plica::metal {
 
-namespace {
-
-template <class Plan>
-void list_if_plain(const Plan& plan, Launches& launches) {
-  if (!plan.is_plain()) {
-    throw ArgumentError(
-        "the arrays are on a Metal device (mps); expected the CPU or CUDA for three axes, a "
-        "padding_mode, a weight or a mean");
-  }
-  list_on_grid(plan, launches);
+void run(const plan::Unfold& unfold, Launches& launches) {
+  unfold.is_plain() ? list_on_grid(unfold, launches)
+                    : list_on_grid(plan::GeneralUnfold{unfold}, launches);
 }
 
-}  // namespace
+void run(const plan::Fold& fold, Launches& launches) {
+  fold.is_plain() ? list_on_grid(fold, launches) : list_on_grid(plan::GeneralFold{fold}, launches);
+}
 
-void run(const plan::Unfold& unfold, Launches& launches) { list_if_plain(unfold, launches); }
-void run(const plan::Fold& fold, Launches& launches) { list_if_plain(fold, launches); }
+void run(const plan::Blend& blend, Launches& launches) { list_on_grid(blend, launches); }
+void run(const plan::Filter& filter, Launches& launches) { list_on_grid(filter, launches); }
 
 }  // namespace plica::metal

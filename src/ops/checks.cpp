@@ -137,6 +137,15 @@ bool check_result(std::string_view name, const ConstView& in, const View& out, c
   return !is_empty(shape);
 }
 
+std::span<std::byte> take_workspace(std::size_t bytes, const Context& context) {
+  if (context.workspace.size() < bytes ||
+      (bytes > 0 && reinterpret_cast<std::uintptr_t>(context.workspace.data()) % 16 != 0)) {
+    refuse("context.workspace has ", context.workspace.size(), " bytes; expected at least ", bytes,
+           ", aligned to 16");
+  }
+  return context.workspace.subspan(bytes);
+}
+
 void check_same_dtype(const ConstView& in, const View& out) {
   if (out.dtype != in.dtype)
     refuse<DTypeError>("out has dtype ", out.dtype, "; expected ", in.dtype);

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "plan/integer.h"
+#include "plica/context.h"
 #include "plica/error.h"
 #include "plica/view.h"
 
@@ -58,6 +59,9 @@ void check_same_dtype(const ConstView& in, const View& out);
 // All checks of an `out` that lies apart from the input and has its dtype. Returns whether there is
 // anything to write.
 bool check_result(std::string_view name, const ConstView& in, const View& out, const Dims& shape);
+
+// Checks that the workspace has that many bytes, and returns what is left after them.
+std::span<std::byte> take_workspace(std::size_t bytes, const Context& context);
 
 inline bool is_empty(const Dims& shape) { return std::ranges::find(shape, 0) != shape.end(); }
 

@@ -55,7 +55,8 @@ DType promoted(std::span<const Argument> arguments, Conventions conventions) {
     if (each.kind == Form::number || plan::facts(dtype).kind != Kind::floating) continue;
     std::optional<DType>& known =
         found[conventions.scalars_defer && each.view.shape.empty() ? 0 : 1];
-    known = known.value_or(dtype) == dtype ? dtype : std::max({*known, dtype, DType::float32});
+    const DType before = known.value_or(dtype);
+    known = before == dtype ? dtype : std::max({before, dtype, DType::float32});
   }
   return found[1].value_or(found[0].value_or(conventions.default_float));
 }

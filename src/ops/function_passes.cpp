@@ -20,15 +20,6 @@ using plan::kMostArguments;
 using plan::Pass;
 using plan::Storage;
 
-std::span<std::byte> take_workspace(std::size_t bytes, const Context& context) {
-  if (context.workspace.size() < bytes ||
-      (bytes > 0 && reinterpret_cast<std::uintptr_t>(context.workspace.data()) % 16 != 0)) {
-    refuse("context.workspace has ", context.workspace.size(), " bytes; expected at least ", bytes,
-           ", aligned to 16");
-  }
-  return context.workspace.subspan(bytes);
-}
-
 // Gathers the operands. Outputs that are summed along the same axes share a pass.
 class Passes {
  public:

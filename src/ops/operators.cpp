@@ -7,6 +7,7 @@
 
 #include "ops/checks.h"
 #include "ops/function_passes.h"
+#include "ops/moving_operator.h"
 #include "ops/run.h"
 #include "plan/dtype.h"
 #include "plan/strides.h"
@@ -56,7 +57,7 @@ void infer_value(const Operator& self, const Call& call, Results& results) {
 void run_value_of(const Operator& self, const Call& call, Outputs outputs, const Context& context) {
   const Traced traced(self.facts->label);
   const FunctionCall function(self, call);
-  const View& out = outputs.views[0].value();
+  const View& out = outputs.first();
   DType precision = gamma_precision(call.arrays[0].view.dtype, out.dtype, call.conventions);
   if (call.dtype && size_of(*call.dtype) > size_of(precision)) precision = *call.dtype;
   run_value(function.checked(), out, outputs.are_fresh ? Masked::zero : Masked::as_it_was,
@@ -100,7 +101,7 @@ void run_derivative_of(const Operator& self, const Call& call, Outputs outputs,
   plan::Orders orders{};
   std::ranges::copy(call.lists[0], orders.begin());
   run_derivative(function.checked(&function.last_array), function.last_array, orders,
-                 outputs.views[0].value(), context);
+                 outputs.first(), context);
 }
 
 void add_function(const plan::FunctionFacts& facts, std::vector<Operator>& all) {
@@ -133,7 +134,9 @@ void add_function(const plan::FunctionFacts& facts, std::vector<Operator>& all) 
 
 const std::vector<Operator>& operators() {
   static const std::vector<Operator> all = [] {
-    std::vector<Operator> found = linear_operators();
+    std::vector<Operator> found;
+    add_triangle_operators(found);
+    add_window_operators(found);
     for (const plan::FunctionFacts& facts : plan::catalogue()) add_function(facts, found);
     return found;
   }();

@@ -21,6 +21,7 @@ enum class Takes : std::uint8_t {
   integer,  // one that does not
   integers,
   flag,
+  choice,  // the number of one of a few alternatives
   fill,
   axes,   // optional: integers, or all
   dtype,  // optional
@@ -37,7 +38,7 @@ struct Call {
 
   Argument arrays[kMostArrays];
   bool present[kMostArrays] = {};
-  std::int64_t integers[4] = {-1};  // an axis is the last by default
+  std::int64_t integers[5] = {};
   Dims lists[6];
   Fill fill;
   std::optional<Dims> axes;
@@ -62,24 +63,25 @@ struct Results {
 struct Outputs {
   std::span<const std::optional<View>> views;
   bool are_fresh;
+
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a lone result is always wanted
+  [[nodiscard]] const View& first() const { return *views[0]; }
 };
 
 struct Operator {
   std::string name;
   std::vector<Parameter> parameters;
-  std::size_t required;  // the other parameters may be left out
+  std::size_t required;  // the others may be left out: a size or an integer is then -1
   void (*infer)(const Operator& self, const Call& call, Results& results);
   void (*run)(const Operator& self, const Call& call, Outputs outputs, const Context& context);
   // The dtype that an array must first be converted to, if any.
   std::optional<DType> (*conversion)(const Call& call, int array) = nullptr;
   bool moves_bits = false;                     // so it takes any dtype
   const plan::FunctionFacts* facts = nullptr;  // for a function of the catalogue
+  bool is_internal = false;                    // no framework is told of it
 };
 
 const std::vector<Operator>& operators();
-
-// The triangle and window operators.
-std::vector<Operator> linear_operators();
 
 // What can be checked of the caller's `out` without its memory.
 void check_out_fits(const Operator& self, const Call& call, const Result& result,

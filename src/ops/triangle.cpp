@@ -117,6 +117,17 @@ void indices(int64_t rows, int64_t cols, int64_t offset, bool upper, const View&
            out.device, context);
 }
 
+plan::SegsumBackward segsum_backward_plan(const ConstView& grad, const View& out, void* workspace) {
+  const std::size_t last = out.shape.size() - 1;
+  return {{grad.data,
+           out.data,
+           grad.dtype,
+           plan::merged(plan::leading_axes(grad, out, last)),
+           {out.shape[last], grad.strides[last], out.strides[last]},
+           grad.strides.back()},
+          workspace};
+}
+
 }  // namespace
 
 Dims triangle_shape(const ConstView& x) {
@@ -211,6 +222,28 @@ void segsum(const ConstView& x, const View& out, const Context& context) {
                             {x.shape[last], x.strides[last], out.strides[last]},
                             out.strides.back()};
   ops::run(job, x.device, context);
+}
+
+Dims segsum_backward_shape(const ConstView& grad) {
+  const Dims shape = triangle_shape(grad);
+  if (plan::facts(grad.dtype).kind != plan::Kind::floating)
+    ops::refuse<DTypeError>("grad has dtype ", grad.dtype, "; expected a floating one");
+  if (shape.back() != shape[shape.size() - 2])
+    ops::refuse("grad has shape ", shape, "; expected square matrices");
+  return {shape.begin(), shape.end() - 1};
+}
+
+std::size_t segsum_backward_workspace(const ConstView& grad) {
+  const Dims shape = segsum_backward_shape(grad);
+  if (grad.device.kind == DeviceKind::cpu || ops::is_empty(shape)) return 0;
+  return segsum_backward_plan(grad, {nullptr, grad.dtype, shape}, nullptr).workspace_size();
+}
+
+void segsum_backward(const ConstView& grad, const View& out, const Context& context) {
+  const ops::Traced traced("plica::segsum_backward");
+  if (!ops::check_result("grad", grad, out, segsum_backward_shape(grad))) return;
+  ops::take_workspace(segsum_backward_workspace(grad), context);
+  ops::run(segsum_backward_plan(grad, out, context.workspace.data()), grad.device, context);
 }
 
 Dims triu_indices_shape(int64_t rows, int64_t cols, int64_t offset, DType dtype) {

@@ -1,9 +1,11 @@
 #include "plica/window.h"
 
 #include <algorithm>
+#include <limits>
 #include <string_view>
 
 #include "ops/checks.h"
+#include "ops/reduction.h"
 #include "ops/run.h"
 #include "ops/window_geometry.h"
 #include "plan/dtype.h"
@@ -12,42 +14,15 @@
 namespace plica {
 namespace {
 
+using ops::check_summable;
 using ops::refuse;
-using plan::Kind;
 using plan::WindowAxis;
 
 const Reduction kPlainSum;
 
-void check_summable(std::string_view name, const ConstView& view) {
-  ops::check_view(name, view);
-  if (plan::facts(view.dtype).kind == Kind::opaque) {
-    refuse<DTypeError>(name, " has dtype ", view.dtype,
-                       "; expected floating, complex, integer or bool");
-  }
-}
-
-void check_reduction(std::string_view name, const ConstView& in, const Dims& kernel,
-                     const Reduction& reduction) {
-  const Kind kind = plan::facts(in.dtype).kind;
-  if ((reduction.weight || reduction.reduce == Reduce::mean) && kind != Kind::floating &&
-      kind != Kind::complex) {
-    refuse<DTypeError>(name, " has dtype ", in.dtype,
-                       "; expected floating or complex, for a weight or a mean");
-  }
-  if (!reduction.weight) return;
-  const ConstView& weight = *reduction.weight;
-  ops::check_view("weight", weight);
-  if (weight.shape != kernel)
-    refuse("weight has shape ", weight.shape, "; expected a window's, ", kernel);
-  const DType total =
-      in.dtype == DType::float64 || in.dtype == DType::complex128 ? DType::float64 : DType::float32;
-  if (weight.dtype != total)
-    refuse<DTypeError>("weight has dtype ", weight.dtype, "; expected ", total);
-}
-
 // Whether the windows cover each position exactly once.
 bool tiles(const WindowAxis& axis) {
-  return axis.padding == 0 && axis.dilation == 1 && axis.overhang() == 0 &&
+  return axis.padding == 0 && axis.dilation == 1 && axis.overhang() == 0 && axis.shift == 0 &&
          (axis.windows == 1 || axis.stride == axis.kernel);
 }
 
@@ -60,23 +35,17 @@ void swap_sides(plan::Axes& axes) {
 void sum_windows(plan::Windows&& windows, const Reduction& reduction, bool may_copy,
                  const ConstView& in, const View& out, const Context& context) {
   windows.in = in.data;
+  windows.dtype = in.dtype;
   windows.out = out.data;
-  windows.mean = reduction.reduce == Reduce::mean;
-  if (reduction.weight) {
-    const ConstView& weight = *reduction.weight;
-    ops::check_placement("weight", weight, out, ops::InPlace::refused);
-    windows.weight = weight.data;
-    Dims strides = weight.strides;
-    for (WindowAxis* axis : {&windows.cols, &windows.rows, &windows.depth}) {
-      const int64_t stride = strides.empty() ? 0 : strides.pop_back();
-      axis->weight_stride = axis->kernel > 1 ? stride : 0;
-    }
-  } else if (may_copy && in.dtype != DType::boolean && tiles(windows.depth) &&
-             tiles(windows.rows) && tiles(windows.cols)) {
+  ops::add_weight(windows, reduction, out);
+  ops::choose_total(windows, out.dtype);
+  if (may_copy && !reduction.weight && in.dtype == out.dtype && in.dtype != DType::boolean &&
+      tiles(windows.depth) && tiles(windows.rows) && tiles(windows.cols)) {
     plan::Axes axes = plan::as_copy(windows);
     swap_sides(axes);
     return ops::run(plan::copy(in.data, out.data, size_of(in.dtype), axes), in.device, context);
   }
+  plan::join_channels(windows);
   swap_sides(windows.planes);
   windows.planes = plan::merged(windows.planes);
   ops::run(plan::Fold(windows), in.device, context);
@@ -86,6 +55,7 @@ struct Sliding {
   std::size_t axis;
   int64_t length;
   int64_t windows;
+  int64_t shift = 0;
 };
 
 // As in PyTorch, a 0-d array slides like one of length 1, and its windows get no axis.
@@ -127,7 +97,9 @@ void sum_sliding(const ConstView& grad, const Sliding& sliding, int64_t step,
                       sliding.windows,
                       0,
                       grad_stride(out.shape.size()),
-                      0};
+                      0,
+                      0,
+                      sliding.shift};
   plan::Axes planes;
   for (std::size_t i = 0; i < out.shape.size(); ++i) {
     if (i == sliding.axis) {
@@ -146,8 +118,52 @@ ops::Geometry check_fold(const ConstView& cols, const Dims& output_size, const W
                          const Reduction& reduction) {
   check_summable("cols", cols);
   ops::Geometry geometry = ops::check_fold(cols, output_size, window);
-  check_reduction("cols", cols, window.kernel_size, reduction);
+  const DType dtype = ops::check_reduction("cols", cols, window.kernel_size, reduction);
+  if (dtype != cols.dtype) ops::check_shape("the result", geometry.result_shape, dtype);
   return geometry;
+}
+
+// ops::check_result, for a result of the reduction's dtype.
+bool check_sums(std::string_view name, const ConstView& in, const Reduction& reduction,
+                const View& out, const Dims& shape) {
+  ops::check_out(out, shape);
+  const DType dtype = reduction.dtype.value_or(in.dtype);
+  if (out.dtype != dtype) refuse<DTypeError>("out has dtype ", out.dtype, "; expected ", dtype);
+  ops::check_placement(name, in, out, ops::InPlace::refused);
+  return !ops::is_empty(shape);
+}
+
+Sliding check_framing(const ConstView& frames, const Framing& framing) {
+  check_summable("frames", frames);
+  ops::check_at_least("step", framing.step, 1);
+  if (frames.shape.size() < 2 || frames.shape[frames.shape.size() - 2] == 0) {
+    refuse("frames has shape ", frames.shape,
+           "; expected (..., count, size) with at least one frame");
+  }
+  const std::size_t axis = frames.shape.size() - 2;
+  const int64_t count = frames.shape[axis];
+  const int64_t size = frames.shape.back();
+  int64_t length = 0;
+  if (!framing.length) {
+    if (framing.edge != Edge::drop) refuse("length is missing; expected one, for this edge rule");
+    if (__builtin_mul_overflow(count - 1, framing.step, &length) ||
+        __builtin_add_overflow(length, size, &length)) {
+      refuse("step is ", framing.step, " and frames has shape ", frames.shape,
+             "; expected a length that fits in int64");
+    }
+    return {axis, length, count};
+  }
+  length = *framing.length;
+  ops::check_at_least("length", length, framing.edge == Edge::drop ? size : 0);
+  WindowAxis along{};
+  along.stride = framing.step;
+  ops::place_windows(along, std::min(length, std::numeric_limits<int64_t>::max() - 2), size - 1,
+                     framing.edge);
+  if (along.windows != count) {
+    refuse("frames has shape ", frames.shape, ", with ", count, " frames; expected ", along.windows,
+           " for length ", length);
+  }
+  return {axis, length, count, along.shift};
 }
 
 }  // namespace
@@ -161,15 +177,9 @@ void unfold(const ConstView& x, const Window& window, const View& out, const Con
   const ops::Geometry geometry = ops::check_unfold(x, window);
   if (!ops::check_result("x", x, out, geometry.result_shape)) return;
   plan::Windows windows = ops::lay_out(geometry, window, x, out);
-  const bool patches = window.layout == WindowLayout::patches;
-  if (patches && std::ranges::none_of(geometry.axes, &WindowAxis::meets_padding)) {
-    return ops::run(plan::copy(x.data, out.data, size_of(x.dtype), plan::as_copy(windows)),
-                    x.device, context);
-  }
   windows.in = x.data;
   windows.out = out.data;
-  windows.planes = plan::merged(windows.planes);
-  ops::run(plan::Unfold(windows, patches), x.device, context);
+  ops::run_unfold(windows, window.layout == WindowLayout::patches, x.device, context);
 }
 
 Dims fold_shape(const ConstView& cols, const Dims& output_size, const Window& window,
@@ -181,7 +191,7 @@ void fold(const ConstView& cols, const Dims& output_size, const Window& window,
           const Reduction& reduction, const View& out, const Context& context) {
   const ops::Traced traced("plica::fold");
   const ops::Geometry geometry = check_fold(cols, output_size, window, reduction);
-  if (!ops::check_result("cols", cols, out, geometry.result_shape)) return;
+  if (!check_sums("cols", cols, reduction, out, geometry.result_shape)) return;
   const bool may_copy = window.layout == WindowLayout::patches || geometry.axes.size() == 3;
   sum_windows(ops::lay_out(geometry, window, out, cols), reduction, may_copy, cols, out, context);
 }
@@ -205,32 +215,30 @@ void unfold_backward(const ConstView& grad, const Dims& input_sizes, int64_t dim
     sum_sliding(grad, sliding, step, kPlainSum, out, context);
 }
 
-Dims overlap_add_shape(const ConstView& frames, int64_t step, const Reduction& reduction) {
-  check_summable("frames", frames);
-  ops::check_at_least("step", step, 1);
-  if (frames.shape.size() < 2 || frames.shape[frames.shape.size() - 2] == 0) {
-    refuse("frames has shape ", frames.shape,
-           "; expected (..., count, size) with at least one frame");
-  }
+Dims overlap_add_shape(const ConstView& frames, const Framing& framing,
+                       const Reduction& reduction) {
+  const int64_t length = check_framing(frames, framing).length;
   Dims shape = frames.shape;
-  const int64_t size = shape.pop_back();
-  check_reduction("frames", frames, {size}, reduction);
-  int64_t& length = shape.back();
-  if (__builtin_mul_overflow(length - 1, step, &length) ||
-      __builtin_add_overflow(length, size, &length)) {
-    refuse("step is ", step, " and frames has shape ", frames.shape,
-           "; expected a length that fits in int64");
-  }
-  ops::check_shape("the result", shape, frames.dtype);
+  const DType dtype = ops::check_reduction("frames", frames, {shape.pop_back()}, reduction);
+  shape.back() = length;
+  ops::check_shape("the result", shape, dtype);
   return shape;
+}
+
+Dims overlap_add_shape(const ConstView& frames, int64_t step, const Reduction& reduction) {
+  return overlap_add_shape(frames, Framing(step), reduction);
+}
+
+void overlap_add(const ConstView& frames, const Framing& framing, const Reduction& reduction,
+                 const View& out, const Context& context) {
+  const ops::Traced traced("plica::overlap_add");
+  if (check_sums("frames", frames, reduction, out, overlap_add_shape(frames, framing, reduction)))
+    sum_sliding(frames, check_framing(frames, framing), framing.step, reduction, out, context);
 }
 
 void overlap_add(const ConstView& frames, int64_t step, const Reduction& reduction, const View& out,
                  const Context& context) {
-  const ops::Traced traced("plica::overlap_add");
-  if (!ops::check_result("frames", frames, out, overlap_add_shape(frames, step, reduction))) return;
-  const std::size_t axis = out.shape.size() - 1;
-  sum_sliding(frames, {axis, out.shape[axis], frames.shape[axis]}, step, reduction, out, context);
+  overlap_add(frames, Framing(step), reduction, out, context);
 }
 
 }  // namespace plica

@@ -5,10 +5,14 @@
 #include <type_traits>
 
 #include "grid/piece.h"
-#include "grid/sum.h"
+#include "grid/stored.h"
 #include "plan/dtype.h"
 
 namespace plica::plan {
+
+static_assert(grid::kBool == static_cast<int>(DType::boolean) &&
+              grid::kU8 == static_cast<int>(DType::uint8) &&
+              grid::kF64 == static_cast<int>(DType::float64));
 
 // An unsigned type of that size, for operators that only move elements.
 template <class Visit>
@@ -57,6 +61,12 @@ void with_summed_type(DType dtype, const Visit& visit) {
 
 template <class T>
 inline constexpr bool kSumsInFloats = std::is_floating_point_v<typename grid::Sum<T>::Total>;
+
+// float32 or float64.
+template <class Visit>
+auto with_total_type(DType dtype, const Visit& visit) {
+  return dtype == DType::float64 ? visit(double{}) : visit(float{});
+}
 
 // A floating dtype. These two also serve inside CUDA kernels.
 template <class Visit>

@@ -36,4 +36,14 @@ constexpr const DTypeFacts& facts(DType dtype) {
   return kDTypeFacts[static_cast<std::size_t>(dtype)];
 }
 
+constexpr bool is_whole(DType dtype) { return facts(dtype).kind <= Kind::integer; }
+
+// The dtype of a complex number's parts, or else the same.
+constexpr DType real_part(DType dtype) {
+  if (facts(dtype).kind != Kind::complex) return dtype;
+  return dtype == DType::complex32   ? DType::float16
+         : dtype == DType::complex64 ? DType::float32
+                                     : DType::float64;
+}
+
 }  // namespace plica::plan

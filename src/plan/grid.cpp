@@ -10,16 +10,14 @@
 namespace plica::plan {
 namespace {
 
-// Leaves a margin below 2^31 for a last, partly idle block of threads.
-constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - (1 << 16);
 constexpr int64_t kSaturated = int64_t{1} << 40;
 
 // Twice as many as an H100 runs at once.
 constexpr int64_t kEnoughThreads = 1 << 19;
 
 int phase(const void* address, int64_t element_size, int64_t piece_size) {
-  const auto bytes = reinterpret_cast<std::uintptr_t>(address) % grid::kPieceBytes;
-  return static_cast<int>(static_cast<int64_t>(bytes) / element_size % piece_size);
+  const auto bytes = reinterpret_cast<std::uintptr_t>(address) % (element_size * piece_size);
+  return static_cast<int>(static_cast<int64_t>(bytes) / element_size);
 }
 
 // The most lanes that leave at most a quarter of the threads idle.

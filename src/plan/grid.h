@@ -9,6 +9,9 @@
 
 namespace plica::plan {
 
+// What 32-bit indices serve. It leaves a margin for a last, partly idle block of threads.
+inline constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - (1 << 16);
+
 constexpr int64_t piece_size(int64_t element_size) { return grid::kPieceBytes / element_size; }
 
 struct RowAxis {

@@ -1,7 +1,7 @@
 // Turns a triangle or window plan into a thread routine and its arguments, for any GPU.
 //
-// Each function calls launch(Thread{}, arguments, in, out) with typed pointers. The back end must
-// then call Thread::run(arguments, in, out, t) for each t below arguments.grid.threads.
+// Each function calls launch(Thread{}, arguments, in, out, ...) with typed pointers. The back end
+// must then call Thread::run(arguments, in, out, ..., t) for each t below arguments.grid.threads.
 #pragma once
 
 #include "grid/triangle_threads.h"
@@ -44,6 +44,7 @@ Fold along_sliding_axis(Fold fold);
 FoldLayout layout_of(const Fold& fold);
 
 // How far the coordinates and offsets of a plan reach beyond those of its grid.
+int64_t padded_size(const WindowAxis& axis);
 int64_t gather_reach(const Band& band);
 int64_t window_reach(const Unfold& unfold);
 int64_t window_reach(const Fold& fold);

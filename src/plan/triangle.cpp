@@ -1,5 +1,7 @@
 #include "plan/triangle.h"
 
+#include "grid/segsum_threads.h"
+
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
@@ -83,6 +85,17 @@ grid::Staircase staircase(int64_t rows, int64_t cols, int64_t offset, bool upper
   const Wide count = growing + Wide{rows - first_row - growing_rows} * cols;
   return {rows, cols, first_row, first_length, growing_rows, saturated(growing), saturated(count),
           upper};
+}
+
+int64_t SegsumBackward::matrices_at_once() const {
+  constexpr int64_t kMostPartials = 1 << 23;  // they then stay in an H100's cache
+  const int64_t each = rows.size * ceil_div<int64_t>(rows.size, grid::kSegsumStrip);
+  return std::clamp<int64_t>(kMostPartials / each, 1, element_count(batch));
+}
+
+std::size_t SegsumBackward::workspace_size() const {
+  return matrices_at_once() * rows.size * ceil_div<int64_t>(rows.size, grid::kSegsumStrip) *
+         (dtype == DType::float64 ? 8 : 4);
 }
 
 }  // namespace plica::plan

@@ -61,6 +61,15 @@ struct Segsum {
   int64_t col_stride;
 };
 
+// The gradient. `rows` has the matrices as its input, and the vectors as its output.
+struct SegsumBackward : Segsum {
+  void* workspace;
+
+  // How many matrices a GPU takes at a time, and the bytes that their partial sums need.
+  [[nodiscard]] int64_t matrices_at_once() const;
+  [[nodiscard]] std::size_t workspace_size() const;
+};
+
 struct Indices {
   grid::Staircase staircase;
   void* out;

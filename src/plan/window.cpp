@@ -22,9 +22,8 @@ bool taps_lie_in_one_run(const Windows& windows) {
 }
 
 void split_complex(Windows& plan) {
-  plan.dtype = plan.dtype == DType::complex32   ? DType::float16
-               : plan.dtype == DType::complex64 ? DType::float32
-                                                : DType::float64;
+  plan.dtype = real_part(plan.dtype);
+  if (plan.out_dtype) plan.out_dtype = real_part(*plan.out_dtype);
   for (Axis& axis : plan.planes) {
     axis.in_stride *= 2;
     axis.out_stride *= 2;
@@ -40,13 +39,28 @@ void split_complex(Windows& plan) {
 
 }  // namespace
 
+bool repeats_padding(const WindowAxis& axis, PaddingMode mode) {
+  return (mode == PaddingMode::reflect && axis.overhang() >= axis.size) ||
+         (mode == PaddingMode::circular && axis.overhang() > axis.size);
+}
+
+std::array<Range, 2> mirrored_positions(const WindowAxis& axis, PaddingMode mode) {
+  const int64_t size = axis.size;
+  const int64_t most = mode == PaddingMode::zeros ? 0 : (mode == PaddingMode::replicate ? 1 : size);
+  const int64_t before = std::clamp<int64_t>(axis.padding, 0, most);
+  const int64_t after = std::clamp<int64_t>(axis.overhang(), 0, most);
+  if (mode == PaddingMode::circular) return {Range{size - before, size}, Range{0, after}};
+  const int64_t skip = mode == PaddingMode::reflect ? 1 : 0;
+  return {Range{skip, before + skip}, Range{size - skip - after, size - skip}};
+}
+
 Range inner_positions(const WindowAxis& axis, PaddingMode mode) {
-  const Range all = {0, axis.size};
-  if (mode == PaddingMode::zeros || !axis.meets_padding()) return all;
-  const int64_t after = std::max<int64_t>(axis.overhang(), 0);
-  if (mode == PaddingMode::replicate) return Range{1, axis.size - 1}.within(all);
-  if (mode == PaddingMode::circular) return Range{after, axis.size - axis.padding}.within(all);
-  return Range{axis.padding + 1, axis.size - 1 - after}.within(all);
+  if (repeats_padding(axis, mode)) return {0, 0};
+  auto [left, right] = mirrored_positions(axis, mode_along(axis, mode));
+  if (mode == PaddingMode::circular) std::swap(left, right);
+  int64_t end = right.empty() ? axis.size : right.begin;
+  if (axis.shift != 0) end = std::min(end, axis.start(axis.windows - 1));
+  return Range{left.empty() ? 0 : left.end, end}.within({0, axis.size});
 }
 
 Axes as_copy(const Windows& windows) {
@@ -60,11 +74,28 @@ Axes as_copy(const Windows& windows) {
   return axes;
 }
 
+void join_channels(Windows& windows) {
+  WindowAxis& cols = windows.cols;
+  if (windows.planes.empty() || windows.weight != nullptr) return;
+  const auto [count, in_stride, out_stride] = windows.planes.back();
+  const bool mirrors = windows.mode != PaddingMode::zeros && cols.meets_padding();
+  if (in_stride != 1 || out_stride != 1 || cols.image_stride != count || cols.tap_stride != count ||
+      cols.dilation != 1 || mirrors || std::max(cols.stride, cols.padding) > cols.size ||
+      cols.overhang() > cols.size) {
+    return;
+  }
+  windows.planes.pop_back();
+  for (int64_t* length : {&cols.size, &cols.kernel, &cols.padding, &cols.stride, &cols.shift})
+    *length *= count;
+  cols.image_stride = cols.tap_stride = 1;
+  cols = simplified(cols);
+}
+
 Unfold::Unfold(const Windows& windows, bool patches) : Windows(windows) {
   if (patches && taps_lie_in_one_run(windows)) {
     for (WindowAxis* axis : {&depth, &rows, &cols}) *axis = axis->transposed();
   }
-  if (depth.meets_padding() || depth.is_unit()) return;
+  if (depth.meets_padding() || depth.is_shifted() || depth.is_unit()) return;
   const WindowAxis unit = unwindowed(1, 0, 0);
   planes = merged(as_copy({in, out, dtype, planes, unit, unit, std::exchange(depth, unit)}));
 }

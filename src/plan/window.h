@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 #include "grid/taps.h"
 #include "plan/axes.h"
@@ -23,10 +24,17 @@ struct WindowAxis {
   int64_t tap_stride;
   int64_t window_stride;
   int64_t weight_stride = 0;
+  int64_t shift = 0;      // by how much the last window is pulled back
+  int64_t tap_shift = 0;  // the same for the last tap, once the two have changed roles
+
+  [[nodiscard]] int64_t start(int64_t window) const {
+    return window * stride - (window == windows - 1 ? shift : 0) - padding;
+  }
+  [[nodiscard]] bool is_shifted() const { return shift != 0 || tap_shift != 0; }
 
   // How far the last window reaches past the image. It is negative if that stops short.
   [[nodiscard]] int64_t overhang() const {
-    return (windows - 1) * stride + (kernel - 1) * dilation - padding - (size - 1);
+    return start(windows - 1) + ((kernel - 1) * dilation - tap_shift) - (size - 1);
   }
   [[nodiscard]] bool meets_padding() const { return padding > 0 || overhang() > 0; }
   [[nodiscard]] bool is_unwindowed() const {
@@ -36,8 +44,17 @@ struct WindowAxis {
 
   // Taps and windows enter a position alike, so they can change roles.
   [[nodiscard]] WindowAxis transposed() const {
-    return {size,   windows,      stride,        padding,   dilation,
-            kernel, image_stride, window_stride, tap_stride};
+    return {size,         windows,       stride,     padding, dilation,  kernel,
+            image_stride, window_stride, tap_stride, 0,       tap_shift, shift};
+  }
+
+  // Only these windows. The padding may come out negative.
+  [[nodiscard]] WindowAxis some(Range range) const {
+    WindowAxis part = *this;
+    part.windows = range.size();
+    part.padding = -start(range.begin);
+    if (range.end < windows || range.size() == 1) part.shift = 0;
+    return part;
   }
 
   // The windows whose tap k lies in the image, not in the padding.
@@ -63,11 +80,24 @@ struct Windows {
   WindowAxis depth = unwindowed(1, 0, 0);
   PaddingMode mode = PaddingMode::zeros;
   const void* weight = nullptr;  // of the type that the sums are made in
-  bool mean = false;
+  Reduce reduce = Reduce::sum;
+  // Set where the sums are not made in the terms' own way: float32, float64, or int64 for exact.
+  std::optional<DType> total = {};
+  std::optional<DType> out_dtype = {};
 
-  // Whether it needs no more than the ten core operators offer.
+  [[nodiscard]] DType result_dtype() const { return out_dtype.value_or(dtype); }
+  [[nodiscard]] bool is_shifted() const {
+    return depth.is_shifted() || rows.is_shifted() || cols.is_shifted();
+  }
+
+  [[nodiscard]] bool meets_padding() const {
+    return depth.meets_padding() || rows.meets_padding() || cols.meets_padding();
+  }
+
+  // Whether it needs no more than PyTorch's own operators offer.
   [[nodiscard]] bool is_plain() const {
-    return depth.is_unit() && mode == PaddingMode::zeros && weight == nullptr && !mean;
+    return depth.is_unit() && mode == PaddingMode::zeros && !is_shifted() && weight == nullptr &&
+           reduce == Reduce::sum && !total;
   }
 };
 
@@ -86,6 +116,10 @@ constexpr WindowAxis simplified(WindowAxis axis) {
   return axis;
 }
 
+// Where the last planes lie between the pixels and between the taps, as interleaved channels do,
+// this makes them part of `cols`, so that its runs are contiguous. The image is the input.
+void join_channels(Windows& windows);
+
 // From an image to columns. Along `cols`, the windows are the output's finest axis, and those of
 // all three axes lie in one run.
 struct Unfold : Windows {
@@ -93,10 +127,22 @@ struct Unfold : Windows {
   explicit Unfold(const Windows& windows, bool patches = false);
 };
 
-// The positions of an axis that no padding mirrors.
+// One position has no reflection but itself.
+constexpr PaddingMode mode_along(const WindowAxis& axis, PaddingMode mode) {
+  return axis.size == 1 && mode != PaddingMode::zeros ? PaddingMode::replicate : mode;
+}
+
+// Whether the last window reaches past the first mirror image.
+bool repeats_padding(const WindowAxis& axis, PaddingMode mode);
+
+// The positions that the padding before the image mirrors, and those for the padding after it.
+std::array<Range, 2> mirrored_positions(const WindowAxis& axis, PaddingMode mode);
+
+// Positions that no padding mirrors, and no shifted window covers.
 Range inner_positions(const WindowAxis& axis, PaddingMode mode);
 
-// The axes of the strided copy from image to columns, for windows that meet no padding.
+// The axes of the strided copy from image to columns, for windows that meet no padding and
+// are not shifted.
 Axes as_copy(const Windows& windows);
 
 // From columns to an image. The dtype is real, with complex parts as an axis of their own. If the
@@ -104,6 +150,8 @@ Axes as_copy(const Windows& windows);
 struct Fold : Windows {
   explicit Fold(const Windows& windows);
 };
+
+inline grid::PlainDivider plain_divider(int64_t value) { return {value}; }
 
 template <class Index, class Divisor>
 grid::TapFinder<Index, Divisor> tap_finder(const WindowAxis& axis, Divisor (&divisor)(int64_t)) {

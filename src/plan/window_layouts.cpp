@@ -16,10 +16,6 @@ constexpr int64_t kLeastScatteredStep = 3;
 
 constexpr int64_t kShortRowBytes = 64;
 
-int64_t padded_size(const WindowAxis& axis) {
-  return reach({{axis.size, 1}, {axis.padding, 1}, {axis.overhang(), 1}});
-}
-
 // Whether a window's taps are closer together in the columns than the windows are.
 bool lie_whole(const WindowAxis& axis) {
   return axis.kernel > 1 && std::abs(axis.tap_stride) < std::abs(axis.window_stride);
@@ -99,6 +95,10 @@ int64_t rounds_for(const Fold& fold, const Layout& layout) {
 
 }  // namespace
 
+int64_t padded_size(const WindowAxis& axis) {
+  return reach({{axis.size, 1}, {axis.padding, 1}, {axis.overhang(), 1}, {axis.shift, 1}});
+}
+
 UnfoldLayout layout_of(const Unfold& unfold) {
   using enum UnfoldLayout::Kind;
   const WindowAxis& depth = unfold.depth;
@@ -148,12 +148,13 @@ Fold along_sliding_axis(Fold fold) {
 FoldLayout layout_of(const Fold& fold) {
   const WindowAxis& cols = fold.cols;
   if (fold.is_plain() && slides(fold)) return sliding_layout(fold);
-  const int64_t size = facts(fold.dtype).size;
-  Layout layout(nullptr, fold.out, size, piece_size(size), {cols.size, 0, cols.image_stride});
+  const int64_t size = facts(fold.result_dtype()).size;
+  const int64_t piece = fold.is_plain() ? piece_size(size) : 4;
+  Layout layout(nullptr, fold.out, size, piece, {cols.size, 0, cols.image_stride});
   layout.add(fold_axis(fold.rows, &Position::y));
   layout.add(fold_axis(fold.depth, &Position::z));
   layout.add(fold.planes);
-  const int64_t group = std::min(cols.stride, cols.size) / piece_size(size);
+  const int64_t group = std::min(cols.stride, cols.size) / piece;
   const bool groups =
       !lie_whole(cols) && cols.kernel > 1 && std::abs(cols.window_stride) == 1 && group > 4;
   if (groups) {

@@ -22,9 +22,9 @@ void expect_agreement(const Array& initial, const MakePlan& make) {
   Array on_grid = initial;
   cpu::run(make(on_cpu.view()), nullptr);
   plan::launch_on_grid(make(on_grid.view()),
-                       []<class Thread>(Thread, const auto& arguments, auto* in, auto* out) {
+                       []<class Thread>(Thread, const auto& arguments, auto... arrays) {
                          for (auto number = arguments.grid.threads; number-- > 0;)
-                           Thread::run(arguments, in, out, number);
+                           Thread::run(arguments, arrays..., number);
                        });
   ASSERT_TRUE(on_cpu.bytes() == on_grid.bytes());
 }
@@ -75,25 +75,6 @@ TEST(Grid, Packing) {
                      [&](const View& out) { return plan::packing(matrices.view(), out, stairs); });
     expect_agreement(matrices,
                      [&](const View& out) { return plan::packing(lists.view(), out, stairs); });
-  }
-}
-
-TEST(Grid, Segsum) {
-  Random random;
-  for (int i = 0; i < kCases / 10 && !HasFailure(); ++i) {
-    SCOPED_TRACE(i);
-    const DType dtype = i % 2 == 0 ? DType::float32 : DType::bfloat16;
-    const int64_t side = random.between(1, 70);
-    Array terms(random, dtype, {2, side});
-    const View in = terms.view();
-    expect_agreement(Array(random, dtype, {2, side, side}), [&](const View& out) {
-      return plan::Segsum{in.data,
-                          out.data,
-                          dtype,
-                          plan::leading_axes(in, out, 1),
-                          {side, in.strides[1], out.strides[1]},
-                          out.strides[2]};
-    });
   }
 }
 
@@ -149,10 +130,10 @@ TEST(Grid, Windows) {
         return plan::GeneralUnfold{
             plan::Unfold(windows(image.view(), out, image.view().strides, out.strides))};
       });
+      if (!plan::is_whole(dtype)) continue;  // each back end has its own order for mirrored terms
       expect_agreement(image, [&](const View& out) {
-        plan::Windows job = windows(columns.view(), out, out.strides, columns.view().strides);
-        job.mean = dtype == DType::float32;
-        return plan::GeneralFold{plan::Fold(job)};
+        return plan::GeneralFold{
+            plan::Fold(windows(columns.view(), out, out.strides, columns.view().strides))};
       });
       continue;
     }

@@ -8,8 +8,10 @@
 
 namespace {
 
-// The kernels without a table ignore the last argument.
-using Kernel = void (*)(const void*, const void*, void*, std::uint32_t, const void*);
+// A kernel ignores the buffers beyond its own.
+using Buffer = void*;
+using Kernel = void (*)(const void*, std::uint32_t, Buffer, Buffer, Buffer, Buffer, Buffer, Buffer,
+                        Buffer, Buffer, Buffer, Buffer, Buffer);
 
 void flush_subnormals() {
 #if defined(__x86_64__)
@@ -24,11 +26,13 @@ void flush_subnormals() {
 }  // namespace
 
 // Backwards, because a kernel may assume no order.
-extern "C" void dispatch(Kernel kernel, const void* arguments, const void* in, void* out,
-                         const void* table, std::uint32_t first, std::uint32_t end, bool flush) {
+extern "C" void dispatch(Kernel kernel, const void* arguments, const Buffer* at,
+                         std::uint32_t first, std::uint32_t end, bool flush) {
   std::fenv_t saved;
   std::fegetenv(&saved);
   if (flush) flush_subnormals();
-  for (std::uint32_t number = end; number-- > first;) kernel(arguments, in, out, number, table);
+  for (std::uint32_t number = end; number-- > first;)
+    kernel(arguments, number, at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7], at[8], at[9],
+           at[10]);
   std::fesetenv(&saved);
 }

@@ -2,7 +2,7 @@ import os
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 import plica
 from devices import DEVICES, MetalKeepingSubnormals
@@ -12,6 +12,7 @@ settings.register_profile(
     "plica",
     derandomize=True,
     database=None,
+    phases=[Phase.explicit, Phase.generate],  # a case is mostly a seed, which does not shrink
     deadline=None,
     max_examples=int(os.environ.get("PLICA_TEST_EXAMPLES", "80")),
     suppress_health_check=list(HealthCheck),

@@ -8,7 +8,8 @@ import pytest
 
 import plica
 import simulator
-from plica import _arrays, _core, _library
+from plica import _arrays, _core, _library, _numpy
+from plica._catalogue import OPERATORS
 from reference import LGAMMA, gamma_function
 
 
@@ -78,7 +79,7 @@ class Simulated(_library.NumpyLike):
     """Lists one call's launches, on the arrays' own memory."""
 
     def __init__(self, moves_bits):
-        self.moves_bits, self.starts, self.launches = moves_bits, [], []
+        self.moves_bits, self.starts, self.launches, self.held = moves_bits, [], [], []
 
     def element_type(self, name, dtype):
         if self.moves_bits and np.dtype(dtype).char in "dD":
@@ -88,6 +89,7 @@ class Simulated(_library.NumpyLike):
     def place(self, array):
         start = owner_of(array).ctypes.data // 16 * 16
         self.starts.append(start)
+        self.held.append(array)
         offset = (array.ctypes.data - start) * bool(array.size)
         return _core.metal_address(self.starts.index(start), offset), _core.DeviceKind.metal, 0
 
@@ -103,7 +105,12 @@ class Metal(Device):
     flushes = True
 
     def listed(self, name, arguments, out):
-        library = Simulated(name == "unfold" or name.startswith(("triu", "tril", "band")))
+        self.library = library = Simulated(
+            name.startswith(("unfold", "_take", "tri", "band"))
+            and name not in ("unfold_backward", "trigamma")
+        )
+        kinds = OPERATORS[name].kinds
+        arguments = tuple(map(_numpy._converted, kinds, kinds, arguments))
         return _core.call(library, name, arguments, out), library.launches, library.starts
 
     def launches(self, name, *arguments):
@@ -112,7 +119,7 @@ class Metal(Device):
 
     def play(self, launch, starts, threads=None):
         table = np.frombuffer(launch.table, np.uint16)
-        addresses = [starts[at.buffer] + at.offset for at in (launch.source, launch.target)]
+        addresses = [at and starts[at.buffer] + at.offset for at in launch.buffers]
         shader = simulator.compiled(plica.metal.source())
         threads = threads or range(launch.threads)
         simulator.dispatch(
@@ -127,7 +134,7 @@ class Metal(Device):
     def _lacks(self):
         if hypothesis.currently_in_test_context():
             hypothesis.reject()
-        pytest.skip("Metal has neither float64 nor most operators beyond the core ten")
+        pytest.skip("Metal lacks this dtype or operator")
 
     def apply(self, name, arguments, out, like=None):
         try:
@@ -147,7 +154,10 @@ class Metal(Device):
 
     def call(self, function, *arguments, **keywords):
         """Takes the place of the NumPy adapter."""
-        with mock.patch.multiple(_arrays, _numpy=self, on_ndarrays=self.apply):
+        with (
+            mock.patch.object(_numpy, "apply", self.apply),
+            mock.patch.object(_arrays, "on_ndarrays", self.apply),
+        ):
             return function(*arguments, **keywords)
 
 

@@ -38,9 +38,9 @@ def compiled(source):
 
 
 def dispatch(library, kernel, arguments, addresses, threads, flush=True):
-    """`addresses` are those of buffers 1, 2 and perhaps 3. `threads` is a range."""
+    """`addresses` are those of the buffers from 1 on. `threads` is a range."""
     words = (ctypes.c_int64 * (len(arguments) // 8 + 1))()
     start = ctypes.addressof(words) + ctypes.addressof(words) % 16
     ctypes.memmove(start, arguments, len(arguments))
-    pointers = map(ctypes.c_void_p, [start, *addresses, 0][:4])
+    pointers = ctypes.c_void_p(start), (ctypes.c_void_p * 11)(*addresses)
     library.dispatch(getattr(library, kernel), *pointers, threads.start, threads.stop, flush)

@@ -1,15 +1,16 @@
 """Windows over one to three axes, with any padding, layout, weight and reduction."""
 
-import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import plica
 from arrays import (
     FLOATS,
+    INTEGERS,
     NUMBERS,
     ONE_OF_EACH_SIZE,
     assert_same_bits,
@@ -20,75 +21,26 @@ from arrays import (
     scattered,
     seeds,
 )
-
-NUMPY_MODES = {"zeros": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
-
-
-@st.composite
-def geometries(draw):
-    """(the image's shape, the keywords of unfold)"""
-    rng, rank, mode = draw(seeds), draw(st.integers(1, 3)), draw(st.sampled_from([*NUMPY_MODES]))
-    size = rng.integers(1, [[90], [12, 40], [6, 7, 20]][rank - 1])
-    most = {"reflect": size - 1, "circular": size}.get(mode, size * 0 + 6)
-    padding = rng.integers(0, np.minimum(most, 9) + 1, (2, rank)) * (rng.random(rank) < 0.7)
-    dilation = rng.choice([1, 1, 1, 2, 3], rank)
-    kernel = rng.integers(
-        1, np.minimum((size + padding.sum(0) - 1) // dilation + 1, rng.choice([4, 12])) + 1
-    )
-    stride = np.where(rng.random(rank) < 0.3, kernel, rng.integers(1, 5, rank))
-    if rng.random() < 0.1:  # an exact tiling
-        size, padding, dilation, stride = kernel * rng.integers(1, 4, rank), 0 * padding, 1, kernel
-    planes = draw(st.sampled_from([(1,), (3,), (2, 2), (1, 9)]))
-    layout = draw(st.sampled_from(["columns", "patches"]))
-    window = {"kernel_size": kernel, "dilation": dilation, "padding": padding.T, "stride": stride}
-    return (*planes, *size), window | {"padding_mode": mode, "layout": layout}
+from windows import NUMPY_MODES, gather, geometries, scatter, size_of, sources
 
 
-def sources(shape, kernel_size, dilation, padding, stride, padding_mode, layout):
-    """For each element of unfold's result, 1 + its flat index in the image or 0, and its tap."""
-    rank = len(kernel_size)
-    lead = len(shape) - rank
-    numbers = np.arange(1, math.prod(shape) + 1).reshape(shape)
-    padded = np.pad(numbers, [(0, 0)] * lead + padding.tolist(), NUMPY_MODES[padding_mode])
-    view = np.lib.stride_tricks.sliding_window_view(
-        padded, (kernel_size - 1) * dilation + 1, tuple(range(-rank, 0))
-    )
-    view = view[
-        (..., *(slice(None, None, step) for step in (*stride, *np.broadcast_to(dilation, rank))))
-    ]
-    view = view.reshape(*shape[:lead], -1, *kernel_size)
-    taps = np.broadcast_to(np.arange(kernel_size.prod()).reshape(kernel_size), view.shape)
-    if layout == "patches":
-        return [each.swapaxes(lead - 1, lead) for each in (view, taps)]
-    return [
-        each.reshape(*view.shape[: lead + 1], -1).mT.reshape(
-            *shape[: lead - 1], -1, view.shape[lead]
-        )
-        for each in (view, taps)
-    ]
-
-
-def scatter(shape, source, terms):
-    totals = np.zeros(math.prod(shape) + 1, terms.dtype)
-    np.add.at(totals, source, terms)
-    return totals[1:].reshape(shape)
-
-
+@settings(max_examples=2 * settings().max_examples)
 @given(geometries(), st.sampled_from(ONE_OF_EACH_SIZE), seeds)
 def test_unfold_against_a_padded_copy(device, geometry, dtype, rng):
     shape, window = geometry
     x = rearranged(rng, random_bits(rng, shape, dtype))
-    expected = np.concatenate([np.zeros(1, dtype), x.ravel()])[sources(shape, **window)[0]]
+    expected = gather(x, sources(shape, **window)[0])
     assert_same_bits(device.call(plica.unfold, x, **window), expected)
     out = scattered(rng, expected.shape, dtype)
     device.call(plica.unfold, x, **window, out=out)
     assert_written(out, expected)
 
 
+@settings(max_examples=2 * settings().max_examples)
 @given(geometries(), st.sampled_from(NUMBERS), seeds)
 def test_fold_is_the_adjoint(device, geometry, dtype, rng):
     shape, window = geometry
-    size = shape[-len(window["kernel_size"]) :]
+    size = size_of(shape, window)
     source, _ = sources(shape, **window)
     whole = rng.integers(0, 3, source.shape)  # small enough for every order of summing to be exact
     expected = scatter(shape, source, whole).astype(dtype)
@@ -106,12 +58,12 @@ def test_fold_is_the_adjoint(device, geometry, dtype, rng):
     geometries(),
     st.sampled_from([*FLOATS, np.dtype("F"), np.dtype("D")]),
     st.booleans(),
-    st.booleans(),
+    st.sampled_from(["sum", "mean", "least_squares"]),
     seeds,
 )
-def test_weights_and_means(full_device, geometry, dtype, weighs, mean, rng):
+def test_weights_and_means(device, geometry, dtype, weighs, reduce, rng):
     shape, window = geometry
-    size = shape[-len(window["kernel_size"]) :]
+    size = size_of(shape, window)
     source, taps = sources(shape, **window)
     cols = random_numbers(rng, source.shape, dtype)
     weight = (
@@ -122,25 +74,86 @@ def test_weights_and_means(full_device, geometry, dtype, weighs, mean, rng):
         scatter(shape, source, terms * each)
         for terms in (cols.astype(complex), abs(cols.astype(complex)))
     )
-    if mean:
-        total = scatter(shape, source, each)
+    if reduce != "sum":
+        total = scatter(shape, source, each if reduce == "mean" else each**2)
         expected, scale = (
             np.divide(a, total, out=0 * a, where=total != 0) for a in (expected, scale)
         )
 
     keywords = window | {
-        "reduce": "mean" if mean else "sum",
+        "reduce": reduce,
         "weight": rearranged(rng, weight) if weighs else None,
     }
-    got = full_device.call(plica.fold, cols, size, **keywords)
+    got = device.call(plica.fold, cols, size, **keywords)
     assert got.dtype == dtype
     tolerance = {"e": 1e-3, "E": 8e-3, "f": 3e-6, "d": 1e-14}[
         dtype.char if dtype.itemsize == 2 else dtype.char.lower()
     ]
     assert (abs(got.astype(complex) - expected) <= tolerance * (scale + 1e-4)).all()
     out = scattered(rng, shape, dtype)
-    full_device.call(plica.fold, rearranged(rng, cols), size, **keywords, out=out)
+    device.call(plica.fold, rearranged(rng, cols), size, **keywords, out=out)
     assert_written(out, got)
+
+
+@given(geometries(), st.sampled_from(INTEGERS), seeds)
+def test_a_mean_of_integers_is_exact(device, geometry, dtype, rng):
+    shape, window = geometry
+    source, _ = sources(shape, **window)
+    cols = random_numbers(rng, source.shape, dtype)
+    totals, counts = (
+        scatter(shape, source, each.astype(object)) for each in (cols + 0, source * 0 + 1)
+    )
+    nearest = np.frompyfunc(lambda total, count: round(Fraction(total, count or 1)), 2, 1)
+    out = scattered(rng, shape, dtype)
+    device.call(plica.fold, cols, size_of(shape, window), **window, reduce="mean", out=out)
+    assert_written(out, nearest(totals, counts).astype(dtype))
+
+
+@given(
+    geometries(),
+    st.sampled_from(["BH", "Bi", "?B", "bl", "IL", "hf", "Be", "ef", "fd", "FD"]),
+    seeds,
+)
+def test_a_wider_sum(device, geometry, codes, rng):
+    shape, window = geometry
+    source, _ = sources(shape, **window)
+    cols = rng.integers(-128 * (codes[0] == "b"), 128, source.shape).astype(codes[0])
+    expected = scatter(shape, source, cols.real.astype(np.int64)).astype(codes[1])
+    got = device.call(plica.fold, cols, size_of(shape, window), **window, dtype=codes[1])
+    assert_same_bits(got, expected)
+
+
+@pytest.mark.parametrize("mode", NUMPY_MODES)
+@pytest.mark.parametrize("edge", ["shift", "pad"])
+@pytest.mark.parametrize("size", [(21, 32), (3, 1), (8, 9)])
+def test_the_windows_cover_any_image(device, rng, size, edge, mode):
+    x = rng.integers(0, 256, (*size, 3), np.uint8)
+    window = {"stride": 4, "edge": edge, "padding_mode": mode, "channel_axis": -1}
+    for layout, weight in (("columns", None), ("patches", rng.random((8, 8)) + 0.1)):
+        cols = device.call(plica.unfold, x, 8, **window, layout=layout)
+        keywords = window | {"layout": layout, "weight": weight, "reduce": "mean"}
+        assert_same_bits(device.call(plica.fold, cols, size, 8, **keywords), x)
+
+
+@pytest.mark.parametrize("edge", ["drop", "shift", "pad"])
+@pytest.mark.parametrize("length", [16, 23, 5])
+def test_overlap_add_of_a_given_length(device, rng, length, edge):
+    signal = rng.integers(0, 99, (2, 1, max(length, 8 * (edge == "drop")))).astype("f")
+    frames = plica.unfold(signal, (8,), stride=4, edge=edge, layout="patches")[:, :, 0]
+    got = device.call(
+        plica.overlap_add, frames, 4, edge=edge, length=signal.shape[-1], reduce="mean"
+    )
+    signal[..., 20 if edge == "drop" else 99 :] = 0
+    assert_same_bits(got, signal[:, 0])
+
+
+def test_least_squares_finishes_an_inverse_stft(torch_device):
+    torch = pytest.importorskip("torch")
+    window = torch.hann_window(64, device=torch_device)
+    spectrum = torch.randn(3, 33, 40, dtype=torch.complex64, device=torch_device)
+    frames = torch.fft.irfft(spectrum.mT)
+    got = plica.overlap_add(frames, 16, weight=window, reduce="least_squares")
+    torch.testing.assert_close(got[:, 32:-32], torch.istft(spectrum, 64, 16, window=window))
 
 
 @given(
@@ -151,7 +164,7 @@ def test_weights_and_means(full_device, geometry, dtype, weighs, mean, rng):
     st.booleans(),
     seeds,
 )
-def test_overlap_add(full_device, batch, count, size, step, mean, rng):
+def test_overlap_add(device, batch, count, size, step, mean, rng):
     assume(size or count > 1)
     frames = rearranged(rng, random_numbers(rng, (*batch, count, size), np.dtype("f")))
     weight = rng.random(size, np.float32)
@@ -166,9 +179,9 @@ def test_overlap_add(full_device, batch, count, size, step, mean, rng):
             sums[..., i * step : i * step + size] += terms
     if mean:
         np.divide(totals, weights, out=totals, where=weights != 0)
-    assert_same_bits(full_device.call(plica.overlap_add, frames, step), plain)
+    assert_same_bits(device.call(plica.overlap_add, frames, step), plain)
     assert_same_bits(
-        full_device.call(
+        device.call(
             plica.overlap_add, frames, step, weight=weight, reduce="mean" if mean else "sum"
         ),
         totals,
@@ -180,7 +193,7 @@ def test_overlap_add(full_device, batch, count, size, step, mean, rng):
 @pytest.mark.parametrize(
     ("size", "kernel"), [((200001,), (700,)), ((300, 411), (64, 48)), ((40, 50, 61), (8, 16, 16))]
 )
-def test_the_mean_of_many_tiles_gives_the_image_back(full_device, rng, size, kernel, layout, mode):
+def test_the_mean_of_many_tiles_gives_the_image_back(device, rng, size, kernel, layout, mode):
     x = rng.integers(0, 99, (2, *size)).astype(np.float32)
     window = {
         "padding": np.array(kernel) // 2,
@@ -188,20 +201,26 @@ def test_the_mean_of_many_tiles_gives_the_image_back(full_device, rng, size, ker
         "padding_mode": mode,
         "layout": layout,
     }
-    tiles = full_device.call(plica.unfold, x, kernel, **window)
+    tiles = device.call(plica.unfold, x, kernel, **window)
     weight = rng.integers(1, 4, kernel)
     assert_same_bits(
-        full_device.call(plica.fold, tiles, size, kernel, **window, reduce="mean", weight=weight), x
+        device.call(plica.fold, tiles, size, kernel, **window, reduce="mean", weight=weight), x
     )
 
 
-def test_replicating_far_is_instant(full_device):
+def test_replicating_far_is_instant(device):
     window = {"kernel_size": (2,), "padding": 2**61, "stride": 2**61, "padding_mode": "replicate"}
-    assert full_device.call(plica.unfold, np.array([[1, 2, 3]]), **window).tolist() == [
+    assert device.call(plica.unfold, np.array([[1, 2, 3]]), **window).tolist() == [
         [1, 1, 3],
         [1, 2, 3],
     ]
-    assert full_device.call(plica.fold, np.ones((2, 3)), 3, **window).tolist() == [[3, 1, 2]]
+    assert device.call(plica.fold, np.ones((2, 3)), 3, **window).tolist() == [[3, 1, 2]]
+
+
+def test_repeating_far_is_instant(device):
+    window = {"kernel_size": (2,), "dilation": 2**50 + 1, "padding_mode": "reflect", "edge": "pad"}
+    assert device.call(plica.unfold, np.array([[1, 2, 3]]), **window).tolist() == [[1], [2]]
+    assert device.call(plica.fold, np.array([[5], [7]]), 3, **window).tolist() == [[5, 7, 0]]
 
 
 @pytest.mark.parametrize(
@@ -234,10 +253,18 @@ def test_replicating_far_is_instant(full_device):
         (lambda x: plica.fold(x, 6, (3,), weight=[1, 2]), ValueError, r"weight has shape \(2,\)"),
         (lambda x: plica.fold(x, 6, (3,), weight=[1j] * 3), TypeError, "weight has dtype"),
         (
-            lambda x: plica.fold(x.astype(int), 6, (3,), reduce="mean"),
+            lambda x: plica.fold(x.astype(int), 6, (3,), weight=[1, 2, 3]),
             TypeError,
             "cols has dtype int64",
         ),
+        (lambda x: plica.fold(x, 6, (3,), dtype="i"), TypeError, "dtype is int32"),
+        (lambda x: plica.unfold(x, 2, edge="wrap"), ValueError, "edge is 'wrap'"),
+        (lambda x: plica.unfold(x, 2, channel_axis=1), ValueError, "channel_axis is 1"),
+        (lambda x: plica.unfold(x, 2, channel_axis=3), IndexError, "channel_axis is 3"),
+        (lambda x: plica.unfold(x, 2, stride=2**63 - 1, edge="pad"), ValueError, "within int64"),
+        (lambda x: plica.overlap_add(x, 2, edge="pad"), ValueError, "length is missing"),
+        (lambda x: plica.overlap_add(x, 2, length=-1), ValueError, "length is -1"),
+        (lambda x: plica.overlap_add(x, 2, length=10), ValueError, "expected 4 for length 10"),
         (lambda x: plica.overlap_add(x, 0), ValueError, "step is 0"),
         (lambda x: plica.overlap_add(x, 2**62), ValueError, "fits in int64"),
         (lambda x: plica.overlap_add(x[:, :0], 1), ValueError, "at least one frame"),

@@ -1,5 +1,6 @@
 """Bands with a fill, packed triangles and segsum."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,6 +19,7 @@ from arrays import (
     seeds,
     sometimes_broadcast,
 )
+from plica import _arrays
 from test_triangle import batches, diagonals, sides
 
 dtypes = st.sampled_from(ONE_OF_EACH_SIZE)
@@ -48,7 +50,7 @@ def test_band(device, batch, rows, cols, lower, upper, dtype, rng):
 
 
 @given(st.booleans(), batches, sides, sides, diagonals, dtypes, seeds)
-def test_pack_and_unpack(full_device, upper, batch, rows, cols, diagonal, dtype, rng):
+def test_pack_and_unpack(device, upper, batch, rows, cols, diagonal, dtype, rng):
     pack, unpack = (
         (plica.triu_pack, plica.triu_unpack) if upper else (plica.tril_pack, plica.tril_unpack)
     )
@@ -64,18 +66,18 @@ def test_pack_and_unpack(full_device, upper, batch, rows, cols, diagonal, dtype,
             np.where(kept, x, fill),
         ),
     ):
-        assert_same_bits(full_device.call(function, *arguments, **keywords), expected)
+        assert_same_bits(device.call(function, *arguments, **keywords), expected)
         out = scattered(rng, expected.shape, dtype)
-        full_device.call(function, *arguments, **keywords, out=out)
+        device.call(function, *arguments, **keywords, out=out)
         assert_written(out, expected)
 
 
 @pytest.mark.parametrize("shape", [(1500, 1301), (9000, 27, 27)])
-def test_packing_on_threads(full_device, rng, shape):
+def test_packing_on_threads(device, rng, shape):
     x = rng.random(shape, np.float32)
-    packed = full_device.call(plica.tril_pack, x, -1)
+    packed = device.call(plica.tril_pack, x, -1)
     assert_same_bits(packed, x[..., offsets(*shape[-2:]) < 0])
-    assert_same_bits(full_device.call(plica.tril_unpack, packed, *shape[-2:], -1), np.tril(x, -1))
+    assert_same_bits(device.call(plica.tril_unpack, packed, *shape[-2:], -1), np.tril(x, -1))
 
 
 def test_a_corner_of_a_huge_matrix_is_instant():
@@ -86,23 +88,53 @@ def test_a_corner_of_a_huge_matrix_is_instant():
 
 
 @given(batches, st.integers(0, 40) | st.just(1100), st.sampled_from(FLOATS), seeds)
-def test_segsum(full_device, batch, length, dtype, rng):
+def test_segsum(device, batch, length, dtype, rng):
     x = rearranged(rng, random_numbers(rng, (*batch[: 2 * (length < 99)], length), dtype))
+    x = abs(x) if rng.random() < 0.5 else x
     offset = offsets(length, length)
-    terms = np.where(
-        offset < 0, x.astype(np.float32 if dtype.itemsize == 2 else dtype)[..., None], 0
-    )
-    expected = np.where(offset <= 0, terms.cumsum(-2), -np.inf).astype(dtype)
-    assert_same_bits(full_device.call(plica.segsum, x), expected)
+    terms = np.where(offset < 0, x.astype(np.longdouble)[..., None], 0)
+    got = device.call(plica.segsum, x)
+    assert (got[..., offset > 0] == -np.inf).all()
+    error = abs(np.where(offset > 0, 0, got.astype(np.longdouble)) - terms.cumsum(-2))
+    ulp = 2.0 ** np.frexp(abs(terms).cumsum(-2))[1] * float(ml_dtypes.finfo(dtype).eps) / 2
+    assert (error <= 2 * ulp).all()
+    out = scattered(rng, got.shape, dtype)
+    device.call(plica.segsum, x, out=out)
+    assert_written(out, got)
+
+
+def test_a_long_segsum_does_not_drift(device):
+    got = device.call(plica.segsum, np.full(2048, -0.01, np.float32))
+    np.testing.assert_allclose(got[-1, 0], -20.47, 1e-7)
+
+
+def segsum_backward(grad, out=None):
+    return _arrays.apply("_segsum_backward", (grad,), out)
+
+
+@given(batches, st.integers(0, 70), st.sampled_from(FLOATS), seeds)
+def test_the_gradient_of_segsum(device, batch, length, dtype, rng):
+    below = offsets(length, length) < 0
+    whole = rng.integers(-3, 4, (*batch, length, length)) * below
+    expected = ((whole.cumsum(-1) - whole) * ~below.T).sum(-2).astype(dtype)
+    grad = np.where(below, whole, np.nan).astype(dtype)
+    np.testing.assert_array_equal(device.call(segsum_backward, grad), expected)
     out = scattered(rng, expected.shape, dtype)
-    full_device.call(plica.segsum, x, out=out)
-    assert_written(out, expected)
+    device.call(segsum_backward, rearranged(rng, grad), out=out)
+    np.testing.assert_array_equal(out, expected)
 
 
-def test_segsum_does_not_cancel(full_device):
-    assert full_device.call(plica.segsum, np.float32([0, -1e30, 1e-9, -np.inf, 1]))[
-        2, 1
-    ] == np.float32(1e-9)
+@pytest.mark.parametrize("shape", [(4200, 4200), (3, 700, 260, 260)])
+def test_the_gradient_of_large_segsums(full_device, shape):
+    k = np.arange(shape[-1])
+    got = full_device.call(segsum_backward, np.broadcast_to(np.float32(1), shape))
+    assert (got == k * (shape[-1] - k)).all()
+
+
+def test_segsum_does_not_cancel(device):
+    assert device.call(plica.segsum, np.float32([0, -1e30, 1e-9, -np.inf, 1]))[2, 1] == np.float32(
+        1e-9
+    )
 
 
 @pytest.mark.parametrize(

@@ -104,6 +104,52 @@ CALLS = {
         lambda x, **out: plica.overlap_add(x, 2, reduce="mean", weight=WEIGHT[0], **out),
         None,
     ),
+    "unfold shifted": (
+        (1, 3, 5, 2),
+        lambda x, **out: plica.unfold(x, (2, 3), stride=3, edge="shift", channel_axis=3, **out),
+        None,
+    ),
+    "fold channels last": (
+        (2, 2, 3, 2),
+        lambda x, **out: plica.fold(
+            x,
+            (1, 4),
+            (2, 3),
+            stride=2,
+            edge="pad",
+            layout="patches",
+            channel_axis=-1,
+            reduce="least_squares",
+            weight=WEIGHT,
+            **out,
+        ),
+        None,
+    ),
+    "overlap_add shifted": (
+        (2, 2, 3),
+        lambda x, **out: plica.overlap_add(x, 2, reduce="mean", edge="shift", length=4, **out),
+        None,
+    ),
+    "overlap_add by its weight": (
+        (2, 3),
+        lambda x, **out: plica.overlap_add(x, 3, reduce="least_squares", weight=x[0] + 1, **out),
+        lambda x: (x / (x[0] + 1)).flatten(),
+    ),
+    "fold by its weight": (
+        (4, 2),
+        lambda x, **out: plica.fold(x, (2, 3), 2, reduce="mean", weight=x[:2] + 1, **out),
+        lambda x: (
+            functional.fold(x * (x[:2] + 1).reshape(4, 1), (2, 3), 2)
+            / functional.fold((x[:2] + 1).reshape(4, 1).expand(4, 2), (2, 3), 2)
+        ),
+    ),
+    "local_filter": (
+        (2, 2, 3),
+        lambda x, **out: plica.local_filter(
+            x, x[:, None], (2,), padding=(1, 0), padding_mode="circular", **out
+        ),
+        lambda x: x.roll(1, -1) * x[:, :1] + x * x[:, 1:],
+    ),
     "lbeta": (
         (2, 3),
         lambda x, **out: plica.lbeta(x, x[0], **out),
@@ -224,7 +270,8 @@ def test_lazily_negated_and_conjugated_tensors(operator):
     assert torch.equal(operator(negated), expected)
     assert torch.equal(operator(negated, out=torch.empty_like(expected)), expected)
     assert torch.equal(operator(x, out=out), expected)
-    if operator.takes_complex and operator.name not in ("band", "tril_unpack"):
+    is_linear = operator.name not in ("band", "tril_unpack", "local_filter")
+    if operator.takes_complex and is_linear and "its weight" not in operator.name:
         assert torch.equal(operator(torch.complex(x, x).conj()), torch.complex(expected, -expected))
 
 
@@ -326,10 +373,8 @@ def test_a_likelihood_saves_only_its_inputs(torch_device):
     assert [each.shape for each in torch.autograd.grad(result.sum(), (mu, theta))] == [(2, 3), (3,)]
 
 
-def test_weights_get_no_gradient_but_can_be_mapped(torch_device):
+def test_weights_can_be_mapped(torch_device):
     frames, weights = torch.rand(2, 3, 4, device=torch_device)
-    with pytest.raises(RuntimeError, match="weight needs a gradient"):
-        plica.overlap_add(frames, 2, weight=weights[0].clone().requires_grad_())
     got = torch.vmap(lambda weight: plica.overlap_add(frames, 2, weight=weight))(weights)
     assert torch.equal(got, plica.overlap_add(frames * weights[:, None], 2))
 

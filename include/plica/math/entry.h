@@ -32,7 +32,7 @@ inline constexpr double kDiscreteSize = 0.75;
 
 struct Entry {
   static constexpr Bound kBound = {32, 32, true};
-  static constexpr bool kWorksInDouble = false;  // there is no tier 1
+  static constexpr bool kWorksInDouble = false;    // there is no tier 1
   static constexpr bool kSubtractsCounts = false;  // so long integers need double
   static constexpr bool kHasAxis = false;
   static constexpr bool kReduces = false;

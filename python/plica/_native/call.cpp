@@ -87,8 +87,13 @@ class Reader {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (!read(op_.parameters[i], PyTuple_GET_ITEM(arguments.ptr(), i))) return false;
     }
+    for (std::size_t i = arguments.size(); i < op_.parameters.size(); ++i) {
+      const Takes takes = op_.parameters[i].takes;
+      if (takes == Takes::flag || takes == Takes::choice) ++integers_;
+      if (takes == Takes::size || takes == Takes::integer) call.integers[integers_++] = -1;
+    }
     if (!has_conventions_) call.conventions = library_.conventions(false);
-    return true;
+    return op_.conversion == nullptr || convert();
   }
 
   // The array whose device the results take.
@@ -170,7 +175,8 @@ class Reader {
     call.present[index] = true;
     if (array.kind == Argument::Kind::sparse && !may_be_sparse)
       refuse<DTypeError>(name, " is sparse; expected a dense array");
-    if (is_opaque(array.view.dtype) && !(op_.moves_bits && index == 0))
+    const bool takes_any = index == 0 ? op_.moves_bits : op_.is_internal;
+    if (is_opaque(array.view.dtype) && !takes_any)
       refuse<DTypeError>(name, " has dtype ", text_of(value.attr("dtype")),
                          "; expected a numeric one that plica has");
     if (!has_conventions_) {
@@ -178,11 +184,19 @@ class Reader {
           plan::facts(array.view.dtype).kind == plan::Kind::floating && index == 0);
       has_conventions_ = true;
     }
-    if (op_.conversion == nullptr) return true;
-    const DType wanted = op_.conversion(call, index).value_or(array.view.dtype);
-    if (wanted == array.view.dtype) return true;
-    held_[index] = library_.convert(value, wanted);
-    return held_[index].is_valid() && library_.describe(held_[index], name, array);
+    return true;
+  }
+
+  bool convert() {
+    for (int i = 0; i < arrays_; ++i) {
+      Argument& array = call.arrays[i];
+      if (!call.present[i]) continue;
+      const DType wanted = op_.conversion(call, i).value_or(array.view.dtype);
+      if (wanted == array.view.dtype) continue;
+      held_[i] = library_.convert(held_[i], wanted);
+      if (!held_[i].is_valid() || !library_.describe(held_[i], "an array", array)) return false;
+    }
+    return true;
   }
 
   void read_fill(nb::handle value) {

@@ -1,7 +1,9 @@
 #include "_native/metal.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "plica/context.h"
 
@@ -21,8 +23,7 @@ void add_metal(nb::module_& module) {
       .def_ro("offset", &Location::offset);
   nb::class_<Launch>(module, "Launch")
       .def_ro("kernel", &Launch::kernel)
-      .def_ro("source", &Launch::in)
-      .def_ro("target", &Launch::out)
+      .def_ro("buffers", &Launch::buffers)
       .def_ro("threads", &Launch::threads)
       .def_prop_ro("arguments",
                    [](const Launch& launch) {

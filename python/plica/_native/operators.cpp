@@ -11,7 +11,7 @@ namespace {
 
 // In the order of ops::Takes.
 constexpr std::array kTakes = {"operand",  "array", "optional_array", "size", "sizes", "integer",
-                               "integers", "flag",  "fill",           "axes", "dtype"};
+                               "integers", "flag",  "choice",         "fill", "axes",  "dtype"};
 
 nb::str text(std::string_view view) { return nb::str(view.data(), view.size()); }
 
@@ -42,7 +42,7 @@ void add_operators(nb::module_& module) {
       for (const auto& [name, takes] : op.parameters)
         parameters.append(nb::make_tuple(text(name), kTakes[static_cast<std::size_t>(takes)]));
       all.append(
-          nb::make_tuple(text(op.name), parameters, op.required,
+          nb::make_tuple(text(op.name), parameters, op.required, op.is_internal,
                          op.facts != nullptr ? nb::object(described(*op.facts)) : nb::none()));
     }
     return all;

@@ -22,14 +22,21 @@ def _leading(x: Tensor, axis: int | None, count: int) -> Tensor:
 
 
 def _of_linear(operator: Operator, count: int, axes: Any, arguments: Any, sample: Tensor) -> Any:
-    x, *others = arguments
-    x = _leading(x, axes[0], count)
-    if len(axes) == 1 or axes[-1] is None:
-        return _linear.RULES[operator.name].batched(operator.name, sample.shape, x, *others)
-    pairs = zip(x.unbind(), others[-1].unbind(axes[-1]), strict=True)
-    return torch.stack(
-        [_calls.call(operator.name, each, *others[:-1], weight) for each, weight in pairs]
-    )
+    values = [
+        _leading(each, axis, count) if kind == "array" else each
+        for kind, each, axis in zip(operator.kinds, arguments, axes, strict=True)
+    ]
+    if all(
+        axis is None or kind == "array" for kind, axis in zip(operator.kinds, axes, strict=True)
+    ):
+        return _linear.RULES[operator.name].batched(operator.name, sample.shape, *values)
+
+    def of_sample(i: int) -> Any:
+        pairs = zip(arguments, axes, strict=True)
+        own = (each if axis is None else each.select(axis, i) for each, axis in pairs)
+        return _calls.call(operator.name, *own)
+
+    return torch.stack([of_sample(i) for i in range(count)])  # each has a weight of its own
 
 
 def _of_function(

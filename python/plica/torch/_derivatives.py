@@ -13,7 +13,7 @@ from torch.autograd import forward_ad
 
 from plica import _core
 from plica._catalogue import FUNCTIONS, MOST_ARGUMENTS, OPERATORS, Function, Operator
-from plica.torch import _calls, _internals, _linear, _row_slopes
+from plica.torch import _calls, _internals, _linear, _row_slopes, _shapes
 from plica.torch._calls import call
 from plica.torch._kernels import device_among
 
@@ -286,14 +286,43 @@ class PlicaLinear(_internals.OneLevelFunction):
             return _linear.RULES[ctx.name].tangent(ctx.name, tangents[2], *ctx.others)
 
 
-def _record_linear(name: str, run: Run, x: Tensor, *others: Any) -> Any:
-    for parameter, each in zip(OPERATORS[name].names[1:], others, strict=True):
-        if is_differentiated(each):
-            raise (TypeError if parameter == "fill" else RuntimeError)(
-                f"{parameter} needs a gradient, which plica does not give; "
-                f"expected {parameter}.detach()"
+class PlicaBilinear(_Saving):
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        (_, arguments), needed = _saved(ctx), ctx.needs_input_grad[2:]
+        rules = _linear.RULES[ctx.call[0].name].by_factors
+        return _returned(
+            [
+                rule(grads[0], *arguments) if wanted and grads[0] is not None else None
+                for rule, wanted in zip(rules, needed, strict=False)
+            ]
+        )
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        def tangent(_: Any, arguments: Sequence[Any], given: Sequence[Any]) -> Any:
+            (a, b, *others), name = arguments, ctx.call[0].name
+            pairs = (given[0], b), (a, given[1])
+            return sum(
+                call(name, p, q, *others) for p, q in pairs if p is not None and q is not None
             )
-    return PlicaLinear.apply(name, run, x, *others)  # type: ignore[attr-defined]
+
+        return _with_primals(ctx, tangent, tangents)
+
+
+def _record_linear(name: str, run: Run, *given: Any) -> Any:
+    operator, rules = OPERATORS[name], _linear.RULES[name]
+    x, *others = arguments = operator.filled(given)
+    if not isinstance(x, Tensor):
+        return NotImplemented
+    if rules.by_factors:
+        return PlicaBilinear.apply(name, run, *arguments)  # type: ignore[attr-defined]
+    if not any(map(is_differentiated, others)):
+        return PlicaLinear.apply(name, run, *arguments)  # type: ignore[attr-defined]
+    if rules.in_steps is None:
+        raise TypeError("fill needs a gradient, which plica does not give; expected fill.detach()")
+    _shapes.check(operator, arguments)
+    return rules.in_steps(x, *others)
 
 
 def _record_row_gradients(name: str, run: Run, *arguments: Any) -> Any:

@@ -34,8 +34,10 @@ class _Shader:
         return [self._tables[launch.table_id]] if launch.table_id else []
 
     def submit(self, launches: list[_core.Launch], storages: list[torch.UntypedStorage]) -> None:
-        def bound(at: _core.Location) -> Tensor:
+        def bound(at: _core.Location | None) -> Tensor:
             """PyTorch binds a tensor's buffer at the tensor's storage offset."""
+            if at is None:
+                return torch.empty(1, dtype=torch.uint8, device=DEVICE)
             byte = torch.empty(0, dtype=torch.uint8, device=DEVICE)
             return byte.set_(storages[at.buffer], at.offset, (1,), (1,))
 
@@ -46,7 +48,7 @@ class _Shader:
         for launch, pipeline in zip(launches, pipelines, strict=True):
             # PyTorch sets a list of integers as inline bytes, and takes no bytes object.
             words = array.array("q", launch.arguments).tolist()
-            buffers = bound(launch.source), bound(launch.target), *self._table(launch)
+            buffers = *map(bound, launch.buffers), *self._table(launch)
             pipeline(words, *buffers, threads=launch.threads)
 
     def mismatches(self) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from plica._catalogue import MOST_ARGUMENTS, OPERATORS, Operator
+from plica._catalogue import DEFAULTS, MOST_ARGUMENTS, OPERATORS, Operator
 from plica.torch import _batching, _calls, _derivatives, _kernels, _shapes
 
 library = torch.library.Library("plica", "DEF")
@@ -24,6 +24,7 @@ _TYPES = {
     "integer": "int",
     "integers": "int[]",
     "flag": "bool",
+    "choice": "int",
     "fill": "Scalar",
     "axes": "int[]?",
     "dtype": "ScalarType?",
@@ -37,7 +38,7 @@ def _parameters(operator: Operator, types: dict[str, str]) -> list[str]:
         f"{types[kind]} {name}" for name, kind in zip(operator.names, operator.kinds, strict=True)
     ]
     for i in range(operator.required, len(found)):
-        found[i] += "=-1" if operator.kinds[i] == "integer" else "=None"
+        found[i] += f"={DEFAULTS.get(operator.kinds[i])}" if types is _TYPES else ""
     if operator.function is not None:
         found.append("float[]? numbers=None")
     return found if takes_arrays(operator) else [*found, f"{types['device']}? device=None"]
@@ -139,4 +140,5 @@ def _register(operator: Operator) -> None:
 
 
 for _operator in OPERATORS.values():
-    _register(_operator)
+    if not _operator.is_internal:
+        _register(_operator)

@@ -90,6 +90,12 @@ def result(
     return torch.empty(rules.shape(*arguments), dtype=rules.dtype(*arguments), device=device)
 
 
+def check(operator: Operator, arguments: tuple[Any, ...]) -> None:
+    _check_devices(operator.names, arguments, device_among(arguments))
+    if not is_symbolic(arguments):
+        _core.call(META, operator.name, arguments)
+
+
 def check_out(operator: Operator, arguments: tuple[Any, ...], out: Tensor) -> None:
     device = device_among((*arguments, out))
     _check_devices((*operator.names, "out"), (*arguments, out), device)

@@ -1,4 +1,4 @@
-"""The adapter for tensors. It only calls torch.ops.plica, so torch.compile can trace it."""
+"""The adapter for tensors. It calls torch.ops.plica, so torch.compile can trace it."""
 
 import numbers
 import warnings
@@ -11,8 +11,10 @@ from torch import Tensor
 from plica import _arrays, _library
 from plica._arguments import integer
 from plica._catalogue import OPERATORS, Operator
-from plica.torch import _calls, _internals
+from plica.torch import _calls, _internals, _kernels
 from plica.torch._operators import takes_arrays
+
+WRITES = True
 
 
 def _check_layout(name: str, x: Tensor) -> None:
@@ -134,7 +136,39 @@ def _write(operator: Operator, arguments: tuple[Any, ...], out: Any, like: Tenso
         out.copy_(target)
 
 
+def to_host(array: Tensor) -> Any:
+    return (array.float() if array.dtype == torch.bfloat16 else array).numpy(force=True)
+
+
+def adopt(array: Any, like: Tensor) -> Tensor:
+    if not isinstance(array, Tensor):
+        array = torch.tensor(np.ascontiguousarray(array))
+    _check_layout("an array", array)
+    return array.to(like.device).resolve_conj().resolve_neg()  # type: ignore[no-any-return]
+
+
+def without_gradients(x: Tensor, out: Any) -> Any:
+    if torch.is_grad_enabled() and (x.requires_grad or getattr(out, "requires_grad", False)):
+        raise ValueError(
+            "an argument needs a gradient, which this function does not record; "
+            "expected it detached, or torch.no_grad()"
+        )
+    return torch.no_grad()
+
+
+def _run_internal(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
+    _check_layout("x", like)
+    if out is not None and (out.is_conj() or out.is_neg()):
+        raise ValueError("out is lazily conjugated or negated; expected a plain tensor")
+    result = _kernels.run(name, arguments, out)
+    if out is not None:
+        torch.autograd.graph.increment_version(out)
+    return result
+
+
 def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
+    if OPERATORS[name].is_internal:
+        return _run_internal(name, arguments, out, like)
     for each in (*arguments, out):
         if _arrays.is_proxy(each):
             return each.__torch_function__(_arrays.apply, (), (name, arguments, out), {})

@@ -2,6 +2,7 @@
 #include "cpu/kernels.h"
 
 #include "cpu/vector/gamma.h"
+#include "cpu/vector/products.h"
 #include "cpu/vector/sheet.h"
 #include "cpu/vector/sum.h"
 
@@ -10,7 +11,8 @@ namespace plica::cpu {
 extern const Movers PLICA_MOVERS;
 extern const FormulaKernels PLICA_FORMULAS[];
 extern const Kernels PLICA_KERNELS = {
-    PLICA_SET,      gamma<float>,          gamma<double>,          summation, &PLICA_MOVERS,
-    PLICA_FORMULAS, kSheetRoutines<float>, kSheetRoutines<double>, replay};
+    PLICA_SET,     gamma<float>,        gamma<double>,         summation,
+    &PLICA_MOVERS, PLICA_FORMULAS,      kSheetRoutines<float>, kSheetRoutines<double>,
+    replay,        add_products<float>, add_products<double>};
 
 }  // namespace plica::cpu

@@ -114,8 +114,11 @@ void add_weighted_runs(const Addition addition) {
         prefetch(terms + i, addition.ahead);
       for (int64_t i = 0; i < addition.length; ++i) {
         TotalOf<T> term = weights[i * (WeightsStep < 0 ? by.element : WeightsStep)];
-        if constexpr (HasTerms)
+        if constexpr (HasTerms) {
           term *= grid::widened(terms[i * (TermsStep < 0 ? from.element : 1)]);
+        } else if (addition.squares) {
+          term *= term;
+        }
         totals[i * (TermsStep < 0 ? to.element : 1)] += term;
       }
     }
@@ -134,12 +137,6 @@ void add_weighted_any(const Addition& addition) {
 }
 
 template <class T>
-void add_weighted(const Addition& addition) {
-  (addition.terms != nullptr ? add_weighted_any<T, true>
-                             : add_weighted_any<TotalOf<T>, false>)(addition);
-}
-
-template <class T>
 void divide(void* __restrict totals, const void* __restrict weights, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     static_cast<T*>(totals)[i] =
@@ -148,7 +145,8 @@ void divide(void* __restrict totals, const void* __restrict weights, int64_t cou
 }
 
 template <class T>
-void finish(const void* __restrict totals, void* __restrict results, int64_t count) {
+void finish(const void* __restrict totals, void* __restrict results, int64_t count,
+            DType /*dtype*/) {
   int64_t i = 0;
   if constexpr (kConverted<T>) {
     for (; i + 4 <= count; i += 4)
@@ -163,10 +161,11 @@ inline Summation summation(DType dtype) {
   Summation chosen{};
   plan::with_summed_type(dtype, [&chosen](auto element) {
     using T = decltype(element);
-    chosen = {sizeof(TotalOf<T>), std::is_same_v<T, TotalOf<T>>, add<T>, nullptr, nullptr,
+    chosen = {sizeof(TotalOf<T>), std::is_same_v<T, TotalOf<T>>, add<T>, nullptr, nullptr, nullptr,
               finish<T>};
     if constexpr (plan::kSumsInFloats<T>) {
-      chosen.add_weighted = add_weighted<T>;
+      chosen.add_weighted = add_weighted_any<T, true>;
+      chosen.add_weights = add_weighted_any<TotalOf<T>, false>;
       chosen.divide = divide<TotalOf<T>>;
     }
   });

@@ -53,7 +53,8 @@ class PlainTensors final : public python::Library {
         recorders_(std::move(recorders)),
         keywords_(nb::make_tuple("dtype", "device")) {
     for (const auto& [code, dtype] : kDTypeCodes)
-      dtypes_.emplace_back(torch.attr(std::string(name_of(dtype)).c_str()), dtype);
+      dtypes_.emplace_back(torch.attr(nb::str(name_of(dtype).data(), name_of(dtype).size())),
+                           dtype);
   }
 
   // Below autograd and every transform.

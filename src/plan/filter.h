@@ -1,0 +1,38 @@
+// local_filter, and its two gradients. Each finds one of three arrays from the other two.
+#pragma once
+
+#include "plan/window.h"
+
+namespace plica::plan {
+
+struct FilterArray {
+  void* data;
+  int64_t batch_stride;
+  int64_t channel_stride;          // for the weights, from group to group
+  std::array<int64_t, 3> strides;  // depth, rows and columns
+};
+
+struct Filter {
+  enum class Finds : std::uint8_t { filtered, image, weights };
+
+  Finds finds;
+  DType dtype;
+  int64_t batch;
+  int64_t groups;
+  int64_t channels;                // of a group
+  std::array<WindowAxis, 3> axes;  // the weights are their columns
+  PaddingMode mode;
+  FilterArray image;
+  FilterArray weights;
+  FilterArray filtered;
+
+  // Whether the image's gradient is itself a filter, but for what the padding mirrors.
+  [[nodiscard]] bool has_unit_strides() const {
+    return std::ranges::all_of(axes, [](const WindowAxis& axis) { return axis.stride == 1; });
+  }
+};
+
+// The pixels of the image's gradient that such a filter does not get right.
+struct FilterRest : Filter {};
+
+}  // namespace plica::plan

@@ -1,0 +1,208 @@
+// launches.h for local_filter and for blending tiles.
+#pragma once
+
+#include <cstdlib>
+
+#include "grid/filter_threads.h"
+#include "plan/filter.h"
+#include "plan/general_launches.h"
+#include "plan/tiles.h"
+
+namespace plica::plan {
+
+inline int64_t tuned(const char* name, int64_t usual) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::atol(text) : usual;
+}
+
+template <class Index>
+grid::FilterStrides<Index> strides_of(const FilterArray& array, const Filter& job) {
+  const int64_t size = facts(job.dtype).size;
+  int64_t all = array.batch_stride | array.channel_stride | array.strides[0] | array.strides[1];
+  for (const WindowAxis& axis : job.axes) all |= &array == &job.weights ? axis.tap_stride : 0;
+  const auto index = [](int64_t value) { return static_cast<Index>(value); };
+  return {index(array.batch_stride),
+          index(array.channel_stride),
+          index(array.strides[0]),
+          index(array.strides[1]),
+          index(array.strides[2]),
+          array.strides[2] == 1 && all % 4 == 0 &&
+              reinterpret_cast<std::uintptr_t>(array.data) % (4 * size) == 0};
+}
+
+// Calls visit(T, Index), for at most that many threads.
+template <class Visit>
+void with_filter_types(const Filter& job, int64_t threads, const Visit& visit) {
+  int64_t most = threads;
+  for (const FilterArray* array : {&job.image, &job.weights, &job.filtered}) {
+    int64_t sum = reach({{job.batch, array->batch_stride},
+                         {array == &job.weights ? job.groups : job.groups * job.channels + 8,
+                          array->channel_stride}});
+    for (int i = 0; i < 3; ++i) {
+      const WindowAxis& axis = job.axes[i];
+      sum += reach({{std::max(axis.size, axis.windows), array->strides[i]},
+                    {axis.kernel + 1, array == &job.weights ? axis.tap_stride : 0},
+                    {padded_size(axis), 4},
+                    {axis.stride, 4}});
+    }
+    most = std::max(most, sum);
+  }
+  with_floating_type(job.dtype, [&]<class T>(T element) {
+    with_index(most < kNarrowLimit, [&](auto index) { visit(element, index); });
+  });
+}
+
+template <class Launch>
+void launch_on_grid(const FilterRest& job, const Launch& launch) {
+  using grid::FilterGatherThread;
+  const int64_t parts = ceil_div<int64_t>(job.channels, FilterGatherThread::kChannels);
+  std::array<Range, 3> done{};
+  for (int i = 0; i < 3 && job.has_unit_strides(); ++i)
+    done[i] = inner_positions(job.axes[i], job.mode);
+  // The border along one axis, within what is done along those before it.
+  for (int border = 0; border < 3; ++border) {
+    const auto count_along = [&](int i) {
+      return i < border ? done[i].size() : job.axes[i].size - (i == border ? done[i].size() : 0);
+    };
+    const int64_t threads =
+        job.batch * job.groups * parts * count_along(0) * count_along(1) * count_along(2);
+    if (threads == 0) continue;
+    with_filter_types(job, threads, [&]<class T, class Index>(T, Index) {
+      const auto positions = [&](int i) {
+        return grid::Positions<Index>{divider<Index>(count_along(i)),
+                                      static_cast<Index>(i < border ? done[i].begin : 0),
+                                      static_cast<Index>(done[i].begin),
+                                      static_cast<Index>(i == border ? done[i].size() : 0)};
+      };
+      const grid::FilterGatherArguments<Index> arguments = {
+          cover_of<Index>(job.axes[0], job.mode),
+          cover_of<Index>(job.axes[1], job.mode),
+          cover_of<Index>(job.axes[2], job.mode),
+          {positions(0), positions(1), positions(2)},
+          static_cast<Index>(job.channels),
+          strides_of<Index>(job.image, job),
+          strides_of<Index>(job.weights, job),
+          strides_of<Index>(job.filtered, job),
+          divider<Index>(parts),
+          divider<Index>(job.groups),
+          {static_cast<Index>(threads)}};
+      launch(FilterGatherThread{}, arguments, static_cast<const T*>(job.filtered.data),
+             static_cast<T*>(job.image.data), static_cast<const T*>(job.weights.data));
+    });
+  }
+}
+
+template <class Launch>
+void launch_on_grid(const Filter& job, const Launch& launch) {
+  using enum Filter::Finds;
+  if (job.finds == image && !job.has_unit_strides()) return launch_on_grid(FilterRest{job}, launch);
+  const WindowAxis& cols = job.axes[2];
+  const bool slides = cols.stride == 1 && cols.dilation == 1;
+  // Eight channels share each weight, where their sums fit in the registers.
+  const int64_t block =
+      slides && job.channels > 4 && job.dtype != DType::float64 ? tuned("T_BLOCK", 8) : 4;
+  const int64_t tap_parts = slides ? (cols.kernel + (-cols.padding & 3) + 7) / 8 : cols.kernel;
+  const int64_t parts = job.finds == weights ? job.axes[0].kernel * job.axes[1].kernel * tap_parts
+                                             : ceil_div(job.channels, block);
+  const auto extent = [&](int i) {
+    return job.finds == image ? job.axes[i].size : job.axes[i].windows;
+  };
+  const int64_t across = ceil_div<int64_t>(extent(2), 4);
+  const int64_t fours = extent(0) * extent(1) * across;
+  const int64_t span = even_block(fours, tuned(job.finds == weights ? "T_WSPAN" : "T_SPAN", 64));
+  const int64_t spans = ceil_div(fours, span);
+  const int64_t threads = job.batch * job.groups * spans * parts * span;
+
+  with_filter_types(job, threads, [&]<class T, class Index>(T, Index) {
+    const auto index = [](int64_t value) { return static_cast<Index>(value); };
+    const auto axis = [&](int i) {
+      const WindowAxis& each = job.axes[i];
+      return grid::FilterAxis<Index>{
+          index(each.size),   index(each.kernel),  index(each.dilation),  index(each.padding),
+          index(each.stride), index(each.windows), index(each.tap_stride)};
+    };
+    const grid::FilterArguments<Index> arguments = {axis(0),
+                                                    axis(1),
+                                                    axis(2),
+                                                    static_cast<grid::Padding>(job.mode),
+                                                    index(job.channels),
+                                                    strides_of<Index>(job.image, job),
+                                                    strides_of<Index>(job.weights, job),
+                                                    strides_of<Index>(job.filtered, job),
+                                                    divider<Index>(span),
+                                                    divider<Index>(parts),
+                                                    divider<Index>(spans),
+                                                    divider<Index>(job.groups),
+                                                    divider<Index>(across),
+                                                    divider<Index>(extent(1)),
+                                                    index(extent(0)),
+                                                    {index(threads)}};
+    const auto run = [&](auto thread, const FilterArray& in, const FilterArray& out,
+                         const FilterArray& by) {
+      launch(thread, arguments, static_cast<const T*>(in.data), static_cast<T*>(out.data),
+             static_cast<const T*>(by.data));
+    };
+    const auto run_as = [&]<int Channels, bool Slides>() {
+      using grid::FilterThread;
+      if (job.finds == weights) {
+        run(grid::FilterWeightsThread<Slides>{}, job.image, job.weights, job.filtered);
+      } else if (job.finds == image) {
+        run(FilterThread<Channels, Slides, true>{}, job.filtered, job.image, job.weights);
+      } else {
+        run(FilterThread<Channels, Slides, false>{}, job.image, job.filtered, job.weights);
+      }
+    };
+    if (!slides) return run_as.template operator()<4, false>();
+    if constexpr (sizeof(T) < 8) {
+      if (block == 8) return run_as.template operator()<8, true>();
+    }
+    run_as.template operator()<4, true>();
+  });
+  if (job.finds == image) launch_on_grid(FilterRest{job}, launch);
+}
+
+template <class Launch>
+void launch_on_grid(const Blend& job, const Launch& launch) {
+  int64_t threads =
+      ceil_div<int64_t>(job.channels.size, grid::BlendThread<float, false>::kChannels);
+  int64_t most = reach({{job.channels.size + 4, job.channels.in_stride},
+                        {job.channels.size + 4, job.channels.out_stride},
+                        {job.channels.size + 4, job.sums_channel},
+                        {job.axes[2].strip.size(), job.tile_step}});
+  for (const BlendAxis& axis : job.axes) {
+    const WindowAxis& windows = axis.windows;
+    threads *= axis.pixels().size();
+    most += padded_size(windows) + reach({{windows.stride, 2},
+                                          {windows.size, windows.image_stride},
+                                          {axis.ring, axis.sums_stride},
+                                          {windows.kernel, windows.tap_stride},
+                                          {windows.kernel, windows.weight_stride}});
+  }
+  with_index(std::max(most, threads) < kNarrowLimit, [&]<class Index>(Index) {
+    const auto index = [](int64_t value) { return static_cast<Index>(value); };
+    const grid::BlendArguments<Index> arguments = {job.axes[0].on_grid<Index>(divider<Index>),
+                                                   job.axes[1].on_grid<Index>(divider<Index>),
+                                                   job.axes[2].on_grid<Index>(divider<Index>),
+                                                   index(job.channels.size),
+                                                   index(job.tile_step),
+                                                   index(job.channels.in_stride),
+                                                   index(job.sums_channel),
+                                                   index(job.channels.out_stride),
+                                                   static_cast<grid::Stored>(job.tile_dtype),
+                                                   static_cast<grid::Stored>(job.out_dtype),
+                                                   job.weight != nullptr,
+                                                   static_cast<grid::Reducing>(job.reduce),
+                                                   {index(threads)}};
+    with_total_type(job.total, [&]<class Total>(Total) {
+      const auto run = [&](auto thread) {
+        launch(thread, arguments, static_cast<const math::U8*>(job.tiles),
+               static_cast<math::U8*>(job.out), static_cast<const Total*>(job.weight),
+               static_cast<Total*>(job.sums));
+      };
+      const bool converts = job.tile_dtype != job.total || job.out_dtype != job.total;
+      converts ? run(grid::BlendThread<Total, true>{}) : run(grid::BlendThread<Total, false>{});
+    });
+  });
+}
+
+}  // namespace plica::plan
