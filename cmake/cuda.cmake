@@ -1,9 +1,14 @@
-# Machine code for Ampere and Hopper, and PTX for whatever comes after.
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+if(DEFINED CMAKE_CUDA_ARCHITECTURES OR DEFINED ENV{CUDAARCHS})
+  enable_language(CUDA)
+else()
+  # The cards that are here. Without one, Turing, whose PTX every later card can compile.
+  set(CMAKE_CUDA_ARCHITECTURES 75)
+  enable_language(CUDA)
+  if(CMAKE_CUDA_ARCHITECTURES_NATIVE MATCHES "^[0-9]")
+    string(REPLACE "-real" "" CMAKE_CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES_NATIVE}")
+  endif()
 endif()
-enable_language(CUDA)
-find_package(CUDAToolkit 12 REQUIRED)
+find_package(CUDAToolkit 12.5 REQUIRED)
 
 add_library(plica_cuda OBJECT
   src/cuda/device.cpp

@@ -106,6 +106,9 @@ class Blender {
         read_tile_(job_.tiles, at, step(cols_.tile_stride), terms_.data(), count);
       }
       const T* by = weights(depth_.begin, rows_.begin, k, x, pixels);
+      // Rows are short, and too far apart for the processor to see the next ones coming.
+      for (int64_t p = 0; p < count; p += kCacheLine / sizeof(T))
+        prefetch(totals + p, stepped(0, 4, rows_.sums_stride, sizeof(T)));
       if (sets) {
         for (int64_t p = 0; p < count; ++p) totals[p] = 0 + terms[p] * by[p];
       } else {

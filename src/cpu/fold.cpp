@@ -91,6 +91,8 @@ struct Step {
   int64_t weights;
 };
 
+constexpr Step kOne = {1, 0, 1, 0};
+
 // A tile lies in one slice of the depth.
 struct Tile {
   int64_t z;
@@ -197,14 +199,19 @@ class TileSummer {
 
   // The terms of a shifted window, or of padding that mirrors the image.
   void add_segment(const Rows& some, const plan::Segment& segment, Range cols) const {
-    constexpr Step kOne = {1, 0, 1, 0};
-    if (!tiling_.by_tap && segment.direction != 0) {
-      for_each_run(
-          segment.transposed(), cols, Landing::anywhere, false, [&](const RunOfTerms& run) {
-            add(some, run.window, run.tap, run.position - cols.begin, kOne,
-                {run.count, cols_.tap_stride, run.direction * cols_.dilation, cols_.weight_stride});
-          });
-      return;
+    if (segment.direction == 0 && segment.axis.windows == 1) {
+      // One call takes all taps, where each would take its own below.
+      int64_t position = segment.first - cols.begin;
+      if (position < 0 || position >= cols.size()) return;
+      const int64_t phase = take_digit(position, tiling_.phases);
+      const int64_t taps = segment.axis.kernel;
+      return add(some, segment.first_tap + taps - 1, segment.first_window,
+                 phase * per_phase_ + position, {taps, -cols_.tap_stride, 0, -cols_.weight_stride},
+                 kOne);
+    }
+    if (segment.direction != 0 && (!tiling_.by_tap || segment.axis.windows < segment.axis.kernel)) {
+      return for_each_run(segment.transposed(), cols, Landing::anywhere, false,
+                          [&](const RunOfTerms& run) { add_taps(some, run, cols); });
     }
     for_each_run(segment, cols, Landing::anywhere, true, [&](const RunOfTerms& run) {
       int64_t position = run.position - cols.begin;
@@ -214,6 +221,24 @@ class TileSummer {
       add(some, run.tap, run.window, phase * per_phase_ + position, is_long ? kOne : windows,
           is_long ? windows : kOne);
     });
+  }
+
+  // For a run through the taps of one window. In the buffer it is even until its phase wraps.
+  void add_taps(const Rows& some, const RunOfTerms& run, Range cols) const {
+    const int64_t step = run.direction * cols_.dilation;
+    for (int64_t done = 0; done < run.count;) {
+      int64_t position = run.position - cols.begin + done * step;
+      const int64_t phase = take_digit(position, tiling_.phases);
+      Step taps = {run.count - done, cols_.tap_stride, step, cols_.weight_stride};
+      if (tiling_.phases > 1) {
+        const int64_t room = step > 0 ? tiling_.phases - 1 - phase : phase;
+        taps.size = std::min(taps.size, quotient(room, cols_.dilation) + 1);
+        taps.totals = taps.size > 1 ? step * per_phase_ : 0;
+      }
+      add(some, run.window + done, run.tap, phase * per_phase_ + position,
+          tiling_.by_tap ? taps : kOne, tiling_.by_tap ? kOne : taps);
+      done += taps.size;
+    }
   }
 
   // `runs` must stay in order where they overlap; the other axes may go in any.

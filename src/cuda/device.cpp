@@ -3,6 +3,7 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <string>
+#include <utility>
 
 #include "cuda/backend.h"
 #include "plica/error.h"
@@ -15,13 +16,37 @@ void check(cudaError_t status) {
   throw DeviceError(std::string("CUDA failed: ") + cudaGetErrorString(status));
 }
 
-DeviceScope::DeviceScope(int device) : device_(device) {
-  check(cudaGetDevice(&previous_));
-  if (previous_ != device_) check(cudaSetDevice(device_));
+namespace {
+
+// The runtime's own way back, cudaSetDevice, would create a context on a GPU that has none.
+struct Contexts {
+  CUresult (*get)(CUcontext*);
+  CUresult (*set)(CUcontext);
+};
+
+const Contexts& contexts() {
+  static const Contexts found = [] {
+    Contexts own{};
+    for (const auto& [name, place] : {std::pair("cuCtxGetCurrent", reinterpret_cast<void**>(&own.get)),
+                                      std::pair("cuCtxSetCurrent", reinterpret_cast<void**>(&own.set))})
+      check(cudaGetDriverEntryPointByVersion(name, place, 12000, cudaEnableDefault));
+    return own;
+  }();
+  return found;
+}
+
+}  // namespace
+
+DeviceScope::DeviceScope(int device) {
+  int current = -1;
+  if (contexts().get(&previous_) == CUDA_SUCCESS && previous_ != nullptr)
+    check(cudaGetDevice(&current));
+  switched_ = current != device;
+  if (switched_) check(cudaSetDevice(device));
 }
 
 DeviceScope::~DeviceScope() {
-  if (previous_ != device_) cudaSetDevice(previous_);
+  if (switched_) contexts().set(previous_);
 }
 
 void begin_range(const char* name) { nvtxRangePushA(name); }

@@ -1,6 +1,7 @@
 // The CUDA runtime's errors and its current device.
 #pragma once
 
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 
 namespace plica::cuda {
@@ -8,7 +9,7 @@ namespace plica::cuda {
 // Throws a DeviceError unless the status is success.
 void check(cudaError_t status);
 
-// Makes a device current for its lifetime.
+// Makes a device current for its lifetime, and then leaves the thread as it was.
 class DeviceScope {
  public:
   explicit DeviceScope(int device);
@@ -17,8 +18,8 @@ class DeviceScope {
   ~DeviceScope();
 
  private:
-  int device_;
-  int previous_ = 0;
+  CUcontext previous_ = nullptr;
+  bool switched_;
 };
 
 }  // namespace plica::cuda

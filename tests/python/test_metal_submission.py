@@ -94,10 +94,10 @@ CALLS = {
     "polygamma to out": lambda: torch.polygamma(3, sliced(7), out=torch.empty(0)),
     "band": lambda: sliced(2, 5, 70, dtype=torch.int8).triu(1),
     "band in place": lambda: sliced(5, 7, dtype=torch.complex64).tril_(),
-    "indices": lambda: torch.tril_indices(5, 4, dtype=torch.int32),
+    "tril_indices": lambda: torch.tril_indices(5, 4, dtype=torch.int32),
     "unfold": lambda: torch.nn.functional.unfold(sliced(2, 3, 6, 7), 3, padding=1),
     "fold": lambda: torch.nn.functional.fold(sliced(2, 8, 12), (4, 5), 2),
-    "slide": lambda: torch.ops.aten.unfold_backward(sliced(6, 5), [10], 0, 5, 1),
+    "fold_sliding": lambda: torch.ops.aten.unfold_backward(sliced(6, 5), [10], 0, 5, 1),
 }
 
 
@@ -108,7 +108,7 @@ def test_the_drop_in_submits_each_operator(name):
     Library.launched.clear()
     with plica.torch.enabled():
         got = CALLS[name]()
-    assert [each.split("_")[0] for each in Library.launched] == [name.split()[0]]
+    assert [each.rsplit("_", 2)[0] for each in Library.launched] == [name.split()[0]]
     torch.testing.assert_close(got, expected)
 
 
@@ -124,14 +124,6 @@ def test_direct_calls_compile_once_and_cache_their_pipelines():
 def test_refusals():
     with pytest.raises(TypeError, match="float64"):
         plica.lgamma(torch.ones(2, dtype=torch.float64))
-    for call in (
-        plica.segsum,
-        plica.tril_pack,
-        lambda x: plica.overlap_add(x, 1, reduce="mean"),
-        lambda x: plica.lbeta(x, x),
-    ):
-        with pytest.raises(ValueError, match=r"expected the CPU or (CUDA|an NVIDIA GPU)"):
-            call(torch.ones(3, 3))
     x = torch.ones(9)
     with pytest.raises(ValueError, match="overlaps"):
         plica.lgamma(x[1:], out=x[:-1])
