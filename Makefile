@@ -1,4 +1,5 @@
 # Each target sets up what it needs, in .venv and build.
+# Commands are named in full, because the make of macOS does not search an exported PATH.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
@@ -11,14 +12,14 @@ CODE = $(shell find $(wildcard include src python tests examples tools) -type f 
 .NOTPARALLEL:
 
 demo: .venv/demo.done install
-	python examples/digits.py
-	python examples/denoise.py build/denoised.png
-	python examples/distances.py
+	$(BIN)/python examples/digits.py
+	$(BIN)/python examples/denoise.py build/denoised.png
+	$(BIN)/python examples/distances.py
 
 test: .venv/test.done
 	$(INSTALL) -C cmake.define.PLICA_TESTS=ON $(SETTINGS)
-	ctest --test-dir build/make --output-on-failure
-	python -m pytest -n auto --maxprocesses 8 $(TESTS)
+	$(BIN)/ctest --test-dir build/make --output-on-failure
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 $(TESTS)
 
 # After `make test`: the installed C++ library, and the build for a Mac.
 ports:
@@ -27,29 +28,29 @@ ports:
 
 # clang-tidy reads the compile commands that `make test` leaves, and no precompiled header of GCC's.
 lint: .venv/lint.done
-	clang-format --dry-run --Werror $(CODE)
-	ruff format --check .
-	ruff check .
-	mypy
+	$(BIN)/clang-format --dry-run --Werror $(CODE)
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
 	echo $(filter %.cpp,$(CODE)) | xargs -n 1 -P $(CMAKE_BUILD_PARALLEL_LEVEL) clang-tidy --quiet -p build/make
 
 format: .venv/lint.done
-	clang-format -i $(CODE)
-	ruff format .
+	$(BIN)/clang-format -i $(CODE)
+	$(BIN)/ruff format .
 
 bench: .venv/bench.done install
-	python -m bench cpu $(ARGS)
+	$(BIN)/python -m bench cpu $(ARGS)
 
 bench-gpu: .venv/bench.done install
-	python -m bench cuda $(ARGS)
+	$(BIN)/python -m bench cuda $(ARGS)
 
 sweep: .venv/test.done install
-	python tests/python/sweep.py $(or $(DEVICE),cpu)
+	$(BIN)/python tests/python/sweep.py $(or $(DEVICE),cpu)
 
 large: .venv/test.done install
-	python -m pytest -m large
+	$(BIN)/python -m pytest -m large
 
-INSTALL = pip install --quiet --no-build-isolation --no-deps . -C build-dir=build/make \
+INSTALL = $(BIN)/pip install --quiet --no-build-isolation --no-deps . -C build-dir=build/make \
           -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
           -C cmake.define.CMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 
@@ -58,10 +59,10 @@ install: .venv/build.done
 
 .venv/build.done: pyproject.toml
 	$(PYTHON) -m venv .venv
-	pip install --quiet uv
-	uv pip install --quiet --group build
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --group build
 	touch $@
 
 .venv/%.done: .venv/build.done
-	uv pip install --quiet --group $*
+	$(BIN)/uv pip install --quiet --group $*
 	touch $@

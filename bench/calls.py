@@ -1,8 +1,11 @@
 """What a call by name costs, on 16 float32 elements."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -10,6 +13,7 @@ from scipy import special
 
 import plica
 from bench.measure import Contender
+from plica.torch import _drop_in, _metal
 
 
 def _plain_lbeta(a: Any, b: Any) -> Any:
@@ -42,6 +46,28 @@ def _on_arrays(ours: Any, theirs: Any, count: int) -> dict[str, Contender]:
     }
 
 
+def _through_mps_drop_in() -> dict[str, Contender]:
+    """plica's own time. CPU tensors stand in for mps ones, and the launch does nothing."""
+    x = torch.rand(16)
+    library = SimpleNamespace(lgamma_U8_I32=lambda *_, threads: None)
+    with mock.patch.object(torch.mps, "compile_shader", return_value=library):
+        shader = _metal._Shader()
+    shader.problem = lambda kernel: None
+
+    @contextlib.contextmanager
+    def as_on_a_mac() -> Iterator[None]:
+        with (
+            mock.patch.multiple(
+                _metal, DEVICE="cpu", is_available=lambda: True, _first_use=lambda: shader
+            ),
+            mock.patch.object(_drop_in, "_dispatch_keys", list),
+            plica.torch.enabled(),
+        ):
+            yield
+
+    return {"plica": Contender(x.lgamma, False, as_on_a_mac), "torch": Contender(x.lgamma, False)}
+
+
 def rows(device: str, peers: list[str]) -> dict[str, Callable[[], dict[str, Contender]]]:
     found: dict[str, Callable[[], dict[str, Contender]]] = {}
     pairs = (
@@ -54,4 +80,6 @@ def rows(device: str, peers: list[str]) -> dict[str, Callable[[], dict[str, Cont
         found[f"{name} with backward"] = partial(_on_tensors, ours, in_torch, count, True, device)
         if device == "cpu":
             found[f"{name} from NumPy"] = partial(_on_arrays, ours, in_scipy, count)
+    if device == "cpu":
+        found["lgamma through the mps drop-in"] = _through_mps_drop_in
     return found

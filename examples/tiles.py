@@ -19,27 +19,28 @@ def stretch(tiles: np.ndarray) -> np.ndarray:
     return 0.5 * (mean + 0.5) + (tiles - mean) * 0.25 / (spread + 0.08)
 
 
-def with_plica(image: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    window = {"padding": STRIDE, "stride": STRIDE, "layout": "patches"}
-    tiles = stretch(plica.unfold(image, TILE, **window, padding_mode="reflect"))
-    return plica.fold(tiles, image.shape[1:], TILE, **window, reduce="mean", weight=weight)
+def with_plica(image: np.ndarray, weight: str | None) -> np.ndarray:
+    return plica.map_tiles(
+        stretch, image, TILE, STRIDE, batch_size=4, weight=weight, channel_axis=-1
+    )
 
 
-def with_numpy(image: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    padded = np.pad(image, [(0, 0), (STRIDE, STRIDE), (STRIDE, STRIDE)], "reflect")
-    total, weights = np.zeros_like(padded), np.zeros_like(padded)
-    for y in range(0, padded.shape[1] - TILE + 1, STRIDE):
-        for x in range(0, padded.shape[2] - TILE + 1, STRIDE):
-            tile = np.s_[:, y : y + TILE, x : x + TILE]
-            total[tile] += weight * stretch(padded[tile][None])[0]
+def with_numpy(image: np.ndarray) -> np.ndarray:
+    taper = np.sin(np.pi * (np.arange(TILE, dtype=np.float32) + 0.5) / TILE) ** 2
+    weight = np.outer(taper, taper).clip(1e-3)[..., None]
+    total, weights = np.zeros_like(image), np.zeros_like(image[..., :1])
+    down, across = ([*range(0, size - TILE, STRIDE), size - TILE] for size in image.shape[:2])
+    for y in down:
+        for x in across:
+            tile = np.s_[y : y + TILE, x : x + TILE]
+            total[tile] += weight * stretch(image[tile][None])[0]
             weights[tile] += weight
-    inner = np.s_[:, STRIDE:-STRIDE, STRIDE:-STRIDE]
-    return total[inner] / weights[inner]
+    return total / weights
 
 
 def seams(image: np.ndarray) -> float:
     """The step between columns at the tiles' edges, over that next to them. 1 is no seam."""
-    steps = abs(np.diff(image)).mean((0, 1))
+    steps = abs(np.diff(image, axis=1)).mean((0, 2))
     return float(steps[STRIDE - 1 :: STRIDE].mean() / steps[STRIDE::STRIDE].mean())
 
 
@@ -47,14 +48,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picture", nargs="?", type=Path, default=Path("tiled.png"))
     picture = parser.parse_args().picture
-    image = load_sample_image("china.jpg").transpose(2, 0, 1).astype(np.float32, order="C") / 255
-    taper = np.hanning(TILE + 2)[1:-1].astype(np.float32)
-    weight = np.outer(taper, taper)
+    image = load_sample_image("china.jpg").astype(np.float32) / 255
 
-    ours, our_time = timed(lambda: with_plica(image, weight))
-    theirs, their_time = timed(lambda: with_numpy(image, weight))
-    flat = with_plica(image, np.ones_like(weight))
-    both = np.concatenate([flat, ours], axis=2).clip(0, 1).transpose(1, 2, 0)
+    ours, our_time = timed(lambda: with_plica(image, "hann"))
+    theirs, their_time = timed(lambda: with_numpy(image))
+    flat = with_plica(image, None)
+    both = np.concatenate([flat, ours], axis=1).clip(0, 1)
     Image.fromarray((255 * both).round().astype(np.uint8)).save(picture)
 
     print(f"Tiles: seams {seams(flat):.2f} flat, {seams(ours):.2f} tapered; see {picture}")

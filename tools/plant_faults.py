@@ -64,9 +64,9 @@ FAULTS = [
     ),
     Fault(
         "a sum in another order",
-        "src/cpu/fold.cpp",
-        "back = last.count - 1; back >= 0; --back",
-        "back = 0; back < last.count; ++back",
+        "src/cpu/runs_of_terms.h",
+        "taps_fall ? taps.end - 1 - done : taps.begin + done",
+        "taps_fall && axis.stride > 1 ? taps.end - 1 - done : taps.begin + done",
         "test_window",
     ),
     Fault(

@@ -16,7 +16,11 @@ jobs:
           python-version: "3.12"
       - run: make test
       - run: .venv/bin/python -m plica check
-      # Apple's own compiler, which needs no GPU.
+      # Apple's own compiler needs no GPU, but Xcode may come without it.
       - run: |
+          if ! xcrun -sdk macosx metal --version; then
+            echo "::warning::There is no offline Metal compiler, so it has not seen the shader"
+            exit 0
+          fi
           .venv/bin/python -c "import plica; print(plica.metal.source())" > plica.metal
           xcrun -sdk macosx metal -fno-fast-math -c plica.metal

@@ -30,7 +30,8 @@ def _run(script: str, arguments: list[str]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m plica")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("check", help="show this build, and check known values on each device")
+    check = commands.add_parser("check", help="show this build, and check each device")
+    check.add_argument("--device", choices=_check.DEVICES, help="only this one, which must work")
     run = commands.add_parser("run", help="run a PyTorch script with the drop-in on")
     run.add_argument("script")
     run.add_argument("arguments", nargs="*", help="passed to the script")
@@ -38,7 +39,7 @@ def main() -> int:
     own = 3 if sys.argv[1:2] == ["run"] else len(sys.argv)
     options = parser.parse_args(sys.argv[1:own])
     if options.command == "check":
-        return _check.main()
+        return _check.main(options.device)
     if not os.path.exists(options.script):
         parser.error(f"there is no file {options.script!r}")
     _run(options.script, sys.argv[own:])

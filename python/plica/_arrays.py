@@ -3,7 +3,6 @@
 import functools
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Any, ParamSpec, Protocol, TypeVar
 
 from numpy import ndarray
@@ -19,6 +18,10 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _PLAIN = (int, float, str, list, tuple, type(None))
 
+# plica.torch sets these when it is imported.
+plain_tensors: tuple[type, ...] = ()
+is_compiling: Callable[[], bool] = bool
+
 
 class Adapter(Protocol):
     WRITES: bool  # whether its arrays can be written to
@@ -32,19 +35,14 @@ class Adapter(Protocol):
     def adopt(self, array: Array, like: Array) -> Array:
         """A NumPy array, or one of its own, on the device of `like`."""
 
-    def without_gradients(self, x: Array, out: Array) -> AbstractContextManager[Any]:
-        """For work on `x` that records none."""
-
 
 def apply(name: str, arguments: tuple[Any, ...], out: Array) -> Array:
     """An array that needs no conversion, with nothing watching, goes straight to the library."""
     for like in arguments:
         if type(like) is ndarray:
             result = on_ndarrays(name, arguments, out)
-        elif out is None and _is_of_torch(like):
-            import torch
-
-            if torch.compiler.is_dynamo_compiling():
+        elif type(like) in plain_tensors and out is None:
+            if is_compiling():
                 break
             result = on_tensors(name, arguments)
         else:

@@ -1,14 +1,20 @@
-"""`python -m plica check`: describes this build, and checks known values on each device."""
+"""`python -m plica check`: says of each back end whether it is built, usable and right."""
 
 import importlib.util
+import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
 import plica
 from plica import _core, _known
+
+DEVICES = ("cpu", "cuda", "mps")
+
+# A device's name, and why it cannot be checked, or else what checks it.
+_Finding = tuple[str, str | Callable[[], list[str]]]
 
 
 def _mismatches(cuda_index: int | None) -> list[str]:
@@ -20,33 +26,52 @@ def _mismatches(cuda_index: int | None) -> list[str]:
     ]
 
 
-def _metal_checks() -> dict[str, Callable[[], list[str]]]:
-    """plica reaches Metal through PyTorch."""
-    if sys.platform != "darwin" or not importlib.util.find_spec("torch"):
-        return {}
-    from plica.torch import _metal
-
-    return {"mps": _metal.problems} if _metal.is_available() else {}
+def _cpu() -> Iterator[_Finding]:
+    yield "cpu", partial(_mismatches, None)
 
 
-def main() -> int:
-    print(f"plica {plica.__version__}")
+def _cuda() -> Iterator[_Finding]:
+    if not _core.built_with_cuda():
+        yield "cuda", "not built; install plica again with nvcc on the PATH"
+    elif not _core.cuda_devices():
+        yield "cuda", "built, but not usable: there is no device, or no driver new enough"
+    for i, name in enumerate(_core.cuda_devices()):
+        yield f"cuda:{i} ({name})", partial(_mismatches, i)
+
+
+def _mps() -> Iterator[_Finding]:
+    if sys.platform != "darwin":
+        yield "mps", "built, but not usable: this is not a Mac"
+    elif not importlib.util.find_spec("torch"):
+        yield "mps", "built, but not usable: plica reaches Metal through PyTorch; install that"
+    else:
+        import torch
+
+        from plica.torch import _metal
+
+        name = f"mps (PyTorch {torch.__version__})"
+        reason = "built, but not usable: PyTorch finds no Apple GPU"
+        yield name, _metal.problems if _metal.is_available() else reason
+
+
+def main(device: str | None = None) -> int:
+    """A device that is asked for by name must be usable."""
+    print(f"plica {plica.__version__}, Python {platform.python_version()}, {platform.platform()}")
     sets = ", ".join(_core.instruction_sets())
     print(f"instruction set: {_core.instruction_set()} (this processor has {sets})")
     print(f"threads: {plica.get_num_threads()}")
-    gpus = _core.cuda_devices()
-    if not gpus:
-        print(
-            "cuda: " + ("no device or driver" if _core.built_with_cuda() else "not in this build")
-        )
-    checks: dict[str, Callable[[], list[str]]] = {"cpu": partial(_mismatches, None)}
-    checks |= {f"cuda:{i} ({name})": partial(_mismatches, i) for i, name in enumerate(gpus)}
     failed = False
-    for device, check in (checks | _metal_checks()).items():
-        try:
-            problems = check()
-        except _core.DeviceError as error:
-            problems = [str(error)]
-        print(f"{device}: {'FAILED' if problems else 'ok'}", *problems, sep="\n  ")
-        failed |= bool(problems)
+    for kind, findings in zip(DEVICES, (_cpu, _cuda, _mps), strict=True):
+        for name, check in findings() if device in (None, kind) else ():
+            if isinstance(check, str):
+                print(f"{name}: {check}")
+                failed |= device is not None
+                continue
+            try:
+                problems = check()
+            except _core.DeviceError as error:
+                problems = [str(error)]
+            verdict = "FAILED" if problems else "ok (built, usable and checked)"
+            print(f"{name}: {verdict}", *problems, sep="\n  ")
+            failed |= bool(problems)
     return int(failed)

@@ -1,6 +1,5 @@
 """The adapter for CuPy arrays. Work goes on the current stream of the array's device."""
 
-import contextlib
 import numbers
 from typing import Any
 
@@ -75,7 +74,3 @@ def to_host(array: Any) -> Any:
 def adopt(array: Any, like: Any) -> Any:
     with like.device:
         return cupy.asarray(array)
-
-
-def without_gradients(x: Any, out: Any) -> contextlib.nullcontext[None]:
-    return contextlib.nullcontext()

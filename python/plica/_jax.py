@@ -1,6 +1,5 @@
 """The adapter for JAX arrays. They cannot be written to, so the work goes through NumPy."""
 
-import contextlib
 from typing import Any
 
 import jax
@@ -27,7 +26,3 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
 
 def adopt(array: Any, like: Any) -> Any:
     return jax.device_put(array, like.sharding if len(like.devices()) == 1 else None)
-
-
-def without_gradients(x: Any, out: Any) -> contextlib.nullcontext[None]:
-    return contextlib.nullcontext()

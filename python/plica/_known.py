@@ -29,9 +29,9 @@ _TWO_BY_TWO: tuple[Any, ...] = ([2, 2], [1, 1], [0, 0], [1, 1], [], 0, False)
 _COLUMNS = [[1, 2], [2, 3], [4, 5], [5, 6]]
 _ROOT_PI = math.sqrt(math.pi)
 
-# What Metal has too. The gamma functions take another way for negative numbers.
-CORE_CASES = (
-    *(_example(each) for each in FUNCTIONS.values() if each.order is not None),
+# The gamma functions take another way for negative numbers.
+CASES = (
+    *(_example(each) for each in FUNCTIONS.values()),
     Case("lgamma", ([1, 21, -0.5],), (), np.log([1, float(math.factorial(20)), 2 * _ROOT_PI])),
     Case("trigamma", ([-0.5, -4],), (), [math.pi**2 / 2 + 4, math.inf]),
     Case("triu", ([[1, 2], [math.nan, 4]],), (0,), [[1, 2], [0, 4]]),
@@ -41,8 +41,9 @@ CORE_CASES = (
     Case("unfold", ([[[1, 2, 3], [4, 5, 6]]],), _TWO_BY_TWO, _COLUMNS),
     Case("fold", (_COLUMNS,), ([2, 3], *_TWO_BY_TWO, False, None), [[[1, 4, 3], [4, 10, 6]]]),
     Case("unfold_backward", ([[1, 2, 3], [4, 5, 6]],), ([5], 0, 3, 2), [1, 2, 7, 5, 6]),
+    Case("segsum", ([1, 2],), (), [[0, -math.inf], [2, 0]]),
+    Case("local_filter", ([[1, 2, 4]], [[[1, 2], [3, 4]]]), ([2], [1], [0], [1], [], 0), [[7, 20]]),
 )
-CASES = (*CORE_CASES, *(_example(each) for each in FUNCTIONS.values() if each.order is None))
 
 
 class _Mirrored(_library.NumpyLike):

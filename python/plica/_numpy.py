@@ -1,6 +1,5 @@
 """The adapter for NumPy arrays, and for whatever NumPy can convert."""
 
-import contextlib
 from typing import Any
 
 import numpy as np
@@ -74,7 +73,3 @@ def to_host(array: Any) -> Any:
 
 def adopt(array: Any, like: Any) -> Any:
     return as_input("an array", array)
-
-
-def without_gradients(x: Any, out: Any) -> contextlib.nullcontext[None]:
-    return contextlib.nullcontext()

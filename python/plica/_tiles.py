@@ -1,5 +1,6 @@
 """Runs a function over an image a few tiles at a time, and blends the results."""
 
+import contextlib
 import math
 import sys
 from collections.abc import Callable
@@ -99,9 +100,12 @@ class _Blend:
         self._sums = self._adapter.apply("_window_sums", (first, *self._settings), None, first)
         self._weight = _weight_map(weight, kernel, scaled, self._sums)
         self._x = x if out is not None and adapter_for(x) is self._adapter else None
+        self._dtype = first.dtype
         self.image = out
 
     def add(self, tiles: Array, first: int) -> None:
+        if tiles.dtype != self._dtype:
+            raise TypeError(f"fn gave dtype {tiles.dtype}; expected {self._dtype}, as at first")
         arguments = (tiles, *self._settings, first, self._weight, self._sums, self._x)
         self.image = self._adapter.apply("_add_windows", arguments, self.image, tiles)
 
@@ -115,6 +119,27 @@ def _checked_weight(weight: Any) -> Any:
     if np.iscomplexobj(array) or not np.can_cast(array.dtype, np.float64, "same_kind"):
         raise TypeError(f"weight has dtype {array.dtype}; expected floating, integer or bool")
     return array
+
+
+def _without_gradients(x: Array, out: Array) -> Any:
+    """fn may use PyTorch, whatever `x` is."""
+    if "torch" not in sys.modules:
+        return contextlib.nullcontext()
+    from plica.torch import _tensors
+
+    return _tensors.without_gradients(x, out)
+
+
+def _check_out(x: Array, out: Array) -> None:
+    """The library sees an overlap only between arrays of one kind."""
+    own, other = adapter_for(x), adapter_for(out)
+    if not other.WRITES:
+        raise TypeError(f"out is a {type(out).__name__}; expected an array that can be written to")
+    if other is _numpy:
+        _numpy.check_out(out)
+    on_host = {str(getattr(each, "device", "cpu")) for each in (x, out)} == {"cpu"}
+    if own is not other and on_host and np.may_share_memory(own.to_host(x), other.to_host(out)):
+        raise _core.OverlapError("out overlaps x; expected separate memory")
 
 
 def _in_native_order(array: Any) -> Any:
@@ -157,10 +182,8 @@ def map_tiles(
     weight = _checked_weight(weight)
     own = adapter_for(x)
     reader = own if own.WRITES else _numpy
-    if out is not None and not adapter_for(out).WRITES:
-        raise TypeError(f"out is a {type(out).__name__}; expected an array that can be written to")
-    if out is not None and adapter_for(out) is _numpy:
-        _numpy.check_out(out)
+    if out is not None:
+        _check_out(x, out)
     given = own.to_host(x) if reader is _numpy else x
     image, target = _in_native_order(given), _in_native_order(out)
     image = reader.adopt(image, image)
@@ -169,7 +192,7 @@ def map_tiles(
     count = math.prod(patches[: -len(window[0]) - 1])
 
     blend = None
-    with own.without_gradients(x, out):
+    with _without_gradients(x, out):
         for first in range(0, max(count, 1), step):
             size = min(step, count - first)
             tiles = reader.apply("_take_windows", (image, *window, first, size), None, image)

@@ -13,7 +13,9 @@ namespace plica::cuda {
 void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // clears the error, unless it has ruined the context
-  throw DeviceError(std::string("CUDA failed: ") + cudaGetErrorString(status));
+  const bool lacks_code = status == cudaErrorNoKernelImageForDevice;
+  throw DeviceError(std::string("CUDA failed: ") + cudaGetErrorString(status) +
+                    (lacks_code ? ": build plica again on the machine that has this card" : ""));
 }
 
 namespace {

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "cuda/launch.cuh"
+#include "cuda/occupancy.cuh"
 #include "grid/convert.h"
 #include "plan/dispatch.h"
 #include "plica/math/gamma_in_double.h"
@@ -167,17 +168,12 @@ __global__ void __launch_bounds__(kBlock)
 }
 
 inline constexpr int kLookUpBlock = 1024;
-#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ / 100 == 10
-inline constexpr int kLookUpBlocksAtOnce = 2;
-#else
-inline constexpr int kLookUpBlocksAtOnce = 1;  // the other cards hold fewer than 2048 threads
-#endif
 inline constexpr int kSharedEntries = 1 << 15;
 
 // For aligned, contiguous 16-bit arrays of whole pieces. The table's positive half is copied to
 // shared memory: at 64 KB, every card has room for it. Each block takes its turn through the array.
 template <int InFlight>
-__global__ void __launch_bounds__(kLookUpBlock, kLookUpBlocksAtOnce)
+__global__ void __launch_bounds__(kLookUpBlock, resident_blocks(kLookUpBlock, 2))
     dense_look_up_kernel(const U16* table, const U16* in, U16* out, int64_t pieces) {
   constexpr int kSize = Piece<U16>::kSize;
   extern __shared__ uint4 shared_pieces[];

@@ -16,12 +16,12 @@ constexpr int kLastBuffer = 32766;
 // A multiple of any SIMD width, and far from the 32 bits of a grid's extent.
 constexpr int64_t kMostThreads = int64_t{1} << 30;
 
+}  // namespace
+
 Location location_of(const void* address) {
   const auto bits = reinterpret_cast<int64_t>(address);
   return {static_cast<int>(bits >> kOffsetBits) - 1, bits & ((int64_t{1} << kOffsetBits) - 1)};
 }
-
-}  // namespace
 
 void* address_of(Location location) {
   if (location.buffer < 0 || location.buffer > kLastBuffer || location.offset < 0 ||

@@ -12,6 +12,8 @@
 
 namespace plica::metal {
 
+Location location_of(const void* address);
+
 // `submitted` is a grid::Submitted, whose header this fills in. An array may be null.
 void list_launches(Launches& launches, const std::string& kernel, std::span<std::byte> submitted,
                    int64_t threads, std::span<const void* const> arrays,

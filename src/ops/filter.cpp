@@ -71,7 +71,7 @@ Dims local_filter_shape(const ConstView& x, const ConstView& weights, const Wind
   const std::size_t channel = x.shape.size() - geometry.axes.size() - 1;
   Dims shape(x.shape.begin(), x.shape.begin() + channel + 1);
   Dims expected = shape;
-  expected.back() = weights.shape.size() == x.shape.size() + 1 ? weights.shape[channel] : 1;
+  expected.back() = weights.shape.size() > channel ? weights.shape[channel] : 1;
   expected.push_back(geometry.taps);
   for (const plan::WindowAxis& axis : geometry.axes) {
     shape.push_back(axis.windows);

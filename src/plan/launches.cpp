@@ -12,6 +12,11 @@ constexpr int64_t kShortestRowBytes = 256;
 
 }  // namespace
 
+bool& prefers_wide_indices() {
+  thread_local bool prefers = false;
+  return prefers;
+}
+
 Layout layout_of(const Gamma& gamma, int64_t element_size) {
   Axes axes = gamma.axes;
   Axis row = take_innermost(axes);

@@ -49,9 +49,12 @@ int64_t gather_reach(const Band& band);
 int64_t window_reach(const Unfold& unfold);
 int64_t window_reach(const Fold& fold);
 
+// Lets a check reach the kernels with 64-bit indices on small arrays. It is each thread's own.
+bool& prefers_wide_indices();
+
 template <class Visit>
 void with_index(bool narrow, const Visit& visit) {
-  if (narrow) {
+  if (narrow && !prefers_wide_indices()) {
     visit(std::int32_t{});
   } else {
     visit(int64_t{});
@@ -93,14 +96,15 @@ void launch_on_grid(const Band& band, const Launch& launch) {
 
 template <class Launch>
 void launch_on_grid(const Indices& indices, const Launch& launch) {
-  with_index(!indices.wide, [&](auto element) {
+  const auto launch_for = [&](auto element) {
     using T = decltype(element);
     const Layout layout(nullptr, indices.out, sizeof(T), grid::Piece<T>::kSize,
                         {indices.staircase.count, 0, indices.stride});
     launch(grid::IndicesThread{},
            grid::IndicesArguments{indices.staircase, indices.column_offset, layout.grid<int64_t>()},
            static_cast<const T*>(nullptr), static_cast<T*>(indices.out));
-  });
+  };
+  indices.wide ? launch_for(int64_t{}) : launch_for(std::int32_t{});
 }
 
 template <class Index>

@@ -5,7 +5,8 @@ FetchContent_Declare(GTest
   FIND_PACKAGE_ARGS)
 FetchContent_MakeAvailable(GTest)
 
-add_executable(plica_tests api_test.cpp functions_test.cpp released_test.cpp grid_test.cpp plan_test.cpp threads_test.cpp)
+add_executable(plica_tests api_test.cpp functions_test.cpp released_test.cpp tiles_test.cpp
+  grid_test.cpp plan_test.cpp threads_test.cpp)
 plica_internal(plica_tests)
 target_link_libraries(plica_tests PRIVATE plica GTest::gtest_main)
 add_test(NAME library COMMAND plica_tests)

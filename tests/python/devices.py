@@ -1,5 +1,6 @@
 """Calls plica on any device, with NumPy arrays on both sides."""
 
+import sys
 from unittest import mock
 
 import hypothesis
@@ -17,6 +18,12 @@ def owner_of(array):
     while hasattr(getattr(array, "base", None), "__array_interface__"):
         array = array.base
     return array
+
+
+def lacks():
+    if hypothesis.currently_in_test_context():
+        hypothesis.reject()
+    pytest.skip("Metal lacks this dtype or operator")
 
 
 class Device:
@@ -75,6 +82,60 @@ class Cuda(Device):
         return np.ndarray(result.shape, result.dtype, memory, 0, result.strides)
 
 
+class Mps(Device):
+    """Like Cuda, through PyTorch, which has no negative strides."""
+
+    name = target = "mps"
+    has_float64 = False
+
+    def call(self, function, *arguments, **keywords):
+        import torch
+
+        mirrors = {}
+
+        def mirror(value):
+            if not isinstance(value, np.ndarray):
+                return value
+            dtype, owner = getattr(torch, value.dtype.name, None), owner_of(value)
+            offset = (value.ctypes.data - owner.ctypes.data) * bool(value.size)
+            places = [each / value.itemsize for each in (offset, *value.strides)]
+            is_odd = any(each < 0 or each % 1 for each in places) or not value.dtype.isnative
+            if is_odd or dtype is None or value.dtype.char in "dD" or function is plica.map_tiles:
+                lacks()
+            if id(owner) not in mirrors:
+                host = owner.ravel("K").view(np.uint8)
+                mirrors[id(owner)] = (
+                    host,
+                    torch.tensor(np.pad(host, (0, -host.size % 16 or 16))).to(self.target),
+                )
+            start, *strides = map(int, places)
+            return mirrors[id(owner)][1].view(dtype).as_strided(value.shape, strides, start)
+
+        given = {k: v if k == "fill" else mirror(v) for k, v in keywords.items()}
+        if function in (plica.triu_indices, plica.tril_indices):
+            given["like"] = torch.empty(0, device=self.target)
+        try:
+            result = function(*map(mirror, arguments), **given).cpu()
+        except (TypeError, ValueError) as refusal:
+            if "Metal" not in str(refusal):
+                raise
+            lacks()
+        finally:
+            for host, copy in mirrors.values():
+                if host.flags.writeable:
+                    host[...] = copy.cpu().numpy()[: host.size]
+        if keywords.get("out") is not None:
+            return keywords["out"]
+        memory = np.frombuffer(bytearray(result.untyped_storage()), str(result.dtype)[6:])
+        return np.ndarray(
+            result.shape,
+            memory.dtype,
+            memory,
+            0,
+            np.multiply(result.stride(), memory.itemsize, dtype=int, casting="unsafe").tolist(),
+        )
+
+
 class Simulated(_library.NumpyLike):
     """Lists one call's launches, on the arrays' own memory."""
 
@@ -119,22 +180,20 @@ class Metal(Device):
 
     def play(self, launch, starts, threads=None):
         table = np.frombuffer(launch.table, np.uint16)
-        addresses = [at and starts[at.buffer] + at.offset for at in launch.buffers]
+        addresses = [
+            at and starts[(place := _core.metal_location(at))[0]] + place[1]
+            for at in launch.buffers
+        ]
         shader = simulator.compiled(plica.metal.source())
         threads = threads or range(launch.threads)
         simulator.dispatch(
             shader,
             launch.kernel,
-            launch.arguments,
+            np.array(launch.words).tobytes(),
             [*addresses, table.ctypes.data],
             threads,
             self.flushes,
         )
-
-    def _lacks(self):
-        if hypothesis.currently_in_test_context():
-            hypothesis.reject()
-        pytest.skip("Metal lacks this dtype or operator")
 
     def apply(self, name, arguments, out, like=None):
         try:
@@ -142,7 +201,7 @@ class Metal(Device):
         except (TypeError, ValueError) as refusal:
             if "Metal" not in str(refusal):
                 raise
-            self._lacks()
+            lacks()
         for launch in launches:
             self.play(launch, starts)
         return result
@@ -168,3 +227,5 @@ class MetalKeepingSubnormals(Metal):
 
 CPU = Cpu()
 DEVICES = {each.name: each for each in (Cpu, Cuda, Metal, MetalKeepingSubnormals)}
+if sys.platform == "darwin":
+    DEVICES["mps"] = Mps

@@ -1,5 +1,8 @@
 """What only a GPU shows: streams, graphs and CUDA's errors."""
 
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +11,7 @@ from torch.nn import functional
 import plica
 import plica.torch
 from plica import _core, _library
+from plica.torch import _fallback, _kernels
 from processes import python
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -153,3 +157,31 @@ def test_a_ruined_context_is_an_exception_and_leaves_the_cpu_usable():
     """
     done = python("-c", program)
     assert done.stdout == "0.0\n", done.stderr
+
+
+def test_a_thread_without_a_context_is_left_without():
+    driver, x = ctypes.CDLL("libcuda.so.1"), torch.full((4,), 3.0, device="cuda")
+    out, context = torch.zeros_like(x), ctypes.c_void_p(1)
+
+    def call():
+        _core.below_autograd("lgamma", (x,), out)
+        driver.cuCtxGetCurrent(ctypes.byref(context))
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(call).result()
+    assert context.value is None
+    torch.testing.assert_close(out, x.lgamma())
+
+
+def test_the_drop_in_warns_once_of_a_card_that_it_cannot_serve(monkeypatch):
+    def refuse(*_):
+        raise _core.DeviceError("no CUDA back end")
+
+    monkeypatch.setattr(_core, "built_with_cuda", lambda: False)
+    monkeypatch.setattr(_kernels, "run", refuse)
+    monkeypatch.setattr(_fallback, "warned", set())
+    _fallback._warn_if_unserved.cache_clear()
+    x = torch.ones(2, 2, device="cuda")
+    with pytest.warns(RuntimeWarning, match="no CUDA back end") as caught, plica.torch.enabled():
+        assert (x.lgamma().sum().item(), x.triu().sum().item()) == (0, 3)
+    assert len(caught) == 1

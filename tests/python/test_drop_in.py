@@ -341,9 +341,9 @@ def test_reading_does_not_copy_a_lazy_clone():
 
 def test_it_uses_pytorchs_threads_alone():
     program = (
-        "import os, plica, torch; torch.set_num_threads(1); plica.torch.enable()\n"
+        "import psutil, plica, torch; torch.set_num_threads(1); plica.torch.enable()\n"
         "x = torch.ones(10**6)\n"
-        "count = lambda: len(os.listdir('/proc/self/task'))\n"
+        "count = psutil.Process().num_threads\n"
         "before = count(); x.lgamma(); plica.lgamma(x); print(count() - before)\n"
         "torch.set_num_threads(3); before = count(); x.lgamma(); print(count() - before)"
     )

@@ -147,6 +147,13 @@ def test_overlap_add_of_a_given_length(device, rng, length, edge):
     assert_same_bits(got, signal[:, 0])
 
 
+def test_a_weight_with_tiny_tails_has_a_finite_gradient():
+    torch = pytest.importorskip("torch")
+    weight = torch.signal.windows.gaussian(64, std=4.0).requires_grad_()
+    signal = plica.overlap_add(torch.ones(8, 64), 16, weight=weight, reduce="least_squares")
+    assert torch.autograd.grad(signal[32:-32].sum(), weight)[0][0] == pytest.approx(6.0945, 1e-4)
+
+
 def test_least_squares_finishes_an_inverse_stft(torch_device):
     torch = pytest.importorskip("torch")
     window = torch.hann_window(64, device=torch_device)

@@ -1,9 +1,9 @@
 """Guard pages, exhausted memory, odd floating-point modes and long runs."""
 
-import resource
 import sys
 
 import numpy as np
+import psutil
 import pytest
 
 import plica
@@ -92,7 +92,6 @@ def test_absurd_sizes_fail_at_once_and_leave_the_library_usable():
     assert done.stdout == "0.0\n", done.stderr
 
 
-@on_linux
 @pytest.mark.measures_memory
 def test_a_million_calls_leak_nothing():
     def resident_after(rounds):
@@ -101,8 +100,7 @@ def test_a_million_calls_leak_nothing():
                 plica.lgamma(x)
             plica.triu(x)
             plica.lbeta(x, x)
-        with open("/proc/self/statm") as pages:
-            return int(pages.read().split()[1]) * resource.getpagesize()
+        return psutil.Process().memory_info().rss
 
     x = np.ones((2, 2))
     before, references = resident_after(1000), sys.getrefcount(x)

@@ -101,6 +101,7 @@ def test_an_image_comes_back(full_device, rng, dtype, weight):
 def test_mapped_files_need_one_batch_and_one_slab(tmp_path, rng, dtype):
     x, out = (np.memmap(tmp_path / each, dtype, "w+", shape=(2, 4000, 500)) for each in "xy")
     x[:] = rng.integers(0, 99, x.shape)
+    plica.map_tiles(np.negative, [[1.0]], (1,), 1)  # for what it imports
     tracemalloc.start()
     assert plica.map_tiles(lambda tiles: tiles + 1, x, 32, 16, weight="hann", out=out) is out
     peak = tracemalloc.get_traced_memory()[1]
@@ -125,6 +126,16 @@ def test_fn_may_give_another_kind_of_array_on_another_device(torch_device):
     np.testing.assert_allclose(out, expected, atol=2e-3)
     with pytest.raises(ValueError, match="needs a gradient"):
         plica.map_tiles(model, x.requires_grad_(), 4, 2)
+
+
+def test_what_pytorch_must_not_see_or_share():
+    torch = pytest.importorskip("torch")
+    x = np.ones((1, 6))
+    assert not plica.map_tiles(lambda t: t * torch.is_grad_enabled(), x, (4,), 2).any()
+    with pytest.raises(ValueError, match="out overlaps x"):
+        plica.map_tiles(np.negative, x, (4,), 2, out=torch.from_numpy(x))
+    with pytest.raises(ValueError, match="is being mapped"):
+        torch.vmap(lambda x: plica.map_tiles(torch.neg, x, (4,), 2))(torch.ones(2, 1, 6))
 
 
 def test_progress_and_no_images(capsys):

@@ -1,17 +1,22 @@
 """The PyTorch layer, against a double of torch.mps.compile_shader. CPU tensors play mps tensors."""
 
 import array
+import re
+import subprocess
 import warnings
 from unittest import mock
 
+import numpy as np
 import pytest
 import torch
 
 import plica
 import plica.torch
 import simulator
-from plica import _arrays, _core
-from plica.torch import _drop_in, _metal, _metal_drop_in
+from arrays import assert_same_bits
+from devices import Mps
+from plica import _arrays, _check, _core
+from plica.torch import _drop_in, _fallback, _metal
 
 
 class Pipeline:
@@ -25,22 +30,13 @@ class Pipeline:
         assert 0 < threads < 2**32, "a grid's extent is cut to 32 bits"
         assert type(words) is list, "PyTorch takes no bytes"
         assert 0 < 8 * len(words) <= 4096, "inline bytes are limited to 4 KB"
-        assert len(buffers) == 2 + self.name.startswith("table")
-        bits = (
-            "".join(filter(str.isdigit, self.name.split("_")[-2]))
-            or 32 * ("float" in self.name)
-            or 8
-        )
-        for buffer in buffers[:2]:
-            assert isinstance(buffer, torch.Tensor)
-            offset = buffer.storage_offset() * buffer.itemsize
-            assert offset < buffer.untyped_storage().nbytes()
-            assert offset % (int(bits) // 8) == 0 or "table" in self.name, (
-                "offsets align to the type"
-            )
+        storages = [each.untyped_storage() for each in buffers]
+        assert len({each.data_ptr() for each in storages}) == len(buffers), "buffers must not alias"
+        for buffer, storage in zip(buffers, storages, strict=True):
+            assert buffer.storage_offset() * buffer.itemsize < storage.nbytes()
         arguments, addresses = (
             array.array("q", words).tobytes(),
-            [each.data_ptr() for each in buffers],
+            [Library.address_of(each) for each in buffers],
         )
         simulator.dispatch(self.library, self.name, arguments, addresses, range(threads))
         Library.launched.append(self.name)
@@ -48,6 +44,7 @@ class Pipeline:
 
 class Library:
     compiled = built = launched = None
+    address_of = torch.Tensor.data_ptr
 
     def __init__(self, source):
         assert source.isascii()
@@ -63,7 +60,7 @@ class Library:
 
 def forget():
     _metal._first_use.cache_clear()
-    _metal_drop_in._is_trusted.cache_clear()
+    _fallback.warned.clear()
 
 
 @pytest.fixture(autouse=True)
@@ -104,9 +101,9 @@ CALLS = {
 @pytest.mark.parametrize("name", CALLS)
 def test_the_drop_in_submits_each_operator(name):
     expected = CALLS[name]()
-    assert _metal.problems() == []
-    Library.launched.clear()
     with plica.torch.enabled():
+        CALLS[name]()  # checks the kernel
+        Library.launched.clear()
         got = CALLS[name]()
     assert [each.rsplit("_", 2)[0] for each in Library.launched] == [name.split()[0]]
     torch.testing.assert_close(got, expected)
@@ -121,6 +118,64 @@ def test_direct_calls_compile_once_and_cache_their_pipelines():
     assert len(Library.built) == len(set(Library.built)) < len(Library.launched)
 
 
+def test_every_kernel_has_a_probe_and_passes_it(monkeypatch, capsys):
+    library = simulator.compiled(plica.metal.source())._name
+    symbols = subprocess.check_output(["nm", "-g", library], text=True)
+    kernels = set(re.findall(r" T _?([a-z]\w+_I(?:32|64))$", symbols, re.MULTILINE))
+    # PyTorch's only dtype of 16 bytes is complex128, which Metal lacks.
+    assert set(_metal.probes_by_kernel()) == {each for each in kernels if "U128" not in each}
+    monkeypatch.setattr(_check, "sys", mock.Mock(platform="darwin"))
+    assert _check.main("mps") == 0, capsys.readouterr().out
+    assert set(Library.launched) == set(_metal.probes_by_kernel())
+
+
+PLANTED = {
+    "reassociated": ("low += (high - (sum - taken)) + (term - taken);", "", "segsum_float_I64"),
+    "reordered": (
+        "down.offset + j * rows.step;",
+        "down.offset + (down.count - 1 - j) * rows.step;",
+        "fold_float_I32",
+    ),
+    "mulhi": (
+        "(U64 a, U64 b) { return metal::mulhi(a, b);",
+        "(U64 a, U64 b) { return a >> 32 >> 31 & b;",
+        "unfold_U32_I64",
+    ),
+}
+
+
+def test_faults_in_the_text_are_caught(monkeypatch):
+    source = plica.metal.source()
+    for right, wrong, _ in PLANTED.values():
+        assert right in source
+        source = source.replace(right, wrong)
+    monkeypatch.setattr(_core, "metal_source", lambda: source)
+    shader = _metal._first_use()
+    assert [fault for fault, (*_, kernel) in PLANTED.items() if not shader.problem(kernel)] == []
+    assert shader.problem("band_U32_I32") is None
+
+
+def test_ignored_offsets_are_caught(monkeypatch):
+    monkeypatch.setattr(Library, "address_of", lambda each: each.untyped_storage().data_ptr())
+    assert len(_metal.problems()) == len(_metal.probes_by_kernel())
+
+
+def test_views_of_one_buffer_and_whole_jobs():
+    x = sliced(2, 9, 9).contiguous()
+    expected = x[0].lgamma()
+    torch.testing.assert_close(plica.lgamma(x[0], out=x[1]), expected)
+    torch.testing.assert_close(plica.map_tiles(torch.neg, x, 4, 3, batch_size=4), -x)
+
+
+def test_the_device_that_a_mac_tests_with(monkeypatch):
+    monkeypatch.setattr(Mps, "target", "cpu")
+    x = np.arange(24, dtype=np.float32).reshape(2, 3, 4)[:, 1:]
+    assert_same_bits(Mps().call(plica.tril_pack, x), plica.tril_pack(x))
+    expected = np.triu(x)
+    assert_same_bits(Mps().call(plica.triu, x, out=x), expected)
+    assert "band_U32_I32" in Library.launched
+
+
 def test_refusals():
     with pytest.raises(TypeError, match="float64"):
         plica.lgamma(torch.ones(2, dtype=torch.float64))
@@ -131,7 +186,9 @@ def test_refusals():
         x.triu()
 
 
-@pytest.mark.parametrize("cause", ["does not build", "digamma in float32 gave", "FAST_MATH"])
+@pytest.mark.parametrize(
+    "cause", ["does not build", "digamma_U8_I32, for digamma, gave", "FAST_MATH"]
+)
 def test_a_shader_that_fails_leaves_the_device_to_pytorch(monkeypatch, cause):
     if cause == "does not build":
         monkeypatch.setattr(_core, "metal_source", lambda: "not a shader")

@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 
 import plica
@@ -49,12 +50,11 @@ def test_concurrent_callers(expected_digest):
 
 
 def threads_after_a_large_call(_):
-    before = len(os.listdir("/proc/self/task"))
+    before = psutil.Process().num_threads()
     plica.lgamma(np.ones(10**6))
-    return len(os.listdir("/proc/self/task")) - before
+    return psutil.Process().num_threads() - before
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_gets_threads_of_its_own(restored_threads):
     plica.set_num_threads(3)

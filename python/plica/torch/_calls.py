@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from plica import _core
+from plica import _arrays, _core
 from plica._catalogue import OPERATORS, Operator
 from plica.torch import _internals
 
@@ -20,6 +20,8 @@ RECORDERS: dict[str, Callable[..., Any]] = {}
 
 
 _core.know_tensors(torch, _internals.OBSERVERS, _internals.dual_level, RECORDERS)
+_arrays.is_compiling = torch.compiler.is_dynamo_compiling
+_arrays.plain_tensors = Tensor, torch.nn.Parameter
 
 
 def _is_number(kind: str, value: Any) -> bool:

@@ -51,6 +51,12 @@ def _overriding_quietly() -> Iterator[None]:
         torch.set_warn_always(always)
 
 
+def _warn_at_first_use(library: torch.library.Library, key: str) -> None:
+    _fallback.remember_stock_kernels(key)
+    for overload in _fallback.OVERLOADS:
+        library.impl(overload, partial(_fallback.call_stock, overload), key, allow_override=True)
+
+
 def _switch(kernels: bool, distributions: bool) -> None:
     if kernels and not _overrides:
         for key in _dispatch_keys():
@@ -60,6 +66,8 @@ def _switch(kernels: bool, distributions: bool) -> None:
             _overrides.append(library)
             for key in _dispatch_keys():
                 _core.torch_override(key)
+            if "CUDA" not in _dispatch_keys() and torch.backends.cuda.is_built():
+                _warn_at_first_use(library, "CUDA")
             if _metal.is_available():
                 _metal_drop_in.override(library)
     elif _overrides and not kernels:

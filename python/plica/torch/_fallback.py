@@ -3,8 +3,9 @@
 For each overload, the C++ kernel calls an operator with the same arguments, which only holds them.
 """
 
+import warnings
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -27,6 +28,7 @@ OVERLOADS = (
 )
 
 _stock: dict[tuple[str, str], Any] = {}
+warned: set[str] = set()
 _operators = torch.library.Library("plica_fallback", "DEF")
 
 
@@ -40,11 +42,33 @@ def remember_stock_kernels(key: str) -> None:
         _stock[overload, key] = torch.library.get_kernel(aten(overload), key)
 
 
+def warn_once(device: str, cause: str) -> None:
+    if device not in warned:
+        warned.add(device)
+        warnings.warn(
+            f"plica leaves work on {device} to PyTorch: {cause}. "
+            "`python -m plica check` says more.",
+            RuntimeWarning,
+            stacklevel=4,
+        )
+
+
+@cache
+def _warn_if_unserved(device: torch.device) -> None:
+    try:
+        _kernels.run("lgamma", (torch.ones(1, device=device),))
+    except (_core.DeviceError, ValueError) as error:
+        warn_once(str(device), str(error))
+
+
 def call_stock(overload: str, *arguments: Any, **keywords: Any) -> Any:
     """Run the kernel that plica replaced."""
     values = (*arguments, *keywords.values())
     devices = [each.device if isinstance(each, Tensor) else each for each in values]
     kinds = {each.type for each in devices if isinstance(each, torch.device)}
+    for each in devices:
+        if isinstance(each, torch.device) and each.type == "cuda":
+            _warn_if_unserved(each)
     key = next(iter(kinds & {"cuda", "mps"}), "cpu").upper()
     keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
     return _stock[overload, key].call_boxed(keys, *arguments, **keywords)
@@ -70,7 +94,10 @@ def _write(name: str, arguments: tuple[Any, ...], out: Tensor, stock: Any) -> An
         return _kernels.run(name, arguments, out)
     except _core.OverlapError as refusal:
         raise RuntimeError(f"unsupported operation: {refusal}") from None
-    except (_core.DeviceError, ValueError):
+    except _core.DeviceError as error:
+        warn_once(x.device.type if x.is_mps else str(x.device), str(error))
+        return stock()
+    except ValueError:
         return stock()
 
 

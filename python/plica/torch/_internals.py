@@ -90,3 +90,8 @@ def validate(distribution: Any, value: Any) -> None:
 
 def was_given_logits(distribution: Any) -> bool:
     return distribution._param is vars(distribution).get("logits")
+
+
+def is_transformed(x: torch.Tensor) -> bool:
+    """Whether torch.func has wrapped it."""
+    return bool(torch._C._functorch.is_functorch_wrapped_tensor(x))

@@ -1,23 +1,84 @@
-"""Submits the library's Metal launches on PyTorch's own MPS stream."""
+"""Submits the library's Metal launches on PyTorch's MPS stream. It checks each kernel first."""
 
-import array
+import contextlib
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from plica import _core, _known
+from plica import _core
+from plica.torch import _internals, _probes
 from plica.torch._libraries import Tensors
+from plica.torch._probes import Probe
 
 DEVICE = "mps"
+
+# It takes the launches, and the tensors by their addresses.
+Submit = Callable[[list[_core.Launch], dict[int, Tensor]], None]
 
 
 def is_available() -> bool:
     return torch.backends.mps.is_available()
+
+
+class _OneCall(Tensors):
+    """For the calls that `_core.on_metal` declines. It numbers the buffers that it meets."""
+
+    def __init__(self, submit: Submit, device: str) -> None:
+        self._submit, self._device = submit, device
+        self._buffers: list[int] = []
+        self._tensors: dict[int, Tensor] = {}
+
+    def place(self, name: str, x: Tensor) -> tuple[int, _core.DeviceKind, int]:
+        if x.device.type != self._device:
+            return super().place(name, x)
+        # On mps a storage's pointer is that of its MTLBuffer object, not of its bytes.
+        self._buffers.append(x.untyped_storage().data_ptr())
+        buffer = self._buffers.index(self._buffers[-1])
+        address = _core.metal_address(buffer, int(x.storage_offset()) * x.itemsize)
+        self._tensors[address] = x
+        return address, _core.DeviceKind.metal, 0
+
+    def submit(self, launches: list[_core.Launch]) -> None:
+        self._submit(launches, self._tensors)
+
+
+@contextlib.contextmanager
+def _with_indices(wide: bool) -> Iterator[None]:
+    _core.prefer_wide_indices(wide)
+    try:
+        yield
+    finally:
+        _core.prefer_wide_indices(False)
+
+
+@functools.cache
+def probes_by_kernel() -> dict[str, tuple[Probe, bool]]:
+    """With whether the probe must prefer 64-bit indices to reach the kernel."""
+    found: dict[str, tuple[Probe, bool]] = {}
+
+    def note(case: tuple[Probe, bool], launches: list[_core.Launch], _: Any) -> None:
+        for launch in launches:
+            found.setdefault(launch.kernel, case)
+
+    for probe in _probes.PROBES:
+        arguments, out, _ = probe.on("cpu")
+        for wide in (False, True):
+            listing = _OneCall(functools.partial(note, (probe, wide)), "cpu")
+            with _with_indices(wide):
+                _core.call(listing, probe.name, arguments, out)
+    return found
+
+
+def _byte_at(address: int, tensors: dict[int, Tensor]) -> Tensor:
+    """PyTorch binds a tensor's buffer at the tensor's storage offset."""
+    buffer, offset = _core.metal_location(address)
+    owner = next(x for each, x in tensors.items() if _core.metal_location(each)[0] == buffer)
+    byte = torch.empty(0, dtype=torch.uint8, device=DEVICE)
+    return byte.set_(owner.untyped_storage(), offset, (1,), (1,))
 
 
 class _Shader:
@@ -25,85 +86,67 @@ class _Shader:
         # Each attribute of PyTorch's library object is a pipeline, built when it is first read.
         library = torch.mps.compile_shader(_core.metal_source())
         self._pipeline: Callable[[str], Any] = functools.cache(functools.partial(getattr, library))
+        self._spare = functools.cache(lambda _: torch.empty(1, dtype=torch.uint8, device=DEVICE))
         self._tables: dict[int, Tensor] = {}
+        self.problem = functools.cache(self._check)
 
-    def _table(self, launch: _core.Launch) -> list[Tensor]:
-        if launch.table_id and launch.table_id not in self._tables:
-            host = torch.frombuffer(bytearray(launch.table), dtype=torch.int16)
-            self._tables[launch.table_id] = host.to(DEVICE)
-        return [self._tables[launch.table_id]] if launch.table_id else []
-
-    def submit(self, launches: list[_core.Launch], storages: list[torch.UntypedStorage]) -> None:
-        def bound(at: _core.Location | None) -> Tensor:
-            """PyTorch binds a tensor's buffer at the tensor's storage offset."""
-            if at is None:
-                return torch.empty(1, dtype=torch.uint8, device=DEVICE)
-            byte = torch.empty(0, dtype=torch.uint8, device=DEVICE)
-            return byte.set_(storages[at.buffer], at.offset, (1,), (1,))
-
-        try:
-            pipelines = [self._pipeline(launch.kernel) for launch in launches]
-        except RuntimeError as error:
-            raise _core.DeviceError(f"Metal could not build a pipeline: {error}") from error
-        for launch, pipeline in zip(launches, pipelines, strict=True):
+    def _launch(self, launches: list[_core.Launch], tensors: dict[int, Tensor]) -> None:
+        for launch in launches:
+            bound = [
+                tensors[at] if at in tensors else _byte_at(at, tensors) if at else self._spare(slot)
+                for slot, at in enumerate(launch.buffers)
+            ]
+            if table := launch.table_id:
+                if table not in self._tables:
+                    host = torch.frombuffer(bytearray(launch.table), dtype=torch.int16)
+                    self._tables[table] = host.to(DEVICE)
+                bound.append(self._tables[table])
             # PyTorch sets a list of integers as inline bytes, and takes no bytes object.
-            words = array.array("q", launch.arguments).tolist()
-            buffers = *map(bound, launch.buffers), *self._table(launch)
-            pipeline(words, *buffers, threads=launch.threads)
+            self._pipeline(launch.kernel)(launch.words, *bound, threads=launch.threads)
 
-    def mismatches(self) -> list[str]:
-        found = []
-        for case in _known.CORE_CASES:
-            for dtype in (np.float32, np.float16):
-                on_cpu = _known.compute(case, dtype)
-                inputs = (
-                    torch.from_numpy(np.array(each, dtype)).to(DEVICE) for each in case.arrays
-                )
-                out = torch.from_numpy(np.full_like(on_cpu, -1)).to(DEVICE)
-                _core.call(_OneCall(self), case.name, (*inputs, *case.others), out)
-                found += _known.mismatch(case, out.cpu().numpy(), on_cpu)
-        return found
+    def _check(self, kernel: str) -> str | None:
+        with _internals.without_modes():
+            probe, wide = probes_by_kernel()[kernel]
+            arguments, out, whole = probe.on(DEVICE)
+            try:
+                with _with_indices(wide):
+                    _core.call(_OneCall(self._launch, DEVICE), probe.name, arguments, out)
+                found = probe.mismatch(whole.cpu())
+            except (SyntaxError, RuntimeError) as error:
+                found = f"did not run: {error}"
+        return found and f"the kernel {kernel}, for {probe.name}, {found}"
 
-
-class _OneCall(Tensors):
-    """It numbers the buffers that it meets."""
-
-    def __init__(self, shader: _Shader) -> None:
-        self._shader = shader
-        self._storages: list[torch.UntypedStorage] = []
-
-    def place(self, name: str, x: Tensor) -> tuple[int, _core.DeviceKind, int]:
-        if x.device.type != DEVICE:
-            return super().place(name, x)
-        # On mps a storage's pointer is that of its MTLBuffer object, not of its bytes.
-        self._storages.append(x.untyped_storage())
-        buffer = [each.data_ptr() for each in self._storages].index(self._storages[-1].data_ptr())
-        address = _core.metal_address(buffer, int(x.storage_offset()) * x.itemsize)
-        return address, _core.DeviceKind.metal, 0
-
-    def submit(self, launches: list[_core.Launch]) -> None:
-        self._shader.submit(launches, self._storages)
+    def submit(self, launches: list[_core.Launch], tensors: dict[int, Tensor]) -> None:
+        for launch in launches:
+            if found := self.problem(launch.kernel):
+                raise _core.DeviceError(f"plica cannot run on {DEVICE}: {found}")
+        self._launch(launches, tensors)
 
 
 @functools.cache
-def _first_use() -> tuple[_Shader | None, list[str]]:
+def _first_use() -> _Shader | str:
     if os.environ.get("PYTORCH_MPS_FAST_MATH", "0") != "0":
-        return None, ["PYTORCH_MPS_FAST_MATH is set, and plica's kernels need safe math"]
+        return "PYTORCH_MPS_FAST_MATH is set, and plica's kernels need safe math"
     try:
-        shader = _Shader()
-        found = shader.mismatches()
+        return _Shader()
     except (SyntaxError, RuntimeError) as error:
-        return None, [f"the shader does not build: {error}"]
-    return (None if found else shader), found
+        return f"the shader does not build: {error}"
 
 
 def problems() -> list[str]:
-    """Why the kernels cannot be trusted on this machine. The first call finds out."""
-    return _first_use()[1]
+    """Checks every kernel that PyTorch can reach."""
+    shader = _first_use()
+    if isinstance(shader, str):
+        return [shader]
+    return list(filter(None, map(shader.problem, probes_by_kernel())))
 
 
-def run(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
-    shader, found = _first_use()
-    if shader is None:
-        raise _core.DeviceError(f"plica cannot run on {DEVICE}: {found[0]}")
-    return _core.call(_OneCall(shader), name, arguments, out, like)
+def run(name: str, arguments: tuple[Any, ...], out: Any = None, like: Any = None) -> Any:
+    shader = _first_use()
+    if isinstance(shader, str):
+        raise _core.DeviceError(f"plica cannot run on {DEVICE}: {shader}")
+    if out is None and like is None:
+        result = _core.on_metal(name, arguments, shader.submit)
+        if result is not NotImplemented:
+            return result
+    return _core.call(_OneCall(shader.submit, DEVICE), name, arguments, out, like)

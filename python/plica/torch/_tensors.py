@@ -12,6 +12,7 @@ from plica import _arrays, _library
 from plica._arguments import integer
 from plica._catalogue import OPERATORS, Operator
 from plica.torch import _calls, _internals, _kernels
+from plica.torch._derivatives import is_differentiated
 from plica.torch._operators import takes_arrays
 
 WRITES = True
@@ -147,12 +148,16 @@ def adopt(array: Any, like: Tensor) -> Tensor:
     return array.to(like.device).resolve_conj().resolve_neg()  # type: ignore[no-any-return]
 
 
-def without_gradients(x: Tensor, out: Any) -> Any:
-    if torch.is_grad_enabled() and (x.requires_grad or getattr(out, "requires_grad", False)):
-        raise ValueError(
-            "an argument needs a gradient, which this function does not record; "
-            "expected it detached, or torch.no_grad()"
-        )
+def without_gradients(*arrays: Any) -> Any:
+    """A context for work that records no derivative, and so must be asked for none."""
+    for each in arrays:
+        if isinstance(each, Tensor) and (
+            is_differentiated(each) or _internals.is_transformed(each)
+        ):
+            raise ValueError(
+                "an argument needs a gradient or is being mapped, which this function does not "
+                "record; expected a plain tensor, or torch.no_grad()"
+            )
     return torch.no_grad()
 
 

@@ -104,7 +104,11 @@ def _over_weights(sums: _Fold | _OverlapAdd, image: Tensor, shape: torch.Size) -
     if weight is None:
         weight = image.new_ones((), dtype=dtype).expand(sums.kernel_of(shape))
     total = sums.summed_over_one_plane(weight.to(dtype) ** (1 + sums.squares), shape)
-    return torch.where(total == 0, 0, image / torch.where(total == 0, 1, total))
+    is_covered = total != 0
+    total = torch.where(is_covered, total, 1)
+    if total.requires_grad:  # the square of a tiny total would turn a gradient of 0 into NaN
+        image, total = image / total.detach(), total / total.detach()
+    return torch.where(is_covered, image / total, 0)
 
 
 def _sum_rules(kind: Any, shape: Any, batched: Any = None) -> Rules:

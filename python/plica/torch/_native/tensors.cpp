@@ -112,9 +112,14 @@ class PlainTensors final : public python::Library {
   }
 
   bool describe(nb::handle array, std::string_view name, Argument& described) override {
+    return is_plain(array) && describe_device(array, described.view.device) &&
+           describe_layout(array, name, described);
+  }
+
+  bool describe_layout(nb::handle array, std::string_view name, Argument& described) {
     ConstView& view = described.view;
     if (!is_plain(array) || !describe_dtype(dtype_.of(array), view.dtype) ||
-        is_neg_.call(array).is(Py_True) || !describe_device(array, view.device) ||
+        is_neg_.call(array).is(Py_True) ||
         (plan::facts(view.dtype).kind == plan::Kind::complex && is_conj_.call(array).is(Py_True))) {
       return false;
     }
@@ -184,6 +189,62 @@ class PlainTensors final : public python::Library {
       shape_{"shape"}, stride_{"stride"}, data_ptr_{"data_ptr"};
 };
 
+// One call on plain tensors of Apple's GPU. It numbers the buffers that it meets.
+class MetalTensors final : public python::Library {
+ public:
+  // `submit` takes the launches, and the tensors by their addresses.
+  MetalTensors(PlainTensors& plain, nb::handle submit) : plain_(plain), submit_(submit) {}
+
+  ops::Conventions conventions(bool has_floats) override { return plain_.conventions(has_floats); }
+
+  bool describe(nb::handle array, std::string_view name, Argument& described) override {
+    if (!plain_.describe_layout(array, name, described)) return false;
+    described.view.data = placed(array, described.view);
+    described.view.device = {DeviceKind::metal, 0};
+    return true;
+  }
+
+  bool describe_dtype(nb::handle dtype, DType& described) override {
+    return plain_.describe_dtype(dtype, described);
+  }
+
+  nb::object allocate(View& result, nb::handle like, bool is_twin) override {
+    nb::object tensor = plain_.allocate(result, like, is_twin);
+    result.data = placed(tensor, result);
+    result.device = {DeviceKind::metal, 0};
+    return tensor;
+  }
+
+  std::optional<Context> context(Device /*device*/) override {
+    return Context{.launches = &launches_};
+  }
+
+  void submit() override {
+    nb::list listed;
+    for (metal::Launch& launch : launches_) listed.append(std::move(launch));
+    submit_(listed, tensors_);
+  }
+
+ private:
+  // On mps, a tensor's pointer is that of its MTLBuffer object, plus its offset.
+  void* placed(nb::handle tensor, const ConstView& view) {
+    static const Name storage_offset("storage_offset");
+    const int64_t offset = nb::cast<int64_t>(storage_offset.call(tensor)) * size_of(view.dtype);
+    const auto buffer = reinterpret_cast<std::uintptr_t>(view.data) - offset;
+    const auto number = static_cast<int>(std::ranges::find(buffers_, buffer) - buffers_.begin());
+    if (number == std::ssize(buffers_)) buffers_.push_back(buffer);
+    void* address = metal::address_of({number, offset});
+    tensors_[nb::int_(reinterpret_cast<std::uintptr_t>(address))] = tensor;
+    return address;
+  }
+
+  PlainTensors& plain_;
+  nb::handle submit_;
+  std::vector<std::uintptr_t> buffers_;
+  nb::dict tensors_;
+  std::vector<metal::Launch> launches_;
+};
+
 }  // namespace
 
 void add_tensors(nb::module_& module) {
@@ -202,6 +263,10 @@ void add_tensors(nb::module_& module) {
         return plain->run(name, arguments, out);
       },
       "name"_a, "arguments"_a, "out"_a = nb::none());
+  module.def("on_metal", [](nb::handle name, const nb::tuple& arguments, nb::handle submit) {
+    MetalTensors tensors(*plain, submit);
+    return python::call(python::operator_named(name), tensors, arguments, nb::none(), nb::none());
+  });
   module.def("split_tensors", [](const nb::tuple& arguments) { return plain->split(arguments); });
   module.def("join_tensors", [](const nb::tuple& tensors, const nb::list& others) {
     nb::list all;
