@@ -5,6 +5,7 @@
 
 #include "grid/filter_threads.h"
 #include "plan/filter.h"
+#include "plan/floating.h"
 #include "plan/general_launches.h"
 #include "plan/tiles.h"
 
@@ -47,7 +48,7 @@ void with_filter_types(const Filter& job, int64_t threads, const Visit& visit) {
     }
     most = std::max(most, sum);
   }
-  with_floating_type(job.dtype, [&]<class T>(T element) {
+  with_summed_float(job.dtype, [&]<class T>(T element) {
     with_index(most < kNarrowLimit, [&](auto index) { visit(element, index); });
   });
 }

@@ -5,6 +5,7 @@
 
 #include "grid/packing_threads.h"
 #include "grid/segsum_threads.h"
+#include "plan/floating.h"
 #include "plan/launches.h"
 
 namespace plica::plan {
@@ -69,9 +70,7 @@ void launch_on_grid(const Segsum& job, const Launch& launch) {
   layout.add(job.batch);
   const grid::SegsumArguments<int64_t> arguments = {block, job.rows.in_stride, job.rows.out_stride,
                                                     layout.grid<int64_t>()};
-  with_summed_type(job.dtype, [&]<class T>(T) {
-    if constexpr (kSumsInFloats<T>) launch_as<T, grid::SegsumThread>(job, arguments, launch);
-  });
+  with_summed_float(job.dtype, [&]<class T>(T) { launch_as<T, grid::SegsumThread>(job, arguments, launch); });
 }
 
 template <class Launch>
@@ -108,7 +107,7 @@ void launch_on_grid(const SegsumBackward& job, const Launch& launch) {
         return grid::SegsumBackwardArguments<int64_t>{
             side, strips, job.rows.in_stride, job.col_stride, aligned, layout.grid<int64_t>()};
       };
-      with_floating_type(job.dtype, [&]<class T>(T) {
+      with_summed_float(job.dtype, [&]<class T>(T) {
         using Total = typename grid::Sum<T>::Total;
         launch(grid::SegsumStripThread{}, arguments(by_strips),
                static_cast<const T*>(job.in) + at.in() + first * cut.in_stride,

@@ -34,3 +34,10 @@ target_link_libraries(plica_fuzz PRIVATE plica -fsanitize=fuzzer)
 add_library(test_helpers OBJECT EXCLUDE_FROM_ALL ../python/sweep_reference.cpp ../metal/dispatch.cpp
   ../../examples/cpp/patches.cpp)
 plica_internal(test_helpers)
+
+if(TARGET plica_cuda)
+  # Where a template calls a device function from the host, nvcc silently puts a call to exit.
+  add_test(NAME cuda_never_exits COMMAND ${CMAKE_NM} --undefined-only $<TARGET_OBJECTS:plica_cuda>
+    COMMAND_EXPAND_LISTS)
+  set_tests_properties(cuda_never_exits PROPERTIES FAIL_REGULAR_EXPRESSION " U exit")
+endif()

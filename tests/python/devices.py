@@ -14,6 +14,9 @@ from plica._catalogue import OPERATORS
 from reference import LGAMMA, gamma_function
 
 
+ON_HOST = ("fill", "kernel_size", "dilation", "padding", "stride")
+
+
 def owner_of(array):
     while hasattr(getattr(array, "base", None), "__array_interface__"):
         array = array.base
@@ -69,7 +72,7 @@ class Cuda(Device):
         try:
             result = function(
                 *map(mirror, arguments),
-                **{k: v if k == "fill" else mirror(v) for k, v in keywords.items()},
+                **{k: v if k in ON_HOST else mirror(v) for k, v in keywords.items()},
             )
         finally:
             for host, copy in mirrors.values():
@@ -111,7 +114,7 @@ class Mps(Device):
             start, *strides = map(int, places)
             return mirrors[id(owner)][1].view(dtype).as_strided(value.shape, strides, start)
 
-        given = {k: v if k == "fill" else mirror(v) for k, v in keywords.items()}
+        given = {k: v if k in ON_HOST else mirror(v) for k, v in keywords.items()}
         if function in (plica.triu_indices, plica.tril_indices):
             given["like"] = torch.empty(0, device=self.target)
         try:

@@ -36,10 +36,11 @@ def by_slices(fn, x, kernel, stride, edge, mode, weight):
 def test_against_a_loop_of_slices(device, geometry, dtype, rng):
     shape, window = geometry
     kernel, stride, mode = window["kernel_size"], window["stride"], window["padding_mode"]
+    kernel, stride = tuple(kernel), tuple(stride)
     last, rank = "channel_axis" in window, len(kernel)
     x = rng.integers(0, 50, shape).astype(dtype) * (1 + 1j if dtype.kind == "c" else dtype.type(1))
     first = (np.moveaxis(x, -1, -rank - 1) if last else x)[(None,) * (rank + 2 - x.ndim)]
-    edge = window["edge"] if (first.shape[2:] >= kernel).all() else "pad"
+    edge = window["edge"] if np.greater_equal(first.shape[2:], kernel).all() else "pad"
     weight = rng.integers(1, 9, kernel) / 4 if rng.random() < 0.7 else None
     expected = by_slices(uneven, first, kernel, stride, edge, mode, 1 if weight is None else weight)
     expected = np.moveaxis(expected, 1, -1) if last else expected
@@ -106,7 +107,7 @@ def test_mapped_files_need_one_batch_and_one_slab(tmp_path, rng, dtype):
     assert plica.map_tiles(lambda tiles: tiles + 1, x, 32, 16, weight="hann", out=out) is out
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 200_000
+    assert peak < x.size // 4
     np.testing.assert_allclose(out, x + 1, 1e-6)
 
 
