@@ -13,7 +13,7 @@ find_package(CUDAToolkit 12.5 REQUIRED)
 add_library(plica_cuda OBJECT
   src/cuda/device.cpp
   src/cuda/gamma.cu src/cuda/formula.cu src/cuda/triangle.cu src/cuda/packing.cu
-  src/cuda/window.cu src/cuda/general_window.cu src/cuda/filter.cu)
+  src/cuda/window.cu src/cuda/general_window.cu src/cuda/filter.cu src/cuda/centred_filter.cu)
 # Each function has a translation unit of its own, so that they compile side by side.
 foreach(name IN LISTS plica_functions)
   file(CONFIGURE OUTPUT generated/${name}.cu CONTENT "#include \"cuda/formula_kernels.cuh\"

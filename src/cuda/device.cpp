@@ -29,8 +29,9 @@ struct Contexts {
 const Contexts& contexts() {
   static const Contexts found = [] {
     Contexts own{};
-    for (const auto& [name, place] : {std::pair("cuCtxGetCurrent", reinterpret_cast<void**>(&own.get)),
-                                      std::pair("cuCtxSetCurrent", reinterpret_cast<void**>(&own.set))})
+    for (const auto& [name, place] :
+         {std::pair("cuCtxGetCurrent", reinterpret_cast<void**>(&own.get)),
+          std::pair("cuCtxSetCurrent", reinterpret_cast<void**>(&own.set))})
       check(cudaGetDriverEntryPointByVersion(name, place, 12000, cudaEnableDefault));
     return own;
   }();

@@ -112,8 +112,8 @@ void look_up(const plan::Gamma& gamma, Queue queue) {
       [&](const plan::Gamma& rest) {
         const LookUpArguments arguments = {table, grid_of<U16>(rest)};
         launch(grid_kernel<LookUpThread, LookUpArguments, const U16*, U16*>,
-               {ceil_div<int64_t>(arguments.grid.threads, kBlock)}, queue, arguments,
-               1, static_cast<const U16*>(rest.in), static_cast<U16*>(rest.out));
+               {ceil_div<int64_t>(arguments.grid.threads, kBlock)}, queue, arguments, 1,
+               static_cast<const U16*>(rest.in), static_cast<U16*>(rest.out));
       });
 }
 

@@ -32,9 +32,13 @@ void launch(void (*kernel)(Parameters...), Shape shape, Queue queue,
   check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
+// How many blocks must fit on a processor, which bounds the registers. 0 leaves it to nvcc.
+template <class Thread>
+inline constexpr int kBlocksAtOnce = 0;
+
 // Each CUDA thread plays `turns` threads of the grid.
 template <class Thread, class Arguments, class... Arrays>
-__global__ void __launch_bounds__(kBlock)
+__global__ void __launch_bounds__(kBlock, kBlocksAtOnce<Thread>)
     grid_kernel(const __grid_constant__ Arguments arguments, int turns, Arrays... arrays) {
   using Index = decltype(arguments.grid.threads);
   Index number = static_cast<Index>(blockIdx.x) * turns * kBlock + static_cast<Index>(threadIdx.x);

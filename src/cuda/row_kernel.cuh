@@ -274,7 +274,8 @@ PLICA_RARE void row_in_double(const FormulaJob& job, RowPlace place) {
 
 template <class T, class Entry, Pass Kind>
 __global__ void __launch_bounds__(plan::kMostRowLanes,
-                                  resident_blocks(plan::kMostRowLanes, sizeof(T) == 4 ? (Entry::kReduces ? 2 : 3) : 1))
+                                  resident_blocks(plan::kMostRowLanes,
+                                                  sizeof(T) == 4 ? (Entry::kReduces ? 2 : 3) : 1))
     row_kernel(const __grid_constant__ FormulaJob job) {
   int64_t item = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (item >= job.threads) return;

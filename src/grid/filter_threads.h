@@ -46,15 +46,12 @@ struct FilterArguments {
   FilterStrides<Index> image;
   FilterStrides<Index> weights;
   FilterStrides<Index> filtered;
-  // The digits of a thread's number. `parts` are the blocks of channels or of taps, and they come
-  // between the fours of a span and the spans, so that they find each other's reads in the cache.
-  Divider<Index> span;
-  Divider<Index> parts;
-  Divider<Index> spans;
-  Divider<Index> groups;
+  // The digits of a thread's number, lowest first. `parts` are the blocks of channels or of taps.
   Divider<Index> across;  // fours in a row
   Divider<Index> down;
-  Index deep;
+  Divider<Index> deep;
+  Divider<Index> parts;
+  Divider<Index> groups;
   Threads<Index> grid;
 };
 
@@ -74,13 +71,12 @@ struct FilterPlace {
 
 template <class Index>
 PLICA_FN FilterPlace<Index> locate(PLICA_CONSTANT const FilterArguments<Index>& job, Index number) {
-  Index four = take_digit(number, job.span);
+  const Index x = 4 * take_digit(number, job.across);
+  const Index y = take_digit(number, job.down);
+  const Index z = take_digit(number, job.deep);
   const Index part = take_digit(number, job.parts);
-  four += take_digit(number, job.spans) * job.span.value;
   const Index group = take_digit(number, job.groups);
-  const Index x = 4 * take_digit(four, job.across);
-  const Index y = take_digit(four, job.down);
-  return {x, y, four, part, group, number};
+  return {x, y, z, part, group, number};
 }
 
 // Where four elements lie in a row. Those that are not inside it are zero.
@@ -163,7 +159,6 @@ struct FilterThread {
                            PLICA_DEVICE const T* weights, Index number) {
     using Total = typename Sum<T>::Total;
     const FilterPlace<Index> at = locate(job, number);
-    if (at.z >= job.deep) return;
     const FilterAxis<Index> cols = job.cols;
     const FilterStrides<Index> from = Adjoint ? job.filtered : job.image;
     const FilterStrides<Index> by = job.weights;
@@ -194,16 +189,16 @@ struct FilterThread {
         Four<T> pixels[Channels];
         Four<T> taps[7] = {};
         PLICA_NO_UNROLL
-          for (Index tap = 0; tap < (Slides ? 0 : cols.taps); ++tap) {
-            const auto places =
-                FourPlaces<Index>::of(at.x * cols.stride + least + tap * cols.dilation, cols.stride,
-                                      width, mode, from, inside);
-            places.template load<Channels>(pixels, in, row, from.channel, count);
-            const Index x = Adjoint ? at.x + least + tap * cols.dilation : at.x;
-            FourPlaces<Index>::of(x, 1, cols.windows, kZeros, by, true)
-                .template load<1>(taps, weights, first_tap + tap * tap_step, Index{0}, Index{1});
-            multiply_add<0>(totals, taps[0], pixels);
-          }
+        for (Index tap = 0; tap < (Slides ? 0 : cols.taps); ++tap) {
+          const auto places =
+              FourPlaces<Index>::of(at.x * cols.stride + least + tap * cols.dilation, cols.stride,
+                                    width, mode, from, inside);
+          places.template load<Channels>(pixels, in, row, from.channel, count);
+          const Index x = Adjoint ? at.x + least + tap * cols.dilation : at.x;
+          FourPlaces<Index>::of(x, 1, cols.windows, kZeros, by, true)
+              .template load<1>(taps, weights, first_tap + tap * tap_step, Index{0}, Index{1});
+          multiply_add<0>(totals, taps[0], pixels);
+        }
         // The four pixels from at.x + shift serve the seven taps that read within 3 of that.
         const Index first_shift = least & ~Index{3};
         const Index end = Slides ? least + cols.taps + 3 : first_shift;
@@ -276,7 +271,6 @@ struct FilterWeightsThread {
                            PLICA_DEVICE const T* grad, Index number) {
     using Total = typename Sum<T>::Total;
     const FilterPlace<Index> at = locate(job, number);
-    if (at.z >= job.deep) return;
     const FilterAxis<Index> cols = job.cols;
     const FilterStrides<Index> from = job.image;
     const FilterStrides<Index> by = job.filtered;

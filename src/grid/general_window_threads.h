@@ -162,8 +162,8 @@ struct IntegerSum {
     return read_bits(options.in_type, data, i);
   }
 
-  PLICA_FN void add(SumOptions options, Term term, Weight /*weight*/) {
-    sum.add(options.in_type, term);
+  PLICA_FN void add(SumOptions options, Term term, Weight weight) {
+    if (weight != 0) sum.add(options.in_type, term);
   }
 
   template <class Index>
@@ -184,16 +184,89 @@ struct GeneralFoldArguments {
   PaddedCover<Index> rows;
   PaddedCover<Index> cols;
   SumOptions options;
+  bool has_depth;
   Index group;  // as in FoldArguments
   Grid<Index> grid;
 };
 
+// One run of terms for each of four positions. Those of several terms all have the same steps.
+template <class Index>
+struct FourRuns {
+  Index counts[4];
+  Index offsets[4];
+  Index weight_offsets[4];
+  Index most;
+  Index step;
+  Index weight_step;
+
+  PLICA_FN void set(int i, TermRun<Index> run, PLICA_CONSTANT const PaddedCover<Index>& axis) {
+    counts[i] = run.count;
+    offsets[i] = run.offset(axis.finder);
+    weight_offsets[i] = run.tap * axis.weight_stride;
+    most = max(most, run.count);
+    if (run.count <= 1) return;
+    step = run.step(axis.finder);
+    weight_step = run.tap_step * axis.weight_stride;
+  }
+};
+
 // A thread takes four positions. It adds their own terms, and then goes through the rows again for
-// each further run that one of them has.
-template <class Kind, int Batch>
+// each further run that one of them has. Without Padded there are none, which frees registers.
+template <class Kind, int Batch, bool Padded = true>
 struct GeneralFoldThread {
   using Element = typename Kind::Element;
   using Weight = typename Kind::Weight;
+
+  template <class Index>
+  static PLICA_FN void add_row(PLICA_CONSTANT const GeneralFoldArguments<Index>& fold,
+                               PLICA_DEVICE const Element* columns,
+                               PLICA_DEVICE const Weight* weight, Index row, Index weight_row,
+                               FourRuns<Index> runs, PLICA_THREAD Kind* sums) {
+    const SumOptions options = fold.options;
+    PLICA_NO_UNROLL
+    for (Index k = 0; k < runs.most; k += Batch) {
+      typename Kind::Term terms[Batch][4] = {};
+      Weight weights[Batch][4] = {};
+      PLICA_UNROLL
+      for (int b = 0; b < Batch; ++b) {
+        PLICA_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          if (k + b >= runs.counts[i]) continue;
+          terms[b][i] = Kind::read(options, columns, row + (k + b) * runs.step + runs.offsets[i]);
+          weights[b][i] =
+              Kind::kWeighted && options.weighs
+                  ? weight[weight_row + (k + b) * runs.weight_step + runs.weight_offsets[i]]
+                  : Weight{1};
+        }
+      }
+      PLICA_UNROLL
+      for (int b = 0; b < Batch; ++b) {
+        PLICA_UNROLL
+        for (int i = 0; i < 4; ++i) sums[i].add(options, terms[b][i], weights[b][i]);
+      }
+    }
+  }
+
+  // Over each pair of a term along the depth and one along the rows.
+  template <class Index>
+  static PLICA_FN void add_rows(PLICA_CONSTANT const GeneralFoldArguments<Index>& fold,
+                                PLICA_DEVICE const Element* columns,
+                                PLICA_DEVICE const Weight* weight, Index plane, TermRun<Index> deep,
+                                TermRun<Index> down, FourRuns<Index> runs,
+                                PLICA_THREAD Kind* sums) {
+    const Index step = down.step(fold.rows.finder);
+    const Index first = plane + down.offset(fold.rows.finder);
+    PLICA_NO_UNROLL
+    for (; deep.count > 0; deep.drop_first()) {
+      const Index row = first + deep.offset(fold.depth.finder);
+      PLICA_NO_UNROLL
+      for (Index j = 0; j < down.count; ++j) {
+        const Index weight_row = deep.tap * fold.depth.weight_stride +
+                                 (down.tap + j * down.tap_step) * fold.rows.weight_stride;
+        add_row(fold, columns, weight, row + j * step, weight_row, runs, sums);
+      }
+    }
+  }
 
   template <class Index>
   static PLICA_FN void run(PLICA_CONSTANT const GeneralFoldArguments<Index>& fold,
@@ -203,69 +276,58 @@ struct GeneralFoldThread {
     place.piece = place.piece * fold.group + place.row.x;
     const Span<Index> span = span_of<4>(fold.grid, place);
     if (span.count == 0) return;
-    const SumOptions options = fold.options;
-    Index runs[4];
+    const Index z = place.row.z;
+    const Index y = place.row.y;
+    const Index last = span.first + span.count - 1;
+    const bool is_inner =
+        !Padded || (is_inner_position(fold.depth, z) && is_inner_position(fold.rows, y) &&
+                    is_inner_position(fold.cols, span.first) && is_inner_position(fold.cols, last));
+    TermRun<Index> deep = {1, 0, 0, 0, 0};
+    if (fold.has_depth) deep = own_terms(fold.depth, z);
+    const TermRun<Index> down = own_terms(fold.rows, y);
+    FourRuns<Index> own = {};
+    PLICA_UNROLL
+    for (int i = 0; i < 4; ++i)
+      own.set(i, own_terms(fold.cols, min(span.first + i, last)), fold.cols);
+
+    Run<Index> to = out_run<4>(fold.grid, place, span);
+    PLICA_NO_UNROLL
+    do {
+      Kind sums[4] = {};
+      add_rows(fold, columns, weight, place.row.in, deep, down, own, sums);
+      if (!is_inner) add_further_runs(fold, columns, weight, place.row, span, sums);
+      Kind::write(fold.options, sums, out, to);
+    } while (next_round(fold.grid, place, to));
+  }
+
+  template <class Index>
+  static PLICA_FN void add_further_runs(PLICA_CONSTANT const GeneralFoldArguments<Index>& fold,
+                                        PLICA_DEVICE const Element* columns,
+                                        PLICA_DEVICE const Weight* weight, Position<Index> row,
+                                        Span<Index> span, PLICA_THREAD Kind* sums) {
+    const Index deep_runs = run_count(fold.depth, row.z);
+    const Index down_runs = run_count(fold.rows, row.y);
     Index passes = 1;
     PLICA_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      runs[i] = i < span.count ? run_count(fold.cols, span.first + i) : 0;
-      passes = max(passes, runs[i]);
-    }
-
-    Kind sums[4] = {};
+    for (int i = 0; i < 4; ++i)
+      passes = max(passes, run_count(fold.cols, span.first + min(i, span.count - 1)));
     PLICA_NO_UNROLL
-    for (Index pass = 0; pass < passes; ++pass) {
-      Index counts[4];
-      Index offsets[4];
-      Index weight_offsets[4];
-      // In one pass, all runs of several terms have the same steps.
-      Index most = 0;
-      Index step = 0;
-      Index weight_step = 0;
+    for (Index pass = deep_runs == 1 && down_runs == 1 ? 1 : 0; pass < passes; ++pass) {
+      FourRuns<Index> runs = {};
       PLICA_UNROLL
       for (int i = 0; i < 4; ++i) {
-        TermRun<Index> across = {};
-        if (pass < runs[i]) across = term_run(fold.cols, span.first + i, pass);
-        counts[i] = across.count;
-        offsets[i] = place.row.in + across.offset(fold.cols.finder);
-        weight_offsets[i] = across.tap * fold.cols.weight_stride;
-        most = max(most, across.count);
-        if (across.count <= 1) continue;
-        step = across.step(fold.cols.finder);
-        weight_step = across.tap_step * fold.cols.weight_stride;
+        if (i < span.count && pass < run_count(fold.cols, span.first + i))
+          runs.set(i, term_run(fold.cols, span.first + i, pass), fold.cols);
       }
       PLICA_NO_UNROLL
-      for (TermRows<Index> rows = {};
-           most > 0 && rows.advance(fold.depth, place.row.z, fold.rows, place.row.y);) {
-        const Index row = rows.deep.offset(fold.depth.finder) + rows.down.offset(fold.rows.finder);
-        const Index weight_row =
-            rows.deep.tap * fold.depth.weight_stride + rows.down.tap * fold.rows.weight_stride;
+      for (Index a = 0; a < deep_runs; ++a) {
+        TermRun<Index> deep = {1, 0, 0, 0, 0};
+        if (fold.has_depth) deep = term_run(fold.depth, row.z, a);
         PLICA_NO_UNROLL
-        for (Index k = 0; k < most; k += Batch) {
-          typename Kind::Term terms[Batch][4] = {};
-          Weight weights[Batch][4] = {};
-          PLICA_UNROLL
-          for (int b = 0; b < Batch; ++b) {
-            PLICA_UNROLL
-            for (int i = 0; i < 4; ++i) {
-              if (k + b >= counts[i]) continue;
-              terms[b][i] = Kind::read(options, columns, row + (k + b) * step + offsets[i]);
-              weights[b][i] = Kind::kWeighted && options.weighs
-                                  ? weight[weight_row + (k + b) * weight_step + weight_offsets[i]]
-                                  : Weight{1};
-            }
-          }
-          PLICA_UNROLL
-          for (int b = 0; b < Batch; ++b) {
-            PLICA_UNROLL
-            for (int i = 0; i < 4; ++i) {
-              if (k + b < counts[i]) sums[i].add(options, terms[b][i], weights[b][i]);
-            }
-          }
-        }
+        for (Index b = pass == 0 && a == 0 ? 1 : 0; b < down_runs; ++b)
+          add_rows(fold, columns, weight, row.in, deep, term_run(fold.rows, row.y, b), runs, sums);
       }
     }
-    Kind::write(options, sums, out, out_run<4>(fold.grid, place, span));
   }
 };
 

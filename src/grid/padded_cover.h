@@ -143,8 +143,13 @@ PLICA_FN Index runs_after(PLICA_CONSTANT const PaddedCover<Index>& axis, Index p
 }
 
 template <class Index>
+PLICA_FN bool is_inner_position(PLICA_CONSTANT const PaddedCover<Index>& axis, Index position) {
+  return position >= axis.inner_begin && position < axis.inner_end;
+}
+
+template <class Index>
 PLICA_FN Index run_count(PLICA_CONSTANT const PaddedCover<Index>& axis, Index position) {
-  if (position >= axis.inner_begin && position < axis.inner_end) return 1;
+  if (is_inner_position(axis, position)) return 1;
   return 1 + runs_before(axis, position) + runs_after(axis, position) + axis.apart_runs;
 }
 

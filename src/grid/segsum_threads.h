@@ -55,28 +55,46 @@ struct SegsumThread {
     PLICA_DEVICE const T* x = in + place.row.in;
     Compensated<Total> above = {};
     for (int row = begin - 1; row > first + kSize; --row) above.add(widened(x[row * job.in_step]));
-    Compensated<Total> totals[kSize];
+    Total heads[kSize];
     PLICA_UNROLL
     for (int i = kSize - 1; i >= 0; --i) {
       if (first + i + 1 < begin) above.add(widened(x[(first + i + 1) * job.in_step]));
-      totals[i] = above;
+      heads[i] = first + i < begin ? above.value() : -infinite<Total>();
     }
 
+    // Left of the block, a sum is its head plus the block's so far: 1.5 ULP, for one addition.
+    const bool meets_diagonal = first + kSize > begin && first < end;
+    Compensated<Total> block = {};
+    Compensated<Total> totals[kSize] = {};
     PLICA_NO_UNROLL
     for (int top = begin; top < end; top += kBatch) {
       T terms[kBatch];
       PLICA_UNROLL
       for (int b = 0; b < kBatch; ++b) terms[b] = x[min(top + b, end - 1) * job.in_step];
+      Total sums[kBatch][kSize];
       PLICA_UNROLL
       for (int b = 0; b < kBatch; ++b) {
-        const int row = top + b;
+        block.add(widened(terms[b]));
+        PLICA_UNROLL
+        for (int i = 0; i < kSize; ++i)
+          sums[b][i] = first + i < begin ? heads[i] + block.value() : heads[i];
+      }
+      if (meets_diagonal && first < top + kBatch) {
+        PLICA_UNROLL
+        for (int b = 0; b < kBatch; ++b) {
+          PLICA_UNROLL
+          for (int i = 0; i < kSize; ++i) {
+            if (top + b > first + i) totals[i].add(widened(terms[b]));
+            if (first + i >= begin && top + b >= first + i) sums[b][i] = totals[i].value();
+          }
+        }
+      }
+      PLICA_UNROLL
+      for (int b = 0; b < kBatch; ++b) {
         Piece<T> piece;
         PLICA_UNROLL
-        for (int i = 0; i < kSize; ++i) {
-          if (row - first > i) totals[i].add(widened(terms[b]));
-          piece.at[i] = Sum<T>::finish(row - first < i ? -infinite<Total>() : totals[i].value());
-        }
-        if (row < end) store(out + row * job.row_step, to, piece);
+        for (int i = 0; i < kSize; ++i) piece.at[i] = Sum<T>::finish(sums[b][i]);
+        if (top + b < end) store(out + (top + b) * job.row_step, to, piece);
       }
     }
   }

@@ -48,9 +48,9 @@ PLICA_SIZES(SegsumBackwardArguments, 660, 1312);
 PLICA_SIZES(UnfoldArguments, 688, 1368);
 PLICA_SIZES(GeneralUnfoldArguments, 740, 1472);
 PLICA_SIZES(FoldArguments, 796, 1584);
-PLICA_SIZES(GeneralFoldArguments, 1044, 2080);
+PLICA_SIZES(GeneralFoldArguments, 1048, 2080);
 PLICA_SIZES(BlendArguments, 268, 536);
-PLICA_SIZES(FilterArguments, 244, 488);
+PLICA_SIZES(FilterArguments, 228, 456);
 PLICA_SIZES(FilterGatherArguments, 572, 1144);
 static_assert(sizeof(IndicesArguments) == 1344, "as on the host");
 

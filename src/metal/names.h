@@ -4,6 +4,7 @@
 #include <string>
 #include <type_traits>
 
+#include "grid/mirrored_fold_threads.h"
 #include "metal/arguments.h"
 
 namespace plica::metal {
@@ -48,9 +49,14 @@ std::string name_of(grid::ConvertedSum<Total>) {
   return "fold_converted";
 }
 
-template <class Kind, int Batch>
-std::string name_of(grid::GeneralFoldThread<Kind, Batch>) {
+template <class Kind, int Batch, bool Padded>
+std::string name_of(grid::GeneralFoldThread<Kind, Batch, Padded>) {
   return name_of(Kind{});
+}
+
+template <int Batch>
+std::string name_of(grid::MirroredFoldThread<Batch>) {
+  return "fold_general";
 }
 
 template <int Channels, bool Slides, bool Adjoint>

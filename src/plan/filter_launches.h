@@ -1,8 +1,6 @@
 // launches.h for local_filter and for blending tiles.
 #pragma once
 
-#include <cstdlib>
-
 #include "grid/filter_threads.h"
 #include "plan/filter.h"
 #include "plan/floating.h"
@@ -10,11 +8,6 @@
 #include "plan/tiles.h"
 
 namespace plica::plan {
-
-inline int64_t tuned(const char* name, int64_t usual) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atol(text) : usual;
-}
 
 template <class Index>
 grid::FilterStrides<Index> strides_of(const FilterArray& array, const Filter& job) {
@@ -93,6 +86,48 @@ void launch_on_grid(const FilterRest& job, const Launch& launch) {
   }
 }
 
+inline int64_t extent_of(const Filter& job, int axis) {
+  return job.finds == Filter::Finds::image ? job.axes[axis].size : job.axes[axis].windows;
+}
+
+inline int64_t threads_of(const Filter& job, int64_t parts) {
+  return job.batch * job.groups * parts * extent_of(job, 0) * extent_of(job, 1) *
+         ceil_div<int64_t>(extent_of(job, 2), 4);
+}
+
+template <class T, class Index, class Thread, class Launch>
+void launch_filter(Thread thread, const Filter& job, int64_t parts, const Launch& launch) {
+  using enum Filter::Finds;
+  const auto index = [](int64_t value) { return static_cast<Index>(value); };
+  const auto axis = [&](int i) {
+    const WindowAxis& each = job.axes[i];
+    return grid::FilterAxis<Index>{index(each.size),      index(each.kernel), index(each.dilation),
+                                   index(each.padding),   index(each.stride), index(each.windows),
+                                   index(each.tap_stride)};
+  };
+  const grid::FilterArguments<Index> arguments = {
+      axis(0),
+      axis(1),
+      axis(2),
+      static_cast<grid::Padding>(job.mode),
+      index(job.channels),
+      strides_of<Index>(job.image, job),
+      strides_of<Index>(job.weights, job),
+      strides_of<Index>(job.filtered, job),
+      divider<Index>(ceil_div<int64_t>(extent_of(job, 2), 4)),
+      divider<Index>(extent_of(job, 1)),
+      divider<Index>(extent_of(job, 0)),
+      divider<Index>(parts),
+      divider<Index>(job.groups),
+      {index(threads_of(job, parts))}};
+  const FilterArray& in = job.finds == image ? job.filtered : job.image;
+  const FilterArray& out =
+      job.finds == filtered ? job.filtered : (job.finds == image ? job.image : job.weights);
+  const FilterArray& by = job.finds == weights ? job.filtered : job.weights;
+  launch(thread, arguments, static_cast<const T*>(in.data), static_cast<T*>(out.data),
+         static_cast<const T*>(by.data));
+}
+
 template <class Launch>
 void launch_on_grid(const Filter& job, const Launch& launch) {
   using enum Filter::Finds;
@@ -100,58 +135,16 @@ void launch_on_grid(const Filter& job, const Launch& launch) {
   const WindowAxis& cols = job.axes[2];
   const bool slides = cols.stride == 1 && cols.dilation == 1;
   // Eight channels share each weight, where their sums fit in the registers.
-  const int64_t block =
-      slides && job.channels > 4 && job.dtype != DType::float64 ? tuned("T_BLOCK", 8) : 4;
+  const int64_t block = slides && job.channels > 4 && job.dtype != DType::float64 ? 8 : 4;
   const int64_t tap_parts = slides ? (cols.kernel + (-cols.padding & 3) + 7) / 8 : cols.kernel;
   const int64_t parts = job.finds == weights ? job.axes[0].kernel * job.axes[1].kernel * tap_parts
                                              : ceil_div(job.channels, block);
-  const auto extent = [&](int i) {
-    return job.finds == image ? job.axes[i].size : job.axes[i].windows;
-  };
-  const int64_t across = ceil_div<int64_t>(extent(2), 4);
-  const int64_t fours = extent(0) * extent(1) * across;
-  const int64_t span = even_block(fours, tuned(job.finds == weights ? "T_WSPAN" : "T_SPAN", 64));
-  const int64_t spans = ceil_div(fours, span);
-  const int64_t threads = job.batch * job.groups * spans * parts * span;
-
-  with_filter_types(job, threads, [&]<class T, class Index>(T, Index) {
-    const auto index = [](int64_t value) { return static_cast<Index>(value); };
-    const auto axis = [&](int i) {
-      const WindowAxis& each = job.axes[i];
-      return grid::FilterAxis<Index>{
-          index(each.size),   index(each.kernel),  index(each.dilation),  index(each.padding),
-          index(each.stride), index(each.windows), index(each.tap_stride)};
-    };
-    const grid::FilterArguments<Index> arguments = {axis(0),
-                                                    axis(1),
-                                                    axis(2),
-                                                    static_cast<grid::Padding>(job.mode),
-                                                    index(job.channels),
-                                                    strides_of<Index>(job.image, job),
-                                                    strides_of<Index>(job.weights, job),
-                                                    strides_of<Index>(job.filtered, job),
-                                                    divider<Index>(span),
-                                                    divider<Index>(parts),
-                                                    divider<Index>(spans),
-                                                    divider<Index>(job.groups),
-                                                    divider<Index>(across),
-                                                    divider<Index>(extent(1)),
-                                                    index(extent(0)),
-                                                    {index(threads)}};
-    const auto run = [&](auto thread, const FilterArray& in, const FilterArray& out,
-                         const FilterArray& by) {
-      launch(thread, arguments, static_cast<const T*>(in.data), static_cast<T*>(out.data),
-             static_cast<const T*>(by.data));
-    };
+  with_filter_types(job, threads_of(job, parts), [&]<class T, class Index>(T, Index) {
+    const auto run = [&](auto thread) { launch_filter<T, Index>(thread, job, parts, launch); };
     const auto run_as = [&]<int Channels, bool Slides>() {
-      using grid::FilterThread;
-      if (job.finds == weights) {
-        run(grid::FilterWeightsThread<Slides>{}, job.image, job.weights, job.filtered);
-      } else if (job.finds == image) {
-        run(FilterThread<Channels, Slides, true>{}, job.filtered, job.image, job.weights);
-      } else {
-        run(FilterThread<Channels, Slides, false>{}, job.image, job.filtered, job.weights);
-      }
+      if (job.finds == weights) return run(grid::FilterWeightsThread<Slides>{});
+      if (job.finds == image) return run(grid::FilterThread<Channels, Slides, true>{});
+      run(grid::FilterThread<Channels, Slides, false>{});
     };
     if (!slides) return run_as.template operator()<4, false>();
     if constexpr (sizeof(T) < 8) {

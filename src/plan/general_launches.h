@@ -1,7 +1,7 @@
 // launches.h for the window plans that are not plain.
 #pragma once
 
-#include "grid/general_window_threads.h"
+#include "grid/mirrored_fold_threads.h"
 #include "plan/launches.h"
 
 namespace plica::plan {
@@ -71,6 +71,13 @@ void launch_on_grid(const GeneralUnfold& unfold, const Launch& launch) {
   });
 }
 
+inline bool mirrors_once(const WindowAxis& axis, PaddingMode mode) {
+  if (axis.dilation != 1 || axis.shift != 0) return false;
+  const int64_t most = mode == PaddingMode::replicate ? 1 : (axis.size - 2) / 2;
+  return !axis.meets_padding() ||
+         (axis.size > 1 && std::max(axis.padding, axis.overhang()) <= most);
+}
+
 // Calls visit(one of the kinds of sum in grid/general_window_threads.h).
 template <class Visit>
 void with_kind_of_sum(const Fold& fold, const Visit& visit) {
@@ -99,6 +106,7 @@ void launch_on_grid(const GeneralFold& fold, const Launch& launch) {
         cover_of<Index>(fold.cols, fold.mode),
         {static_cast<grid::Stored>(fold.dtype), static_cast<grid::Stored>(fold.result_dtype()),
          static_cast<grid::Reducing>(fold.reduce), fold.weight != nullptr},
+        !fold.depth.is_unit(),
         static_cast<Index>(chosen.group),
         chosen.layout.grid<Index>()};
     with_kind_of_sum(fold, [&]<class Kind>(Kind) {
@@ -108,8 +116,17 @@ void launch_on_grid(const GeneralFold& fold, const Launch& launch) {
                static_cast<const typename Kind::Weight*>(fold.weight));
       };
       // Batches are fitted only to the common cases, to bound the number of kernels.
-      if constexpr (sizeof(Index) == 4 && kSumsInFloats<T> && !Kind::kWeighted) {
-        if (arguments.cols.finder.most > 2) return run(grid::GeneralFoldThread<Kind, 3>{});
+      if constexpr (sizeof(Index) == 4 && kSumsInFloats<T>) {
+        if (fold.mode == PaddingMode::zeros && !fold.is_shifted())
+          return run(grid::GeneralFoldThread<Kind, 2, false>{});
+        if constexpr (!Kind::kWeighted) {
+          if (fold.depth.is_unit() && mirrors_once(fold.rows, fold.mode) &&
+              mirrors_once(fold.cols, fold.mode)) {
+            return arguments.cols.finder.most > 2 ? run(grid::MirroredFoldThread<3>{})
+                                                  : run(grid::MirroredFoldThread<2>{});
+          }
+          if (arguments.cols.finder.most > 2) return run(grid::GeneralFoldThread<Kind, 3>{});
+        }
       }
       run(grid::GeneralFoldThread<Kind, 2>{});
     });

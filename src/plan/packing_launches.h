@@ -60,7 +60,7 @@ template <class Launch>
 void launch_on_grid(const Segsum& job, const Launch& launch) {
   // Short blocks of rows keep neighbouring threads' stores together, but each sums those above
   // again.
-  constexpr int64_t kLeastRows = 16;
+  constexpr int64_t kLeastRows = 32;
   constexpr int64_t kMostBlocks = 16;
   const int64_t side = job.rows.size;
   const int64_t size = facts(job.dtype).size;
@@ -70,7 +70,8 @@ void launch_on_grid(const Segsum& job, const Launch& launch) {
   layout.add(job.batch);
   const grid::SegsumArguments<int64_t> arguments = {block, job.rows.in_stride, job.rows.out_stride,
                                                     layout.grid<int64_t>()};
-  with_summed_float(job.dtype, [&]<class T>(T) { launch_as<T, grid::SegsumThread>(job, arguments, launch); });
+  with_summed_float(job.dtype,
+                    [&]<class T>(T) { launch_as<T, grid::SegsumThread>(job, arguments, launch); });
 }
 
 template <class Launch>

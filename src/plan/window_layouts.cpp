@@ -88,7 +88,9 @@ FoldLayout sliding_layout(const Fold& fold) {
 // Rounds gain where finding the terms costs more than loading them. Elsewhere they lose up to a
 // third, because neighbouring threads drift apart and stop sharing their cache lines.
 int64_t rounds_for(const Fold& fold, const Layout& layout) {
-  if (!fold.is_plain()) return 1;
+  // One thread adds all that a side replicates, and rounds would keep its warp waiting.
+  if (fold.mode == PaddingMode::replicate && fold.cols.padding > 1) return 1;
+  if (!fold.is_plain()) return 4;
   if (facts(fold.dtype).size <= 2 || fold.cols.dilation > 1) return 4;
   return !layout.is_interleaved() && reach({{overlap(fold.rows), overlap(fold.cols)}}) <= 4 ? 2 : 1;
 }

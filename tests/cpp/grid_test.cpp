@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "cpu/backend.h"
-#include "plan/general_launches.h"
+#include "plan/centred_filter_launches.h"
 #include "plan/packing_launches.h"
 #include "random_arrays.h"
 
@@ -15,17 +15,18 @@ DType any_dtype(Random& random) {
   return static_cast<DType>(random.between(0, static_cast<int64_t>(DType::complex128)));
 }
 
+constexpr auto kPlay = []<class Thread>(Thread, const auto& arguments, auto... arrays) {
+  for (auto number = arguments.grid.threads; number-- > 0;)
+    Thread::run(arguments, arrays..., number);
+};
+
 // `make` gives the plan that writes to an array.
 template <class MakePlan>
 void expect_agreement(const Array& initial, const MakePlan& make) {
   Array on_cpu = initial;
   Array on_grid = initial;
   cpu::run(make(on_cpu.view()), nullptr);
-  plan::launch_on_grid(make(on_grid.view()),
-                       []<class Thread>(Thread, const auto& arguments, auto... arrays) {
-                         for (auto number = arguments.grid.threads; number-- > 0;)
-                           Thread::run(arguments, arrays..., number);
-                       });
+  plan::launch_on_grid(make(on_grid.view()), kPlay);
   ASSERT_TRUE(on_cpu.bytes() == on_grid.bytes());
 }
 
@@ -75,6 +76,48 @@ TEST(Grid, Packing) {
                      [&](const View& out) { return plan::packing(matrices.view(), out, stairs); });
     expect_agreement(matrices,
                      [&](const View& out) { return plan::packing(lists.view(), out, stairs); });
+  }
+}
+
+TEST(Grid, CentredFilters) {
+  using enum plan::Filter::Finds;
+  Random random;
+  for (int i = 0; i < kCases / 10 && !HasFailure(); ++i) {
+    SCOPED_TRACE(i);
+    const int64_t taps = random.among({3, 5, 7, 9, 11});
+    const int64_t channels = random.between(1, 11);
+    const int64_t width = 4 * random.between(1, 6);
+    const int64_t plane = 5 * width;
+    std::vector<float> pixels(2 * channels * plane);
+    std::vector<float> by(2 * 3 * taps * plane);
+    for (auto* values : {&pixels, &by})
+      std::ranges::generate(*values,
+                            [&] { return static_cast<float>(random.between(-99, 99)) / 7; });
+    const auto finds = std::array{filtered, image, weights}[i % 3];
+    const auto make = [&](const View& out) {
+      const auto array = [&](auto own, std::vector<float>& values, int64_t step) {
+        return plan::FilterArray{finds == own ? out.data : values.data(), 0, step, {0, width, 1}};
+      };
+      const plan::WindowAxis rows = {5, 3, 1, 1, 1, 5, 0, taps * plane, width};
+      const plan::WindowAxis cols = {width, taps, 1, taps / 2, 1, width, 0, plane, 1};
+      return plan::CentredFilter{{finds,
+                                  DType::float32,
+                                  1,
+                                  2,
+                                  channels,
+                                  {plan::unwindowed(1, 0, 0), rows, cols},
+                                  PaddingMode::zeros,
+                                  array(image, pixels, plane),
+                                  array(weights, by, 3 * taps * plane),
+                                  array(filtered, pixels, plane)}};
+    };
+    std::vector<float> on_cpu(finds == weights ? by.size() : pixels.size());
+    std::vector<float> on_grid = on_cpu;
+    cpu::run(make({on_cpu.data(), {}}), nullptr);
+    const plan::CentredFilter job = make({on_grid.data(), {}});
+    ASSERT_TRUE(plan::is_centred(job));
+    plan::launch_on_grid(job, kPlay);
+    ASSERT_EQ(on_cpu, on_grid);
   }
 }
 
@@ -130,11 +173,18 @@ TEST(Grid, Windows) {
         return plan::GeneralUnfold{
             plan::Unfold(windows(image.view(), out, image.view().strides, out.strides))};
       });
-      if (!plan::is_whole(dtype)) continue;  // each back end has its own order for mirrored terms
-      expect_agreement(image, [&](const View& out) {
+      const auto fold = [&](const View& out) {
         return plan::GeneralFold{
             plan::Fold(windows(columns.view(), out, out.strides, columns.view().strides))};
-      });
+      };
+      // Each back end has its own order for mirrored terms, which all its routines keep.
+      if (plan::is_whole(dtype)) expect_agreement(image, fold);
+      std::array<Array, 2> by_width = {image, image};
+      for (const bool wide : {true, false}) {
+        plan::prefers_wide_indices() = wide;
+        plan::launch_on_grid(fold(by_width[wide].view()), kPlay);
+      }
+      ASSERT_TRUE(by_width[0].bytes() == by_width[1].bytes());
       continue;
     }
     expect_agreement(columns, [&](const View& out) {

@@ -24,20 +24,23 @@ void add_metal(nb::module_& module) {
     return nb::make_tuple(buffer, offset);
   });
   module.def("prefer_wide_indices", [](bool wide) { plan::prefers_wide_indices() = wide; });
-    nb::class_<Launch>(module, "Launch")
+  nb::class_<Launch>(module, "Launch")
       .def_ro("kernel", &Launch::kernel)
-      .def_prop_ro("buffers", [](const Launch& launch) {
-        nb::list addresses;
-        for (const auto& each : launch.buffers)
-          addresses.append(each ? reinterpret_cast<std::uintptr_t>(metal::address_of(*each)) : 0);
-        return addresses;
-      })
+      .def_prop_ro("buffers",
+                   [](const Launch& launch) {
+                     nb::list addresses;
+                     for (const auto& each : launch.buffers)
+                       addresses.append(
+                           each ? reinterpret_cast<std::uintptr_t>(metal::address_of(*each)) : 0);
+                     return addresses;
+                   })
       .def_ro("threads", &Launch::threads)
-      .def_prop_ro("words", [](const Launch& launch) {
-        std::vector<std::int64_t> words(launch.arguments.size() / 8);
-        std::memcpy(words.data(), launch.arguments.data(), launch.arguments.size());
-        return words;
-      })
+      .def_prop_ro("words",
+                   [](const Launch& launch) {
+                     std::vector<std::int64_t> words(launch.arguments.size() / 8);
+                     std::memcpy(words.data(), launch.arguments.data(), launch.arguments.size());
+                     return words;
+                   })
       .def_prop_ro("table_id",
                    [](const Launch& launch) {
                      return reinterpret_cast<std::uintptr_t>(launch.table.data());

@@ -1,0 +1,16 @@
+#include "cuda/centred_filter.h"
+#include "cuda/launch.cuh"
+#include "plan/centred_filter_launches.h"
+
+namespace plica::cuda {
+
+template <int Taps, bool Adjoint>
+inline constexpr int kBlocksAtOnce<grid::CentredFilterThread<8, Taps, Adjoint>> = 2;
+
+bool run_if_centred(const plan::Filter& filter, Queue queue) {
+  if (!plan::is_centred(filter)) return false;
+  run_on_grid(plan::CentredFilter{filter}, queue);
+  return true;
+}
+
+}  // namespace plica::cuda
