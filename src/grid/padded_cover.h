@@ -154,10 +154,10 @@ PLICA_FN Index run_count(PLICA_CONSTANT const PaddedCover<Index>& axis, Index po
 }
 
 // Run 0 is the position's own. To replicate, a run is one window's: going by positions could take
-// for ever.
+// for ever. Inlined, this would triple the time that a fold takes to compile.
 template <class Index>
-PLICA_FN TermRun<Index> term_run(PLICA_CONSTANT const PaddedCover<Index>& axis, Index position,
-                                 Index number) {
+PLICA_RARE TermRun<Index> term_run(PLICA_CONSTANT const PaddedCover<Index>& axis, Index position,
+                                   Index number) {
   Index source = position;
   if (number > 0) {
     const Index before = runs_before(axis, position);

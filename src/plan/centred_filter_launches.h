@@ -10,13 +10,10 @@ struct CentredFilter : Filter {};
 
 inline bool is_centred(const Filter& job) {
   const WindowAxis& cols = job.axes[2];
-  bool narrow = false;
-  with_filter_types(job, threads_of(job, job.channels + job.axes[1].kernel),
-                    [&](auto /*element*/, auto index) { narrow = sizeof(index) == 4; });
   const auto aligned = [&](const FilterArray& array) {
     return strides_of<int64_t>(array, job).aligned;
   };
-  return narrow && job.dtype != DType::float64 && job.mode == PaddingMode::zeros &&
+  return is_narrow(job) && job.dtype != DType::float64 && job.mode == PaddingMode::zeros &&
          job.has_unit_strides() && job.axes[0].is_unit() && cols.dilation == 1 &&
          cols.kernel == 2 * cols.padding + 1 && cols.kernel >= 3 && cols.kernel <= 11 &&
          cols.windows == cols.size && cols.size % 4 == 0 && aligned(job.image) &&

@@ -95,6 +95,15 @@ inline int64_t threads_of(const Filter& job, int64_t parts) {
          ceil_div<int64_t>(extent_of(job, 2), 4);
 }
 
+// For any count of parts.
+inline bool is_narrow(const Filter& job) {
+  const int64_t taps = job.axes[0].kernel * job.axes[1].kernel * job.axes[2].kernel;
+  bool narrow = false;
+  with_filter_types(job, threads_of(job, job.finds == Filter::Finds::weights ? taps : job.channels),
+                    [&](auto /*element*/, auto index) { narrow = sizeof(index) == 4; });
+  return narrow;
+}
+
 template <class T, class Index, class Thread, class Launch>
 void launch_filter(Thread thread, const Filter& job, int64_t parts, const Launch& launch) {
   using enum Filter::Finds;
@@ -133,7 +142,8 @@ void launch_on_grid(const Filter& job, const Launch& launch) {
   using enum Filter::Finds;
   if (job.finds == image && !job.has_unit_strides()) return launch_on_grid(FilterRest{job}, launch);
   const WindowAxis& cols = job.axes[2];
-  const bool slides = cols.stride == 1 && cols.dilation == 1;
+  // Only 32-bit indices get the sliding routines, to bound the number of kernels.
+  const bool slides = cols.stride == 1 && cols.dilation == 1 && is_narrow(job);
   // Eight channels share each weight, where their sums fit in the registers.
   const int64_t block = slides && job.channels > 4 && job.dtype != DType::float64 ? 8 : 4;
   const int64_t tap_parts = slides ? (cols.kernel + (-cols.padding & 3) + 7) / 8 : cols.kernel;
@@ -147,10 +157,12 @@ void launch_on_grid(const Filter& job, const Launch& launch) {
       run(grid::FilterThread<Channels, Slides, false>{});
     };
     if (!slides) return run_as.template operator()<4, false>();
-    if constexpr (sizeof(T) < 8) {
-      if (block == 8) return run_as.template operator()<8, true>();
+    if constexpr (sizeof(Index) == 4) {
+      if constexpr (sizeof(T) < 8) {
+        if (block == 8) return run_as.template operator()<8, true>();
+      }
+      run_as.template operator()<4, true>();
     }
-    run_as.template operator()<4, true>();
   });
   if (job.finds == image) launch_on_grid(FilterRest{job}, launch);
 }

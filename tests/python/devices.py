@@ -13,7 +13,6 @@ from plica import _arrays, _core, _library, _numpy
 from plica._catalogue import OPERATORS
 from reference import LGAMMA, gamma_function
 
-
 ON_HOST = ("fill", "kernel_size", "dilation", "padding", "stride")
 
 

@@ -12,6 +12,7 @@
 #pragma clang fp contract(off)
 
 #define PLICA_FN inline
+#define PLICA_RARE inline
 #define PLICA_TABLE constant const
 #define PLICA_UNROLL _Pragma("clang loop unroll(full)")
 #define PLICA_NO_UNROLL _Pragma("clang loop unroll(disable)")

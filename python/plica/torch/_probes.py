@@ -131,7 +131,7 @@ def _filters() -> Iterator[Probe]:
     for dtype in _FLOATS:
         for channels, dilation, mode in ((3, 1, 0), (5, 1, 0), (3, 2, 0), (3, 1, 1)):
             x, weights = Array((2, channels, 5, 12), dtype), Array((2, 1, 9, 5, 12), dtype)
-            window = [3, 3], [dilation] * 2, [dilation] * 2, [1, 1], [], mode
+            window: Any = [3, 3], [dilation] * 2, [dilation] * 2, [1, 1], [], mode
             yield Probe("local_filter", (x, weights, *window))
             yield Probe("_local_filter_x", (x, weights, *window, x.shape))
             yield Probe("_local_filter_weights", (x, x, *window, weights.shape))

@@ -73,7 +73,7 @@ class _OverlapAdd(NamedTuple):
         if not self.edge or not shape[-1]:
             return signal.unfold(-1, shape[-1], self.step).narrow(-2, 0, shape[-2])
         rows = signal.reshape(math.prod(shape[:-2]), 1, signal.shape[-1])
-        window = [shape[-1]], [1], [0], [self.step], [], 0, True, self.edge
+        window: Any = [shape[-1]], [1], [0], [self.step], [], 0, True, self.edge
         return call("unfold", rows, *window).view(shape)
 
     def stretched(self, weight: Tensor, shape: torch.Size) -> Tensor:
