@@ -191,7 +191,8 @@ def map_tiles(
     patches = _core.call(_Shapes(), "unfold", (outline, *window)).shape
     count = math.prod(patches[: -len(window[0]) - 1])
 
-    blend = None
+    blend, home = None, image if out is None else target
+    device = home.device
     with _without_gradients(x, out):
         for first in range(0, max(count, 1), step):
             size = min(step, count - first)
@@ -201,9 +202,10 @@ def map_tiles(
             tiles = fn(tiles if reader is own else own.adopt(tiles, x))
             if not hasattr(tiles, "shape"):
                 raise TypeError(f"fn gave a {type(tiles).__name__}; expected one array")
-            if tuple(tiles.shape[:1]) != (size,):
+            if not tiles.ndim or tiles.shape[0] != size:
                 raise ValueError(f"fn gave shape {tuple(tiles.shape)}; expected {size} tiles")
-            tiles = moved(tiles, image if out is None else target)
+            if type(tiles) is not type(home) or tiles.device != device:
+                tiles = moved(tiles, home)
             blend = blend or _Blend(image, window, weight, target, tiles)
             blend.add(tiles, first)
             del tiles  # before the next batch is taken

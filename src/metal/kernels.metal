@@ -53,7 +53,7 @@ using namespace plica::math;
   PLICA_BOTH_WIDTHS(2, tril_unpack_##T, PackingArguments, T, T, UnpackThread)               \
   PLICA_BOTH_WIDTHS(2, unfold_##T, UnfoldArguments, T, T, UnfoldThread)                     \
   PLICA_BOTH_WIDTHS(2, unfold_short_##T, UnfoldArguments, T, T, ShortUnfoldThread)          \
-  PLICA_BOTH_WIDTHS(2, unfold_general_##T, GeneralUnfoldArguments, T, T, GeneralUnfoldThread)
+  PLICA_BOTH_WIDTHS(2, unfold_general_##T, GeneralUnfoldArguments, T, T, GeneralUnfoldThread<false>)
 
 // One batch serves all folds: none has been measured on an Apple GPU.
 #define PLICA_GENERAL_FOLD(name, T, By, ...) \

@@ -29,10 +29,14 @@ inline std::string name_of(grid::SegsumRowThread) { return "segsum_rows"; }
 inline std::string name_of(grid::UnfoldThread) { return "unfold"; }
 inline std::string name_of(grid::ShortUnfoldThread) { return "unfold_short"; }
 inline std::string name_of(grid::SquareUnfoldThread) { return "unfold_squares"; }
-inline std::string name_of(grid::GeneralUnfoldThread) { return "unfold_general"; }
 inline std::string name_of(grid::SlideThread) { return "fold_sliding"; }
 inline std::string name_of(grid::FilterGatherThread) { return "local_filter_x_rest"; }
 inline std::string name_of(grid::IntegerSum) { return "fold_integers"; }
+
+template <bool Regular>
+std::string name_of(grid::GeneralUnfoldThread<Regular>) {
+  return "unfold_general";
+}
 
 template <int Batch, bool MayDilate>
 std::string name_of(grid::FoldThread<Batch, MayDilate>) {

@@ -51,6 +51,9 @@ grid::PaddedCover<Index> cover_of(const WindowAxis& whole, PaddingMode given) {
 template <class Launch>
 void launch_on_grid(const GeneralUnfold& unfold, const Launch& launch) {
   const Layout layout = layout_of(unfold).layout;
+  const bool is_regular = !unfold.is_shifted() && !repeats_padding(unfold.depth, unfold.mode) &&
+                          !repeats_padding(unfold.rows, unfold.mode) &&
+                          !repeats_padding(unfold.cols, unfold.mode);
   with_index(layout.is_narrow(2 * window_reach(unfold)), [&]<class Index>(Index) {
     const auto general = [](const WindowAxis& axis) {
       return grid::GeneralAxis<Index>{
@@ -66,7 +69,11 @@ void launch_on_grid(const GeneralUnfold& unfold, const Launch& launch) {
                                                            divider<Index>(unfold.cols.windows),
                                                            layout.grid<Index>()};
     with_element_size(facts(unfold.dtype).size, [&]<class T>(T) {
-      launch_as<T, grid::GeneralUnfoldThread>(unfold, arguments, launch);
+      if constexpr (sizeof(Index) == 4) {
+        if (is_regular)
+          return launch_as<T, grid::GeneralUnfoldThread<true>>(unfold, arguments, launch);
+      }
+      launch_as<T, grid::GeneralUnfoldThread<false>>(unfold, arguments, launch);
     });
   });
 }

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from plica import _arrays, _library
+from plica import _arrays, _core, _library
 from plica._arguments import integer
 from plica._catalogue import OPERATORS, Operator
 from plica.torch import _calls, _internals, _kernels
@@ -161,11 +161,12 @@ def without_gradients(*arrays: Any) -> Any:
     return torch.no_grad()
 
 
-def _run_internal(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
-    _check_layout("x", like)
-    if out is not None and (out.is_conj() or out.is_neg()):
-        raise ValueError("out is lazily conjugated or negated; expected a plain tensor")
-    result = _kernels.run(name, arguments, out)
+def _run_internal(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
+    result = _core.below_autograd(name, arguments, out)
+    if result is NotImplemented:
+        if out is not None and (out.is_conj() or out.is_neg()):
+            raise ValueError("out is lazily conjugated or negated; expected a plain tensor")
+        result = _kernels.run(name, (adopt(arguments[0], arguments[0]), *arguments[1:]), out)
     if out is not None:
         torch.autograd.graph.increment_version(out)
     return result
@@ -173,7 +174,7 @@ def _run_internal(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor)
 
 def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
     if OPERATORS[name].is_internal:
-        return _run_internal(name, arguments, out, like)
+        return _run_internal(name, arguments, out)
     for each in (*arguments, out):
         if _arrays.is_proxy(each):
             return each.__torch_function__(_arrays.apply, (), (name, arguments, out), {})
