@@ -118,7 +118,7 @@ def test_fn_may_give_another_kind_of_array_on_another_device(torch_device):
     expected = model(x.to(torch_device)).detach().cpu()
     for image in (x, x.numpy(), jax.numpy.asarray(x.numpy())):
         got = plica.map_tiles(
-            lambda t: model(torch.tensor(np.array(t)).to(torch_device)), image, 4, 2
+            lambda t: model(torch.tensor(np.asarray(t)).to(torch_device)), image, 4, 2
         )
         assert type(got) is type(image)
         np.testing.assert_allclose(got, expected, atol=1e-3)
