@@ -31,7 +31,7 @@ void add_converted(const Addition& addition) {
   std::array<Total, 256> terms;
   for_each_run(addition, [&](int64_t first_term, int64_t first_total, int64_t first_weight) {
     for (int64_t done = 0; done < addition.length; done += std::ssize(terms)) {
-      const int64_t count = std::min(std::ssize(terms), addition.length - done);
+      const int64_t count = std::min<int64_t>(std::ssize(terms), addition.length - done);
       read(addition.terms, first_term + done * from, from, terms.data(), count);
       Total* __restrict totals = static_cast<Total*>(addition.totals) + first_total + done * to;
       const Total* weights = static_cast<const Total*>(addition.weights) + first_weight + done * by;

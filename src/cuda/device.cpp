@@ -44,12 +44,13 @@ DeviceScope::DeviceScope(int device) {
   int current = -1;
   if (contexts().get(&previous_) == CUDA_SUCCESS && previous_ != nullptr)
     check(cudaGetDevice(&current));
-  switched_ = current != device;
-  if (switched_) check(cudaSetDevice(device));
+  if (current == device) return;
+  check(cudaSetDevice(device));
+  restore_ = contexts().set;
 }
 
 DeviceScope::~DeviceScope() {
-  if (switched_) contexts().set(previous_);
+  if (restore_ != nullptr) restore_(previous_);
 }
 
 void begin_range(const char* name) { nvtxRangePushA(name); }

@@ -19,7 +19,7 @@ class DeviceScope {
 
  private:
   CUcontext previous_ = nullptr;
-  bool switched_;
+  CUresult (*restore_)(CUcontext) = nullptr;  // set if the device was changed
 };
 
 }  // namespace plica::cuda

@@ -37,21 +37,23 @@ PLICA_FN PLICA_DEVICE T* array_at(I64 place, PLICA_DEVICE U8* PLICA_THREAD const
 }
 
 // Both compilers see these, so a Metal compiler that packs a struct otherwise refuses the source.
-#define PLICA_SIZES(Arguments, narrow, wide)                                            \
-  static_assert(sizeof(Arguments<I32>) == (narrow) && sizeof(Arguments<I64>) == (wide), \
-                "as on the host")
-PLICA_SIZES(GammaArguments, 680, 1312);
-PLICA_SIZES(BandArguments, 704, 1376);
-PLICA_SIZES(PackingArguments, 736, 1440);
-PLICA_SIZES(SegsumArguments, 652, 1296);
-PLICA_SIZES(SegsumBackwardArguments, 660, 1312);
-PLICA_SIZES(UnfoldArguments, 688, 1368);
-PLICA_SIZES(GeneralUnfoldArguments, 740, 1472);
-PLICA_SIZES(FoldArguments, 796, 1584);
-PLICA_SIZES(GeneralFoldArguments, 1048, 2080);
-PLICA_SIZES(BlendArguments, 268, 536);
-PLICA_SIZES(FilterArguments, 228, 456);
-PLICA_SIZES(FilterGatherArguments, 572, 1144);
+template <template <class> class Arguments>
+constexpr bool has_sizes(U64 narrow, U64 wide) {
+  return sizeof(Arguments<I32>) == narrow && sizeof(Arguments<I64>) == wide;
+}
+
+static_assert(has_sizes<GammaArguments>(680, 1312), "as on the host");
+static_assert(has_sizes<BandArguments>(704, 1376), "as on the host");
+static_assert(has_sizes<PackingArguments>(736, 1440), "as on the host");
+static_assert(has_sizes<SegsumArguments>(652, 1296), "as on the host");
+static_assert(has_sizes<SegsumBackwardArguments>(660, 1312), "as on the host");
+static_assert(has_sizes<UnfoldArguments>(688, 1368), "as on the host");
+static_assert(has_sizes<GeneralUnfoldArguments>(740, 1472), "as on the host");
+static_assert(has_sizes<FoldArguments>(796, 1584), "as on the host");
+static_assert(has_sizes<GeneralFoldArguments>(1048, 2080), "as on the host");
+static_assert(has_sizes<BlendArguments>(268, 536), "as on the host");
+static_assert(has_sizes<FilterArguments>(228, 456), "as on the host");
+static_assert(has_sizes<FilterGatherArguments>(572, 1144), "as on the host");
 static_assert(sizeof(IndicesArguments) == 1344, "as on the host");
 
 }  // namespace grid

@@ -98,6 +98,8 @@ BINOMIAL_BY_LOGITS = by(plica.binomial_log_prob, "k", "n", "logits")
         (plica.beta_binomial_log_prob, (0, 1, 1e-20, 1), -1e-20),
         (plica.beta_binomial_log_prob, (2, 1, 2, 3), -INF),
         (plica.gamma_log_prob, (0, 1, 2), math.log(2)),
+        (plica.gamma_log_prob, (0, 1, 1), 0),
+        (plica.beta_log_prob, (0, 1, 1), 0),
         (plica.gamma_log_prob, (0, 0.5, 2), INF),
         (plica.gamma_log_prob, (0, 2, 2), -INF),
         (plica.gamma_log_prob, (-1, 2, 2), -INF),

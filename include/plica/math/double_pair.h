@@ -56,6 +56,7 @@ PLICA_RARE DoublePair pair_log(DoublePair x) {
 
 // For x > 0. The error is 1e-17, plus 1e-30 of the result.
 PLICA_RARE DoublePair pair_lgamma(DoublePair x) {
+  if (x.low == 0 && (x.high == 1 || x.high == 2)) return 0;
   const DoublePair z = x + 1;
   const DoublePair constant =
       two_sum(SeriesOf<double>::half_log_two_pi(), SeriesOf<double>::half_log_two_pi_low());

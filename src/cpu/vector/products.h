@@ -22,7 +22,8 @@ namespace fused = intrinsics;
 template <class T>
 void add_products(const Products<T>& job) {
   using Vector = Factors<T>;
-  constexpr int kWidth = sizeof(Vector) / sizeof(T);
+  constexpr int kBytes = sizeof(Vector);
+  constexpr int kWidth = kBytes / sizeof(T);
   constexpr int kChains = 4;  // so that no multiply-add waits for the one before
   static_assert(Products<T>::kMultiple % (kChains * kWidth) == 0);
   const auto load = [](const T* from) PLICA_INLINE {
