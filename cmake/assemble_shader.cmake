@@ -1,5 +1,5 @@
 # cmake -DROOT=<the project> -DOUTPUT=<file> -P assemble_shader.cmake
-# Writes metal::source(): kernels.metal, with each of plica's headers in place of its first #include.
+# Writes metal::fixed_source(): kernels.metal, with each of plica's headers in place of its first #include.
 
 cmake_minimum_required(VERSION 3.25)
 
@@ -25,5 +25,5 @@ function(expand path result)
 endfunction()
 
 expand(metal/kernels.metal shader)
-file(WRITE ${OUTPUT} "#include \"plica/metal.h\"\n"
-  "std::string_view plica::metal::source() { return R\"shader(${shader})shader\"; }\n")
+file(WRITE ${OUTPUT} "#include \"metal/launch.h\"\n"
+  "std::string_view plica::metal::fixed_source() { return R\"shader(${shader})shader\"; }\n")

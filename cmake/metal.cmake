@@ -6,4 +6,8 @@ add_custom_command(OUTPUT metal_source.cpp
           -P ${CMAKE_CURRENT_LIST_DIR}/assemble_shader.cmake
   DEPENDS ${shader_parts} ${CMAKE_CURRENT_LIST_DIR}/assemble_shader.cmake)
 target_sources(plica PRIVATE metal_source.cpp
-  src/metal/launch.cpp src/metal/gamma.cpp src/metal/triangle.cpp src/metal/window.cpp)
+  src/metal/launch.cpp src/metal/gamma.cpp src/metal/triangle.cpp src/metal/window.cpp
+  src/metal/formula.cpp src/metal/source.cpp src/metal/writer.cpp)
+# It runs once, and holds all the catalogue's mathematics.
+set_source_files_properties(src/metal/source.cpp PROPERTIES
+  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

@@ -21,6 +21,7 @@ NODES = 48
 REFITTED = 3
 CENTRE_CANDIDATES = 200
 BERNOULLI_TERMS = 15
+NEGATIVE_ROOTS = 38
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Format:
     c_type: str
     bits: int
     piece_terms: int
+    has_lines: bool  # each piece is an exact line and a small rest
     log_terms: int
     sin_terms: int
     cot_terms: int
@@ -46,8 +48,8 @@ class Format:
 
 
 FORMATS = (
-    Format("f32", "float", 24, 7, 8, 4, 6, likelihood_terms=(4, 6, 6, 9, 9, 8)),
-    Format("f64", "double", 53, 15, 7, 8, 14, likelihood_terms=(11, 12, 23, 29, 31, 27)),
+    Format("f32", "float", 24, 7, True, 8, 4, 6, likelihood_terms=(4, 6, 6, 9, 9, 8)),
+    Format("f64", "double", 53, 15, False, 7, 8, 14, likelihood_terms=(11, 12, 23, 29, 31, 27)),
 )
 
 
@@ -90,7 +92,7 @@ def piecewise_functions() -> list[Piecewise]:
             "Lgamma",
             mp.loggamma,
             (mp.mpf(1), mp.mpf(2)),
-            lambda x: mp.loggamma(1 + x) - 1,
+            lambda x: mp.loggamma(1 + x),
             lambda t: mp.loggamma(1 / t) - (1 / t - 0.5) * (-mp.log(t) - 1),
         ),
         Piecewise(
@@ -135,16 +137,37 @@ def middle_piece(function: Piecewise, low: Real, high: Real, to: Format) -> list
     return [centre, *reversed(slope), constant]
 
 
+def piece_with_line(function: Piecewise, low: Real, high: Real, to: Format) -> list[Real]:
+    """The line starts where |f| is least, at a height that its other values exceed exactly."""
+    roots = [to.round(root) for root in function.roots if low <= root <= high]
+    centre = min([low, high, *roots], key=lambda x: abs(function.f(x)))
+    start = function.f(centre)
+    unit = mp.ldexp(1, mp.frexp(max(abs(function.f(low)), abs(function.f(high))))[1] + 1 - to.bits)
+    height = mp.nint(start / unit) * unit
+    middle = (low + high) / 2
+    slope = to.round((function.f(middle) - start) / (middle - centre))
+    rest = fit(
+        lambda t: (function.f(centre + t) - start) / t - slope,
+        lambda t: function.f(centre + t) / t,
+        (low - centre, high - centre),
+        to.piece_terms - 1,
+        to,
+    )
+    return [centre, *reversed(rest), start - height, slope, height]
+
+
 def pieces(function: Piecewise, to: Format) -> list[list[Real]]:
-    """32 rows, each a centre and then coefficients, highest first."""
+    """32 rows, each a centre, coefficients from the highest, and any line's slope and height."""
     edges = [mp.ldexp(4 + i % 4, i // 4 - 6) for i in range(31)]
 
     def end_piece(f: Function, reach: Real) -> list[Real]:
-        return [mp.mpf(0), *reversed(fit(f, mp.exp, (mp.mpf(0), reach), to.piece_terms, to))]
+        fitted = fit(f, mp.exp, (mp.mpf(0), reach), to.piece_terms, to)
+        return [mp.mpf(0), *reversed(fitted), *[mp.mpf(0)] * (2 * to.has_lines)]
 
+    inner_piece = piece_with_line if to.has_lines else middle_piece
     return [
         end_piece(function.near_zero, edges[0]),
-        *(middle_piece(function, low, high, to) for low, high in pairwise(edges)),
+        *(inner_piece(function, low, high, to) for low, high in pairwise(edges)),
         end_piece(function.near_infinity, 1 / edges[-1]),
     ]
 
@@ -162,6 +185,7 @@ def table_source(function: Piecewise, to: Format) -> str:
     return (
         f"PLICA_TABLE {to.c_type} {table}[{len(columns)}][kPieceCount] = {{\n{body}}};\n"
         f"template <> struct Pieces<{function.name}, {to.c_type}> {{\n"
+        f"  static constexpr PLICA_CONSTANT int kColumns = {len(columns)};\n"
         f"  static constexpr PLICA_FN PLICA_CONSTANT const {to.c_type}* column(int i) "
         f"{{ return {table}[i]; }}\n}};\n"
     )
@@ -191,7 +215,10 @@ def log_source(to: Format) -> str:
     if to.c_type == "float":
         span = (1 / root2 - 1, root2 - 1)
         series = fit(lambda t: mp.log1p(t) / t, lambda t: 1 / t, span, to.log_terms, to)
-        return polynomial_source("log_series", "log(1 + t) / t", series, to)
+        tail = fit(lambda t: (mp.log1p(t) - t) / t**2, lambda t: t**-2, span, to.log_terms, to)
+        return polynomial_source("log_series", "log(1 + t) / t", series, to) + polynomial_source(
+            "log_tail", "(log(1 + t) - t) / t^2", tail, to
+        )
     series = fit(
         atanh_rest,
         lambda t: 1 / t,
@@ -308,6 +335,26 @@ def likelihood_source(to: Format) -> str:
     return source + "};\n"
 
 
+def roots_source(to: Format) -> str:
+    """Beside a pole, lgamma is nearly linear in the logarithm of the distance."""
+    rows = []
+    for i in range(NEGATIVE_ROOTS):
+        pole, side = -((i + 5) // 2), 1 if i % 2 else -1
+        span = (-mp.loggamma(1 - pole) - 1, mp.log(0.47 if i == 0 else 0.4))
+        distance = mp.findroot(
+            lambda t, pole=pole, side=side: mp.loggamma(pole + side * mp.exp(t)).real,
+            span,
+            solver="anderson",
+        )
+        offset = side * mp.exp(distance)
+        rows.append(f"  {{{to.literal(offset)}, {to.literal(offset - to.round(offset))}}},\n")
+    return (
+        "// lgamma's roots from -2 down, less their nearest poles, in two parts.\n"
+        f"constexpr int kNegativeRootCount = {NEGATIVE_ROOTS};\n"
+        f"PLICA_TABLE {to.c_type} kNegativeRoots[kNegativeRootCount][2] = {{\n{''.join(rows)}}};\n"
+    )
+
+
 def bernoulli_source(to: Format) -> str:
     values = [mp.bernoulli(2 * j) / mp.factorial(2 * j) for j in range(1, BERNOULLI_TERMS + 1)]
     return (
@@ -324,7 +371,7 @@ def header(to: Format) -> str:
         elementary_source(to),
         likelihood_source(to),
         *(table_source(function, to) for function in piecewise_functions()),
-        *([stirling_source(to), bernoulli_source(to)] if to.c_type == "double" else []),
+        *([stirling_source(to), roots_source(to), bernoulli_source(to)] if to.c_type == "double" else []),
         "}}  // namespace plica::math\n// clang-format on\n",
     ]
     return "\n".join(parts)

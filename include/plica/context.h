@@ -27,7 +27,7 @@ struct Context {
   ParallelFor parallel_for = nullptr;
   /// For Metal arrays, where the work is listed.
   std::vector<metal::Launch>* launches = nullptr;
-  /// For CUDA arrays, device memory for partial sums: workspace_size() bytes, aligned to 16.
+  /// On a GPU, device memory for partial sums: workspace_size() bytes, aligned to 16.
   std::span<std::byte> workspace{};
 };
 

@@ -2,8 +2,7 @@
 ///
 /// The arguments are floating, integer or boolean, and broadcast against each other. `out` is
 /// floating, and may be one of them. The work is done in float64 if any of these is float64, or if
-/// float32 would round a number; else in float32. Outside the domain the result is NaN. Only lgamma
-/// and its derivatives run on Metal.
+/// float32 would round a number; else in float32. Outside the domain the result is NaN.
 #pragma once
 
 #include <cstddef>

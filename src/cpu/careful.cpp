@@ -1,6 +1,7 @@
 #include "cpu/careful.h"
 
 #include "entries.h"
+#include "plica/math/negative_roots.h"
 #include "plica/math/tiers.h"
 
 namespace plica::cpu {
@@ -8,17 +9,17 @@ namespace {
 
 struct Careful {
   double (*value)(const double*);
-  double (*row)(math::I64, const RowReader&);
+  double (*row)(const math::WholeRow<RowReader>&);
 };
 
 template <class Entry>
 constexpr Careful careful_of() {
   if constexpr (Entry::kReduces) {
-    return {nullptr, math::careful_row<Entry, RowReader>};
+    return {nullptr, math::careful_row<Entry, math::WholeRow<RowReader>>};
   } else if constexpr (Entry::kHasAxis || Entry::kIsPolygamma) {
     return {};
   } else {
-    return {math::careful_value<Entry>, nullptr};
+    return {math::careful_value<Entry, double>, nullptr};
   }
 }
 
@@ -31,8 +32,10 @@ double careful_value(Function function, const double* arguments) {
   return kCareful[static_cast<std::size_t>(function)].value(arguments);
 }
 
+double lgamma_beside_root(double x) { return math::lgamma_beside_root(x); }
+
 double careful_row(Function function, std::int64_t length, const RowReader& read) {
-  return kCareful[static_cast<std::size_t>(function)].row(length, read);
+  return kCareful[static_cast<std::size_t>(function)].row({length, read});
 }
 
 }  // namespace plica::cpu

@@ -10,6 +10,8 @@ namespace plica::cpu {
 
 double careful_value(Function function, const double* arguments);
 
+double lgamma_beside_root(double x);
+
 // `read(input, index)` gives an element of the row.
 using RowReader = std::function<double(int, std::int64_t)>;
 double careful_row(Function function, std::int64_t length, const RowReader& read);

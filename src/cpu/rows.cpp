@@ -10,6 +10,7 @@
 #include "cpu/parallel.h"
 #include "cpu/totals.h"
 #include "plan/float_mode.h"
+#include "cpu/wide_sum.h"
 #include "plica/math/tiers.h"
 
 namespace plica::cpu {
@@ -150,7 +151,7 @@ class Tier {
 
  private:
   [[nodiscard]] int row_count() const { return static_cast<int>(rows_.size()); }
-  [[nodiscard]] math::WideSum<T> total(int output, int row) const {
+  [[nodiscard]] WideSum<T> total(int output, int row) const {
     return {totals_[output][row].high, totals_[output][row].low};
   }
 
@@ -170,7 +171,7 @@ class Tier {
     for (int row = 0; row < row_count(); ++row) {
       for (int i = 0; i < 2; ++i) {
         const Survey& of = surveys_[std::min(i, group_.inputs - 1)][row];
-        const auto [high, low] = math::WideSum<T>{of.high, of.low}.split();
+        const auto [high, low] = WideSum<T>{of.high, of.low}.split();
         of_rows_.columns[2 * i].at[row] = high;
         of_rows_.columns[2 * i + 1].at[row] = low;
         of_rows_.columns[RowFacts<T>::kShared + i].at[row] = 0;
@@ -221,7 +222,7 @@ class Tier {
   }
 
   [[nodiscard]] double value(int row) const {
-    math::WideSum<T> sum = total(0, row);
+    WideSum<T> sum = total(0, row);
     sum.add(of_rows_.columns[RowFacts<T>::kShared].at[row]);
     const double size = total(1, row).value() + of_rows_.columns[RowFacts<T>::kShared + 1].at[row];
     const double slack = sizeof(T) == 4 ? math::kSlack : group_.formula.slack;

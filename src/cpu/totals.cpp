@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "plan/float_mode.h"
+#include "cpu/wide_sum.h"
 #include "plica/math/tiers.h"
 
 namespace plica::cpu {
 namespace {
 
-using Total = math::WideSum<double>;
+using Total = WideSum<double>;
 
 // A unit has at least this many terms and steps, to outweigh its partial sums.
 constexpr int64_t kLeastTerms = 1 << 14;

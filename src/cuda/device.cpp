@@ -2,6 +2,8 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <cstdlib>
+#include <map>
 #include <string>
 #include <utility>
 
@@ -51,6 +53,19 @@ DeviceScope::DeviceScope(int device) {
 
 DeviceScope::~DeviceScope() {
   if (restore_ != nullptr) restore_(previous_);
+}
+
+bool has_slow_doubles(int device) {
+  // The driver takes its time over this attribute.
+  thread_local std::map<int, bool> known;
+  if (const auto found = known.find(device); found != known.end()) return found->second;
+  const char* setting = std::getenv("PLICA_CUDA_DOUBLES");  // NOLINT(concurrency-mt-unsafe)
+  const std::string chosen = setting == nullptr ? "" : setting;
+  if (!chosen.empty() && chosen != "slow" && chosen != "fast")
+    throw DeviceError("PLICA_CUDA_DOUBLES is '" + chosen + "'; expected slow or fast");
+  int ratio = 0;
+  check(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, device));
+  return known[device] = chosen.empty() ? ratio > 4 : chosen == "slow";
 }
 
 void begin_range(const char* name) { nvtxRangePushA(name); }

@@ -90,12 +90,11 @@ class Stage {
   PLICA_FN Run<T>& own(int operand, int run) const {
     return reinterpret_cast<Run<T>*>(slot(operand))[run * kWarp + lane];
   }
-  // The high part of total j, whose low part lies kRun totals further.
-  PLICA_FN double& total(int output, int j) const {
-    return reinterpret_cast<double*>(memory_ + job.operands[output].totals)[j * kWarp + lane];
+    PLICA_FN math::PairSum<T>& total(int output, int j) const {
+    return reinterpret_cast<math::PairSum<T>*>(memory_ + job.operands[output].totals)[j * kWarp + lane];
   }
 
-  // `bits` has one for each of the thread's elements that exists.
+// `bits` has one for each of the thread's elements that exists.
   PLICA_FN void read(int operands, int64_t first, unsigned bits) const {
 #pragma unroll 1
     for (int i = 0; i < operands; ++i) {
@@ -287,32 +286,21 @@ struct Delivery {
       visit(kFirstOutput + __ffs(static_cast<int>(outputs)) - 1);
   }
 
-  PLICA_FN math::WideSum<T> total(int output, int j) const {
-    return {stage.total(output, j), sizeof(T) == 8 ? stage.total(output, kRun + j) : 0};
-  }
-
-  PLICA_FN void add(int output, int j, T term) const {
-    math::WideSum<T> sum = total(output, j);
-    sum.add(term);
-    stage.total(output, j) = sum.high;
-    if constexpr (sizeof(T) == 8) stage.total(output, kRun + j) = sum.low;
-  }
-
   PLICA_FN void clear() const {
     for_each_output(job.sums, [&](int output) {
-      for (int j = 0; j < kRun * sizeof(T) / 4; ++j) stage.total(output, j) = 0;
+      for (int j = 0; j < kRun; ++j) stage.total(output, j) = {};
     });
   }
 
-  // A few terms are first added in pairs, which spares most of the additions in double.
+  // A few terms are first added in pairs, which spares most of the careful additions.
   PLICA_FN void add_up(int output, const Run<T> (&results)[kRuns]) const {
     Run<T> terms = results[0];
 #pragma unroll
     for (int j = 0; j < kRun && kRuns > 1; ++j) terms.at[j] += results[kRuns - 1].at[j];
     if (job.inner == 1)
-      return add(output, 0, (terms.at[0] + terms.at[1]) + (terms.at[2] + terms.at[3]));
+      return stage.total(output, 0).add((terms.at[0] + terms.at[1]) + (terms.at[2] + terms.at[3]));
 #pragma unroll
-    for (int j = 0; j < kRun; ++j) add(output, j, terms.at[j]);
+    for (int j = 0; j < kRun; ++j) stage.total(output, j).add(terms.at[j]);
   }
 
   PLICA_FN void write_out(int output, const Run<T> (&results)[kRuns], int64_t first,
@@ -366,20 +354,18 @@ struct Delivery {
     for_each_output(job.sums, [&](int output) {
 #pragma unroll 1
       for (int j = 0; j < (job.inner == 1 ? 1 : kRun); ++j) {
-        math::WideSum<T> sum = total(output, j);
-        for (int gap = 1; job.inner == 1 && gap < job.lanes.value; gap *= 2) {
-          sum.add(math::WideSum<T>{__shfl_xor_sync(kWholeWarp, sum.high, gap),
-                                   sizeof(T) == 8 ? __shfl_xor_sync(kWholeWarp, sum.low, gap) : 0});
-        }
-        if (j >= count) continue;
+                math::PairSum<T> sum = stage.total(output, j);
+        for (int gap = 1; job.inner == 1 && gap < job.lanes.value; gap *= 2)
+          sum.add(across(kWholeWarp, sum, gap));
+if (j >= count) continue;
         if (job.has_partials) {
           static_cast<T*>(
               job.partials[output - kFirstOutput])[(split * job.items + item) * job.inner + column +
-                                                   j] = static_cast<T>(sum.value());
+                                                   j] = sum.high;
         } else {
           const DeviceOperand& to = job.operands[output];
           write(to, locate(job, to, item * job.summed * job.inner + column + j).offset,
-                sum.value());
+                sum.high);
         }
       }
     });

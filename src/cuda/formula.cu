@@ -17,25 +17,24 @@ constexpr std::array kKernelFinders = {PLICA_WHOLE_CATALOGUE(PLICA_KERNEL_OF)};
 
 // Adds up the splits' partial sums. The block's rows take the splits in turn, and `columns` threads
 // of each row take neighbouring sums. blockIdx.y counts the summed outputs.
-template <class Partial>
+template <class T, class Partial>
 __global__ void __launch_bounds__(kFinishBlock)
     finish_kernel(const __grid_constant__ FormulaJob job, int columns) {
-  __shared__ double parts[2][kFinishBlock];
+  __shared__ math::PairSum<T> parts[kFinishBlock];
   const int output = static_cast<int>(__fns(job.sums, 0, static_cast<int>(blockIdx.y) + 1));
   const int thread = static_cast<int>(threadIdx.x);
   const int rows = static_cast<int>(blockDim.x) / columns;
   const int64_t count = job.items * job.width.value;
   int64_t index = int64_t{blockIdx.x} * columns + thread % columns;
-  math::WideSum<double> sum;
+  math::PairSum<T> sum = {};
 #pragma unroll 4
   for (int64_t split = thread / columns; index < count && split < job.splits.value; split += rows)
     sum.add(static_cast<const Partial*>(job.partials[output])[split * count + index]);
   for (int half = rows / 2 * columns; half >= columns; half /= 2) {
-    parts[0][thread] = sum.high;
-    parts[1][thread] = sum.low;
+    parts[thread] = sum;
     __syncthreads();
     if (thread < half)
-      sum.add(math::WideSum<double>{parts[0][thread + half], parts[1][thread + half]});
+      sum.add(parts[thread + half]);
     __syncthreads();
   }
   if (thread >= columns || index >= count) return;
@@ -43,7 +42,7 @@ __global__ void __launch_bounds__(kFinishBlock)
   const int64_t column = grid::take_digit(index, job.width);
   const int64_t number =
       (job.first_item + index) * job.summed * job.inner + (job.inner > 1 ? column : 0);
-  write(to, locate(job, to, number).offset + column * to.along, sum.value());
+  write(to, locate(job, to, number).offset + column * to.along, sum.high);
 }
 
 DeviceOperand operand_of(const plan::Formula& formula, int index) {
@@ -158,10 +157,12 @@ void launch_finish(const plan::Formula& formula, const FormulaJob& job, Queue qu
   };
   const int rows = power(ceil_div<int64_t>(job.splits.value, 4), kFinishBlock / power(count, 8));
   const int columns = std::max(power(count, 8), kBlock / rows);
-  const auto kernel = plan::facts(formula.function).has_axis ? finish_kernel<math::WideSum<double>>
-                      : formula.wide                         ? finish_kernel<double>
-                                                             : finish_kernel<float>;
-  launch(kernel,
+    const auto kernel = plan::with_total_type(
+      formula.wide ? DType::float64 : DType::float32, [&]<class T>(T /*element*/) {
+        return plan::facts(formula.function).has_axis ? finish_kernel<T, math::PairSum<T>>
+                                                      : finish_kernel<T, T>;
+      });
+launch(kernel,
          {ceil_div<int64_t>(count, columns), rows * columns, 0, std::popcount(formula.sums)}, queue,
          job, columns);
 }

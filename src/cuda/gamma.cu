@@ -64,21 +64,30 @@ void split(plan::Gamma gamma, const Dense& dense, const Strided& strided) {
   strided(gamma);
 }
 
+template <class T, class Function>
+void compute_with(const Function& function, const plan::Gamma& gamma, Queue queue) {
+  split<T>(
+      gamma,
+      [&](const T* in, T* out, int64_t pieces) {
+        launch(dense_kernel<T, Function>, {ceil_div<int64_t>(pieces, kPiecesInFlight * kBlock)},
+               queue, function, in, out, pieces);
+      },
+      [&](const plan::Gamma& rest) {
+        const StridedArguments arguments = {rest.order, rest.in_type, rest.result_type,
+                                            rest.out_type, grid_of<T>(rest)};
+        launch(strided_kernel<T, Function>, {ceil_div<int64_t>(arguments.grid.threads, kBlock)},
+               queue, function, arguments, rest.in, rest.out);
+      });
+}
+
 template <class T>
 void compute(const plan::Gamma& gamma, Queue queue) {
   plan::with_gamma_function(gamma.order, [&]<class Function>(const Function& function) {
-    split<T>(
-        gamma,
-        [&](const T* in, T* out, int64_t pieces) {
-          launch(dense_kernel<T, Function>, {ceil_div<int64_t>(pieces, kPiecesInFlight * kBlock)},
-                 queue, function, in, out, pieces);
-        },
-        [&](const plan::Gamma& rest) {
-          const StridedArguments arguments = {rest.order, rest.in_type, rest.result_type,
-                                              rest.out_type, grid_of<T>(rest)};
-          launch(strided_kernel<T, Function>, {ceil_div<int64_t>(arguments.grid.threads, kBlock)},
-                 queue, function, arguments, rest.in, rest.out);
-        });
+    if constexpr (sizeof(T) == 4) {
+      if (has_slow_doubles(queue.device))
+        return compute_with<T>(InPairs<Function>{function, plan::float_order(gamma.order)}, gamma, queue);
+    }
+    compute_with<T>(function, gamma, queue);
   });
 }
 

@@ -1,38 +1,15 @@
 // The kernels of the gamma functions.
 #pragma once
 
-#include <type_traits>
-
 #include "cuda/launch.cuh"
 #include "cuda/occupancy.cuh"
+#include "cuda/gamma_routines.cuh"
 #include "grid/convert.h"
-#include "plan/dispatch.h"
-#include "plica/math/gamma_in_double.h"
 
 namespace plica::cuda {
 
 using grid::Piece;
 using math::U16;
-
-template <class T, class Function>
-PLICA_FN T usual(const Function& function, T x) {
-  if constexpr (std::is_same_v<T, float> && std::is_same_v<Function, math::Polygamma<double>>) {
-    return static_cast<float>(math::polygamma_of_float<double>(function.order, x));
-  } else {
-    return function.usual(x);
-  }
-}
-
-// For a float, the special cases are picked in float, which a GPU does at a quarter of the cost.
-template <class T, class Function>
-PLICA_FN T reflected(const Function& function, T x) {
-  if constexpr (sizeof(T) == 4 && requires { math::reflected_float(function, 0.0); }) {
-    const auto value = static_cast<float>(math::reflected_float(function, double{x}));
-    return math::with_limits(value, x, x - math::rint(x), function.limits(x));
-  } else {
-    return static_cast<T>(function.reflected(double{x}));
-  }
-}
 
 // Replaces each value by the function's. The whole warp must call it. If any value needs
 // reflection, the warp sorts its values by that, so that each kind keeps all its threads busy.
@@ -133,13 +110,14 @@ __global__ void __launch_bounds__(kBlock)
   if (arguments.in_type == kOwnType) {
     x = grid::load(static_cast<const T*>(in), from);
   } else {
-    plan::with_real_type(arguments.in_type, [&](auto element) {
-      const auto* first = static_cast<const decltype(element)*>(in) + from.offset;
+    const auto type = static_cast<grid::Stored>(arguments.in_type);
+    math::U64 bits[kSize];
 #pragma unroll
-      for (int i = 0; i < kSize; ++i) {
-        if (i < span.count) x.at[i] = static_cast<T>(grid::to_double(first[i * from.step]));
-      }
-    });
+    for (int i = 0; i < kSize; ++i) {
+      bits[i] = i < span.count ? grid::read_bits(type, static_cast<const math::U8*>(in), from.offset + i * from.step) : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < kSize; ++i) x.at[i] = grid::real_of<T>(type, bits[i]);
   }
   Piece<T> y;
 #pragma unroll
@@ -153,17 +131,17 @@ __global__ void __launch_bounds__(kBlock)
 #pragma unroll
   for (int i = 0; i < kSize; ++i) {
     if (i >= span.count) break;
-    double result = y.at[i];
-    if (sizeof(T) == 8 && arguments.result_type != kOwnType) {
-      result = grid::with_tie_broken(arguments.order, x.at[i], result);
-      result = arguments.result_type == DType::float16
-                   ? grid::nearest_half<math::Float16>(result).widened()
-                   : grid::nearest_half<math::BFloat16>(result).widened();
+    T result = y.at[i];
+    if constexpr (sizeof(T) == 8) {
+      if (arguments.result_type != kOwnType) {
+        const auto half = static_cast<grid::Stored>(arguments.result_type);
+        result = grid::with_tie_broken(arguments.order, x.at[i], result);
+        result = grid::real_of<T>(half, grid::bits_of(half, result));
+      }
     }
-    plan::with_floating_type(arguments.out_type, [&](auto element) {
-      using Out = decltype(element);
-      static_cast<Out*>(out)[to.offset + i * to.step] = grid::from_double<Out>(result);
-    });
+    const auto type = static_cast<grid::Stored>(arguments.out_type);
+    grid::write_bits(type, static_cast<math::U8*>(out), to.offset + i * to.step,
+                     type == grid::kF64 ? math::to_bits(double{result}) : grid::bits_of(type, result));
   }
 }
 

@@ -4,7 +4,6 @@
 #include <cuda_pipeline.h>
 
 #include "cuda/formula.h"
-#include "grid/convert.h"
 #include "grid/sparse.h"
 #include "plan/dispatch.h"
 #include "plan/formula_grid.h"
@@ -55,9 +54,8 @@ PLICA_RARE T read_converted(const void* data, DType dtype, int64_t i) {
 
 template <class T>
 PLICA_RARE void write_converted(void* data, DType dtype, int64_t i, T value) {
-  plan::with_floating_type(dtype, [&](auto element) {
-    static_cast<decltype(element)*>(data)[i] = grid::from_double<decltype(element)>(value);
-  });
+  const auto type = static_cast<grid::Stored>(dtype);
+  grid::write_bits(type, static_cast<math::U8*>(data), i, grid::bits_of(type, value));
 }
 
 template <class T>
@@ -77,6 +75,12 @@ template <class T>
 PLICA_FN void write(const DeviceOperand& to, int64_t i, T value) {
   if (!holds<T>(to)) return write_converted(to.data, to.dtype, i, value);
   static_cast<T*>(to.data)[i] = value;
+}
+
+// The sum of the lane whose number differs in the bits of `gap`.
+template <class T>
+PLICA_FN math::PairSum<T> across(unsigned members, math::PairSum<T> own, int gap) {
+  return {__shfl_xor_sync(members, own.high, gap), __shfl_xor_sync(members, own.low, gap)};
 }
 
 template <class T>

@@ -10,8 +10,6 @@
 
 namespace plica::cuda {
 
-using Partial = math::WideSum<double>;
-
 // The threads of one row. All of them must call each function.
 struct Team {
   int lanes;
@@ -26,25 +24,19 @@ struct Team {
   }
 
   template <class T>
-  [[nodiscard]] PLICA_FN math::WideSum<T> total(math::WideSum<T> part) const {
+  [[nodiscard]] PLICA_FN math::PairSum<T> total(math::PairSum<T> part) const {
     const unsigned mask = members();
 #pragma unroll 1
-    for (int gap = 1; gap < math::min(lanes, kWarp); gap *= 2) {
-      part.add(math::WideSum<T>{__shfl_xor_sync(mask, part.high, gap),
-                                sizeof(T) == 8 ? __shfl_xor_sync(mask, part.low, gap) : 0});
-    }
+        for (int gap = 1; gap < math::min(lanes, kWarp); gap *= 2) part.add(across(mask, part, gap));
     if (lanes <= kWarp) return part;
-    __shared__ double parts[plan::kMostRowLanes / kWarp][2];
+    __shared__ math::PairSum<T> parts[plan::kMostRowLanes / kWarp];
     __syncthreads();
-    if (lane % kWarp == 0) {
-      parts[lane / kWarp][0] = part.high;
-      parts[lane / kWarp][1] = part.low;
-    }
+    if (lane % kWarp == 0) parts[lane / kWarp] = part;
     __syncthreads();
-    math::WideSum<T> sum;
+    math::PairSum<T> sum = {};
 #pragma unroll 1
-    for (int i = 0; i < lanes / kWarp; ++i) sum.add(math::WideSum<T>{parts[i][0], parts[i][1]});
-    return sum;
+    for (int i = 0; i < lanes / kWarp; ++i) sum.add(parts[i]);
+return sum;
   }
 };
 
@@ -71,16 +63,17 @@ class Walk {
   int64_t step_;
 };
 
+template <class T>
 struct RowPlace {
   Team team;
   int64_t number;
   int64_t partial;  // the first of its sums in the workspace
   bool starts_sums;
-  double weight;
+  T weight;
 };
 
-// With `Own`, every input holds the type that the work is in.
-template <class Entry, Pass Kind, bool Own>
+// The work is in `Working`, unless a row is left to double. With `Own`, every input holds that type.
+template <class Working, class Entry, Pass Kind, bool Own>
 struct RowWork {
   static constexpr bool kIsValue = Kind == Pass::value;
   static constexpr int kArity = math::kArity<Entry>;
@@ -89,10 +82,10 @@ struct RowWork {
   using Routine = std::conditional_t<kIsValue, typename Entry::Value, typename Entry::Slopes>;
 
   const FormulaJob& job;
-  const RowPlace row;
+  const RowPlace<Working> row;
   int64_t starts[kInputs];
 
-  PLICA_FN RowWork(const FormulaJob& given, const RowPlace& place) : job(given), row(place) {
+  PLICA_FN RowWork(const FormulaJob& given, const RowPlace<Working>& place) : job(given), row(place) {
 #pragma unroll
     for (int i = 0; i < kInputs; ++i) starts[i] = locate(job, input(i), row.number).offset;
   }
@@ -128,11 +121,11 @@ struct RowWork {
       if constexpr (!kIsValue) result *= static_cast<T>(row.weight);
       if (row.weight == 0) result = 0;
       if ((job.sums >> output & 1U) != 0) {
-        Partial& partial = static_cast<Partial*>(job.partials[output])[row.partial + k];
-        Partial sum = row.starts_sums ? Partial{} : partial;
-        sum.add(result);
+                auto& partial = static_cast<math::PairSum<Working>*>(job.partials[output])[row.partial + k];
+        auto sum = row.starts_sums ? math::PairSum<Working>{} : partial;
+        sum.add(static_cast<Working>(result));
         partial = sum;
-        return;
+return;
       }
       if (row.weight == 0 && job.keeps_masked) return;
     }
@@ -146,7 +139,7 @@ struct RowWork {
   // The first pass. Returns whether the row is one for T's tier.
   template <class T>
   PLICA_FN bool survey(math::Row<T>& facts) const {
-    math::WideSum<T> sums[kInputs];
+    math::PairSum<T> sums[kInputs] = {};
     T most[kInputs] = {};
     bool usual = true;
     for_each_element<T, Own ? 4 : 1>([&](const T* in) {
@@ -159,7 +152,10 @@ struct RowWork {
       }
     });
 #pragma unroll
-    for (int i = 0; i < kInputs; ++i) facts.sums[i] = row.team.total(sums[i]).split();
+    for (int i = 0; i < kInputs; ++i) {
+      const auto [high, low] = row.team.total(sums[i]);
+      facts.sums[i] = {high, low};
+    }
     if constexpr (sizeof(T) == 4) {
       constexpr bool kCounts = Entry::kDomains[0].takes_zero;
       usual &= kCounts || most[0] <= facts.total(0) * math::kDominantShare;
@@ -183,7 +179,7 @@ struct RowWork {
 
   template <class T>
   PLICA_FN bool reduce_value(const math::Row<T>& facts, bool usual) const {
-    math::WideSum<T> sum;
+    math::PairSum<T> sum = {};
     T size = 0;
     for_each_element<T, 1>([&](const T* in) {
       const math::Estimate<T> term = Routine::at(facts, in);
@@ -192,23 +188,22 @@ struct RowWork {
     });
     sum = row.team.total(sum);
     sum.add(facts.shared[0]);
-    const double whole =
-        facts.shared[1] +
-        (Entry::kTermsCancel ? row.team.total(math::WideSum<float>{size}).high : 0);
-    double value = sum.value();
+        const T whole =
+        facts.shared[1] + (Entry::kTermsCancel ? row.team.total(math::PairSum<T>{size, 0}).high : 0);
+    T value = sum.high;
+    const auto slack = static_cast<T>(sizeof(T) == 4 ? math::kSlack : job.slack);
     const bool trusted =
-        row.weight == 0 ||
-        (usual && math::is_trusted(value, whole, sizeof(T) == 4 ? math::kSlack : job.slack,
-                                   Entry::kIsDiscrete));
-    if (sizeof(T) == 4 && !trusted) return false;
+        row.weight == 0 || (usual && math::is_trusted(value, whole, slack, Entry::kIsDiscrete));
+if (sizeof(T) == 4 && !trusted) return false;
     if (row.team.lane != 0) return true;
     if constexpr (sizeof(T) == 8) {
       if (!trusted) {
         const RowWork copy = *this;  // so that only the copy leaves the registers
-        value = math::careful_row<Entry>(job.length, [&copy](int i, int64_t k) {
+                const auto element = [&copy](int i, int64_t k) {
           return read<double>(copy.input(i), copy.starts[i] + k * copy.input(i).along);
-        });
-      }
+        };
+        value = math::careful_row<Entry>(math::WholeRow<decltype(element)>{job.length, element});
+}
     }
     deliver(0, start_of(0), 0, value);
     return true;
@@ -219,7 +214,7 @@ struct RowWork {
     double constant = 0;
     bool is_constant = false;
     if constexpr (sizeof(T) == 8 && Entry::kReduces) is_constant = !usual && lies_outside(constant);
-    math::WideSum<T> sums[kOutputs];
+    math::PairSum<T> sums[kOutputs] = {};
     int64_t out_starts[kOutputs];
 #pragma unroll
     for (int i = 0; i < kOutputs; ++i) out_starts[i] = wants(i) ? start_of(i) : 0;
@@ -241,7 +236,7 @@ struct RowWork {
 #pragma unroll
     for (int i = 0; i < kOutputs; ++i) {
       if (!sums_along() || !wants(i)) continue;
-      const double sum = row.team.total(sums[i]).value();
+      const T sum = row.team.total(sums[i]).high;
       if (row.team.lane == 0) deliver(i, out_starts[i], 0, sum);
     }
   }
@@ -263,13 +258,13 @@ struct RowWork {
 };
 
 template <class Entry, Pass Kind>
-PLICA_RARE bool converted_row(const FormulaJob& job, RowPlace place) {
-  return RowWork<Entry, Kind, false>(job, place).template run<float>();
+PLICA_RARE bool converted_row(const FormulaJob& job, RowPlace<float> place) {
+  return RowWork<float, Entry, Kind, false>(job, place).template run<float>();
 }
 
-template <class Entry, Pass Kind>
-PLICA_RARE void row_in_double(const FormulaJob& job, RowPlace place) {
-  RowWork<Entry, Kind, false>(job, place).template run<double>();
+template <class Entry, Pass Kind, class T>
+PLICA_RARE void row_in_double(const FormulaJob& job, RowPlace<T> place) {
+  RowWork<T, Entry, Kind, false>(job, place).template run<double>();
 }
 
 template <class T, class Entry, Pass Kind>
@@ -288,7 +283,7 @@ __global__ void __launch_bounds__(plan::kMostRowLanes,
   const int64_t steps = Entry::kReduces ? job.summed : 1;
 #pragma unroll 1
   for (int64_t step = split; step < steps; step += Entry::kReduces ? job.splits.value : 1) {
-    RowPlace place = {team, (job.first_item + item) * steps + step,
+    RowPlace<T> place = {team, (job.first_item + item) * steps + step,
                       (split * job.items + item) * job.width.value, step == split, 1};
     if constexpr (Entry::kReduces) {
 #pragma unroll 1
@@ -299,7 +294,7 @@ __global__ void __launch_bounds__(plan::kMostRowLanes,
       }
     }
     if constexpr (sizeof(T) == 4) {
-      using Quick = RowWork<Entry, Kind, true>;
+      using Quick = RowWork<float, Entry, Kind, true>;
       const bool own =
           job.operands[0].is_own &&
           (Quick::kInputs == 1 || job.operands[Quick::kArity > 1 ? 1 : kWeight].is_own);

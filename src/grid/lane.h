@@ -1,7 +1,7 @@
 // The thread routines speak the vocabulary of the mathematics, and keep to the same dialect.
 #pragma once
 
-#include "plica/math/lane.h"
+#include "plica/math/pair_sum.h"
 
 namespace plica {
 namespace grid {

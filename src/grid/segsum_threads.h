@@ -14,10 +14,9 @@ struct Compensated {
   Total low;
 
   PLICA_FN void add(Total term) {
-    const Total sum = high + term;
-    const Total taken = sum - high;
-    low += (high - (sum - taken)) + (term - taken);
-    high = sum;
+    const Split<Total> sum = two_sum(high, term);
+    low += sum.low;
+    high = sum.high;
   }
 
   // An infinite term leaves NaN in `low`.

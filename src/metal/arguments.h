@@ -7,6 +7,7 @@
 #include "grid/packing_threads.h"
 #include "grid/segsum_threads.h"
 #include "grid/triangle_threads.h"
+#include "metal/formula_threads.h"
 #include "metal/gamma_threads.h"
 
 namespace plica {
@@ -54,6 +55,7 @@ static_assert(has_sizes<GeneralFoldArguments>(1048, 2080), "as on the host");
 static_assert(has_sizes<BlendArguments>(268, 536), "as on the host");
 static_assert(has_sizes<FilterArguments>(228, 456), "as on the host");
 static_assert(has_sizes<FilterGatherArguments>(572, 1144), "as on the host");
+static_assert(sizeof(FormulaArguments) == 2144, "as on the host");
 static_assert(sizeof(IndicesArguments) == 1344, "as on the host");
 
 }  // namespace grid

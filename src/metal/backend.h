@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "plan/filter.h"
+#include "plan/formula.h"
 #include "plan/gamma.h"
 #include "plan/tiles.h"
 #include "plan/triangle.h"
@@ -15,6 +16,7 @@ namespace plica::metal {
 using Launches = std::vector<Launch>;
 
 void run(const plan::Gamma& gamma, Launches& launches);
+void run(const plan::Formula& formula, Launches& launches);
 void run(const plan::Band& band, Launches& launches);
 void run(const plan::Indices& indices, Launches& launches);
 void run(const plan::Unfold& unfold, Launches& launches);

@@ -27,19 +27,6 @@ const Table& table_of(int order) {
   });
 }
 
-math::FloatOrder float_order(int order) {
-  if (order < 1) return {};
-  const math::Order<double>& wide = plan::order_constants(order);
-  const auto high = static_cast<float>(wide.factorial);
-  math::FloatOrder narrow = {wide.power,
-                             wide.top_bit,
-                             {{high, static_cast<float>(wide.factorial - high)},
-                              static_cast<int>(wide.factorial_exponent)},
-                             {}};
-  std::copy_n(wide.tail, math::kFloatTailTerms, narrow.tail);
-  return narrow;
-}
-
 }  // namespace
 
 void run(const plan::Gamma& gamma, Launches& launches) {
@@ -49,7 +36,7 @@ void run(const plan::Gamma& gamma, Launches& launches) {
     using Index = decltype(index);
     const grid::GammaArguments<Index> arguments = {static_cast<grid::Stored>(gamma.in_type),
                                                    static_cast<grid::Stored>(gamma.out_type),
-                                                   float_order(gamma.order), layout.grid<Index>()};
+                                                   plan::float_order(gamma.order), layout.grid<Index>()};
     if (tabled) {
       list(launches, "table_U16", arguments, {gamma.in, gamma.out},
            gamma.in_type == DType::float16 ? table_of<math::Float16>(gamma.order)

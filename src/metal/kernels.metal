@@ -42,6 +42,16 @@ using namespace plica::math;
                      PLICA_THREAD_NUMBER(Index));                             \
   }
 
+#define PLICA_EACH_ARRAY(X) X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9), X(10), X(11)
+#define PLICA_SLOT_NAME(n) slot##n
+#define PLICA_BYTES(n) PLICA_ARRAY(U8, n - 1)
+#define PLICA_FORMULA_KERNEL(name, ...)                                       \
+  PLICA_ENTRY(name##_I64, FormulaArguments, PLICA_EACH_ARRAY(PLICA_SLOT)) {   \
+    device U8* const slots[] = {PLICA_EACH_ARRAY(PLICA_SLOT_NAME)};           \
+    device U8* const arrays[] = {PLICA_EACH_ARRAY(PLICA_BYTES)};              \
+    __VA_ARGS__::run(job.arguments, arrays, PLICA_THREAD_NUMBER(I64));        \
+  }
+
 #define PLICA_BOTH_WIDTHS(count, name, Arguments, ...)          \
   PLICA_KERNEL##count(name, I32, Arguments<I32>, __VA_ARGS__)   \
   PLICA_KERNEL##count(name, I64, Arguments<I64>, __VA_ARGS__)
@@ -88,6 +98,7 @@ PLICA_BOTH_WIDTHS(2, trigamma_U8, GammaArguments, U8, U8, GammaThread<Trigamma>)
 PLICA_BOTH_WIDTHS(2, polygamma_U8, GammaArguments, U8, U8, GammaThread<AnyOrder>)
 PLICA_TABLE_KERNEL(I32)
 PLICA_TABLE_KERNEL(I64)
+PLICA_FORMULA_KERNEL(sum_over, FinishThread)
 
 PLICA_KERNEL2(tril_indices_I32, I64, IndicesArguments, I32, I32, IndicesThread)
 PLICA_KERNEL2(tril_indices_I64, I64, IndicesArguments, I64, I64, IndicesThread)

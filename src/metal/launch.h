@@ -12,6 +12,11 @@
 
 namespace plica::metal {
 
+// kernels.metal, with its headers in place.
+std::string_view fixed_source();
+
+std::string kernel_name(Function function, plan::Pass pass);
+
 Location location_of(const void* address);
 
 // `submitted` is a grid::Submitted, whose header this fills in. An array may be null.
@@ -20,12 +25,18 @@ void list_launches(Launches& launches, const std::string& kernel, std::span<std:
                    std::span<const std::uint16_t> table);
 
 template <class Arguments>
-void list(Launches& launches, const std::string& name, const Arguments& arguments,
-          std::initializer_list<const void*> arrays, std::span<const std::uint16_t> table = {}) {
+void list_with(Launches& launches, const std::string& name, const Arguments& arguments,
+          std::span<const void* const> arrays, std::span<const std::uint16_t> table = {}) {
   grid::Submitted<Arguments> submitted = {{}, arguments};
   list_launches(launches, name + "_" + type_name<decltype(arguments.grid.threads)>(),
                 std::as_writable_bytes(std::span(&submitted, 1)), arguments.grid.threads, arrays,
                 table);
+}
+
+template <class Arguments>
+void list(Launches& launches, const std::string& name, const Arguments& arguments,
+          std::initializer_list<const void*> arrays, std::span<const std::uint16_t> table = {}) {
+  list_with(launches, name, arguments, arrays, table);
 }
 
 template <class Plan>

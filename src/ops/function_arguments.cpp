@@ -35,7 +35,8 @@ std::array<ConstView, 3> parts_of(const Argument& matrix) {
 
 void check_sparse(const plan::FunctionFacts& facts, int position, const Argument& matrix) {
   const std::string_view name = facts.arguments[position];
-  if (position != 0 || facts.has_axis || facts.is_polygamma)
+  if (position != 0 || facts.has_axis || facts.is_polygamma ||
+      matrix.view.device.kind == DeviceKind::metal)
     refuse<DTypeError>(name, " is sparse; expected a dense array");
   check_shape(name, matrix.view.shape, DType::float64);
   const auto parts = parts_of(matrix);

@@ -69,7 +69,7 @@ class Passes {
 
   [[nodiscard]] std::size_t workspace() {
     std::size_t most = 0;
-    if (call_.device.kind != DeviceKind::cuda || is_empty(call_.shape)) return most;
+    if (call_.device.kind == DeviceKind::cpu || is_empty(call_.shape)) return most;
     for_each_pass(
         [&] { most = std::max(most, formula_.sums == 0 ? 0 : plan::workspace_of(formula_)); });
     return most;
@@ -161,7 +161,6 @@ std::size_t gamma_buffer(const CheckedArguments& call) {
 template <class Visit>
 void with_gamma_buffer(const CheckedArguments& call, DType dtype, Context context,
                        const Visit& visit) {
-  if (call.device.kind == DeviceKind::metal) refuse_metal();
   std::vector<std::byte> own(call.device.kind == DeviceKind::cpu ? gamma_buffer(call) : 0);
   if (call.device.kind == DeviceKind::cpu) context.workspace = own;
   const View buffer(context.workspace.data(), dtype, call.arguments[0].view.shape, call.device);
@@ -171,7 +170,6 @@ void with_gamma_buffer(const CheckedArguments& call, DType dtype, Context contex
 
 void run_gamma_gradient(const CheckedArguments& call, const ConstView& grad, const View& out,
                         const Context& context) {
-  if (call.device.kind == DeviceKind::metal) refuse_metal();
   check_order(order_of(call) + 1);
   const ConstView x = gamma_input(call);
   if (gamma_buffer(call) == 0) {
@@ -260,8 +258,9 @@ void run_gradients(const CheckedArguments& call, const ConstView& grad,
 void run_derivative(const CheckedArguments& call, const ConstView& weight,
                     const plan::Orders& orders, const View& out, const Context& context) {
   const int order = std::reduce(orders.begin(), orders.end());
-  if (order < 1 || (order > 2 && call.device.kind != DeviceKind::cpu))
-    refuse("the order is ", order, "; expected 1 or more, and on a GPU at most 2");
+  if (order < 1 || (order > 2 && call.device.kind == DeviceKind::cuda) ||
+      (order > 1 && call.device.kind == DeviceKind::metal))
+    refuse("the order is ", order, "; expected 1 or more: at most 2 on CUDA, and 1 on Metal");
   call.check_output(out, call.shape, false);
   if (is_empty(call.shape)) return;
   const auto output =
@@ -277,14 +276,14 @@ void run_derivative(const CheckedArguments& call, const ConstView& weight,
 }
 
 std::size_t value_workspace(const CheckedArguments& call) {
-  if (call.device.kind != DeviceKind::cuda) return 0;
+  if (call.device.kind == DeviceKind::cpu) return 0;
   Passes passes(call, Pass::value);
   if (call.summed != 0) passes.want(0, call.reduced | call.summed);
   return gamma_buffer(call) + passes.workspace();
 }
 
 std::size_t gradient_workspace(const CheckedArguments& call, unsigned wanted) {
-  if (call.device.kind != DeviceKind::cuda) return 0;
+  if (call.device.kind == DeviceKind::cpu) return 0;
   Passes passes(call, Pass::slopes);
   for (int i = 0; i < call.facts.arity; ++i) {
     if ((wanted >> i & 1U) != 0) passes.want(i, call.repeats_of(i));

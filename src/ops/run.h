@@ -23,23 +23,14 @@ class Traced {
   }
 };
 
-[[noreturn]] inline void refuse_metal() {
-  throw ArgumentError(
-      "the arrays are on a Metal device (mps); expected the CPU or CUDA for this operator");
-}
-
 template <class Plan>
 void run(const Plan& plan, Device device, const Context& context) {
   if (device.kind == DeviceKind::cpu) {
     cpu::run(plan, context.parallel_for);
   } else if (device.kind == DeviceKind::metal) {
-    if constexpr (!requires { metal::run(plan, *context.launches); }) {
-      refuse_metal();
-    } else if (context.launches == nullptr) {
+    if (context.launches == nullptr)
       throw ArgumentError("context.launches is null; expected a list for the work on Metal arrays");
-    } else {
-      metal::run(plan, *context.launches);
-    }
+    metal::run(plan, *context.launches);
   } else if constexpr (cuda::kBuilt) {
     cuda::run(plan, cuda::Queue{device.index, context.stream});
   } else {

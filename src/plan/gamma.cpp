@@ -1,5 +1,6 @@
 #include "plan/gamma.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -25,6 +26,7 @@ void fill_factorial(int n, Order& order) {
   order.factorial_exponent = exponent;
   const int root_exponent = (exponent + order.power / 2) / order.power;
   order.root = std::ldexp(1.0, root_exponent);
+  order.over_root = 1 / order.root;
   order.root_rest = std::ldexp(order.factorial, exponent - root_exponent * order.power);
 }
 
@@ -60,6 +62,19 @@ const Order& order_constants(int order) {
     fill_tail(constants);
     fill_cotangent_polynomial(constants);
   });
+}
+
+math::FloatOrder float_order(int order) {
+  if (order < 1) return {};
+  const math::Order<double>& wide = order_constants(order);
+  const auto high = static_cast<float>(wide.factorial);
+  math::FloatOrder narrow = {wide.power,
+                             wide.top_bit,
+                             {{high, static_cast<float>(wide.factorial - high)},
+                              static_cast<int>(wide.factorial_exponent)},
+                             {}};
+  std::copy_n(wide.tail, math::kFloatTailTerms, narrow.tail);
+  return narrow;
 }
 
 }  // namespace plica::plan

@@ -21,5 +21,6 @@ struct Gamma {
 
 // The constants of an order from 1 up, worked out at first use.
 const math::Order<double>& order_constants(int order);
+math::FloatOrder float_order(int order);
 
 }  // namespace plica::plan

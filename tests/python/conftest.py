@@ -52,12 +52,6 @@ def pytest_collection_modifyitems(items):
     ]
 
 
-@pytest.fixture(scope="session")
-def full_device(torch_device):
-    """Like `device`, for the operators that Metal lacks."""
-    return DEVICES[torch_device]()
-
-
 @pytest.fixture(scope="session", params=["cpu", "cuda"])
 def torch_device(request):
     if request.param == "cuda":

@@ -192,7 +192,7 @@ class Metal(Device):
             shader,
             launch.kernel,
             np.array(launch.words).tobytes(),
-            [*addresses, table.ctypes.data],
+            addresses + [table.ctypes.data] * bool(table.size),
             threads,
             self.flushes,
         )

@@ -58,9 +58,11 @@ def exact_gamma(order, x, bits=160):
 def bound(order, dtype, x, has_float64=True):
     """In ULP: at x < 0, unless a float32 is worked in float64, those of max(|f(x)|, |f(1 - x)|)."""
     if dtype == np.float32:
-        return (2 if order < 2 else 4) * (1 if x > 0 or has_float64 else 2)
+        if x < 0 and not has_float64:
+            return 4 if order < 2 else 8
+        return 1 if order < 2 else 2 if order <= 8 else 4
     if x > 0:
-        return 4 if order < 2 else 8
+        return 2 if order < 2 else 8
     return 8 if order < 2 else max(16, 4 * order)
 
 

@@ -157,6 +157,20 @@ def test_overflow_and_underflow_come_where_the_true_value_has_them(device, order
             )
 
 
+def test_float64_lgamma_keeps_its_relative_accuracy_on_the_left(device, rng):
+    poles = -rng.integers(3, 24, 1500)
+    reach = np.exp(-np.array([math.lgamma(1 - each) for each in poles]) * rng.uniform(0.5, 1.2, 1500))
+    roots_there = np.array(roots(LGAMMA)[2:])
+    beside = roots_there[:, None] + 10 ** rng.uniform(-15, -1, 80) * rng.choice([-1, 1], 80)
+    parts = poles + reach * rng.choice([-1, 1], 1500), beside.ravel(), around(roots_there, float)
+    x = np.concatenate([*parts, rng.uniform(-6, -1, 1500), [-2.4570247382208006]])
+    x = x[x % 1 != 0]
+    got = device.call(gamma_function(LGAMMA), x)
+    assert got[-1] == pytest.approx(5.61919236e-17, rel=1e-8, abs=0)
+    errors = [ulp_error(y, exact_gamma(LGAMMA, at), float) for at, y in zip(x, got, strict=True)]
+    assert max(errors) <= 16, x[np.argmax(errors)]
+
+
 # Where the exhaustive sweep finds each order's worst error, on any back end.
 WORST = {
     -1: [1.0580178, -1.5889916],

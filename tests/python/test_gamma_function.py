@@ -13,7 +13,7 @@ from reference import ulp_error
 
 @pytest.mark.parametrize(("dtype", "bound", "reach"), [(np.float32, 2, 45), (np.float64, 8, 185)])
 @pytest.mark.parametrize("name", ["gamma", "rgamma"])
-def test_errors(full_device, rng, name, dtype, bound, reach):
+def test_errors(device, rng, name, dtype, bound, reach):
     tiny = 2.0 ** rng.uniform(np.finfo(dtype).minexp - 10, 1, 500) * rng.choice([-1, 1], 500)
     beside_poles = -rng.integers(1, reach, 500) + 10 ** rng.uniform(-13, -1, 500) * rng.choice(
         [-1, 1], 500
@@ -22,7 +22,7 @@ def test_errors(full_device, rng, name, dtype, bound, reach):
         [rng.uniform(-reach, reach, 3000), rng.uniform(-4, 4, 1000), tiny, beside_poles]
     ).astype(dtype)
     x = x[(x > 0) | (x % 1 != 0)]
-    got = full_device.call(getattr(plica, name), x)
+    got = device.call(getattr(plica, name), x)
     with mp.workprec(120):
         assert (
             max(
@@ -35,25 +35,25 @@ def test_errors(full_device, rng, name, dtype, bound, reach):
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 @pytest.mark.parametrize("name", ["gamma", "rgamma", "gammasgn"])
-def test_special_values_are_scipys(full_device, name, dtype):
+def test_special_values_are_scipys(device, name, dtype):
     x = np.array(
         [0.0, -0.0, -1, -2, -3e4, math.inf, -math.inf, math.nan, 200, 3e4, -200.5, -201.5, 1, 2]
     )
     got, expected = (
-        full_device.call(getattr(plica, name), x.astype(dtype)),
+        device.call(getattr(plica, name), x.astype(dtype)),
         getattr(special, name)(x),
     )
     np.testing.assert_array_equal(got, expected)
     assert (np.signbit(got) == np.signbit(expected))[~np.isnan(expected)].all()
 
 
-def test_signs_and_factorials(full_device, rng):
+def test_signs_and_factorials(device, rng):
     x = np.concatenate([rng.uniform(-30, 3, 1000), [-1e-300, -(2.0**51) - 0.5]])
     np.testing.assert_array_equal(
-        full_device.call(plica.gammasgn, x)[:-1], special.gammasgn(x)[:-1]
+        device.call(plica.gammasgn, x)[:-1], special.gammasgn(x)[:-1]
     )
-    assert full_device.call(plica.gammasgn, x)[-1] == -1
-    assert full_device.call(plica.gamma, np.arange(1, 19)).tolist() == list(
+    assert device.call(plica.gammasgn, x)[-1] == -1
+    assert device.call(plica.gamma, np.arange(1, 19)).tolist() == list(
         map(math.factorial, range(18))
     )
 

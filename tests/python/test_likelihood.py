@@ -121,12 +121,12 @@ BINOMIAL_BY_LOGITS = by(plica.binomial_log_prob, "k", "n", "logits")
         (plica.dirichlet_kl, ([1, 2], [3, -1]), NAN),
     ],
 )
-def test_limits_and_the_domain(full_device, dtype, function, arguments, right):
+def test_limits_and_the_domain(device, dtype, function, arguments, right):
     arrays = [np.array([each], dtype) for each in arguments]
-    np.testing.assert_allclose(full_device.call(function, *arrays)[0], right, rtol=5e-7)
+    np.testing.assert_allclose(device.call(function, *arrays)[0], right, rtol=5e-7)
     for i in range(len(arrays)):
         assert np.isnan(
-            full_device.call(function, *arrays[:i], arrays[i] + NAN, *arrays[i + 1 :])
+            device.call(function, *arrays[:i], arrays[i] + NAN, *arrays[i + 1 :])
         ).all()
 
 
@@ -140,8 +140,8 @@ def test_limits_and_the_domain(full_device, dtype, function, arguments, right):
         (plica.gamma_log_prob, (1 + 2**-47, 2.0**100, 2.0**100), 1.7384205),
     ],
 )
-def test_huge_parameters(full_device, function, arguments, right):
-    got = full_device.call(function, *(np.array([each], np.float64) for each in arguments))
+def test_huge_parameters(device, function, arguments, right):
+    got = device.call(function, *(np.array([each], np.float64) for each in arguments))
     np.testing.assert_allclose(got, right, rtol=1e-6)
 
 
@@ -159,11 +159,11 @@ def test_huge_parameters(full_device, function, arguments, right):
         ),
     ],
 )
-def test_negative_arguments_give_scipys_values(full_device, function, peer, dtype):
+def test_negative_arguments_give_scipys_values(device, function, peer, dtype):
     first, second = np.meshgrid(*[np.arange(-6, 6, 0.25)] * 2)
     with np.errstate(divide="ignore"):
         expected = peer(first, second)
-    got = full_device.call(function, first.astype(dtype), second.astype(dtype))
+    got = device.call(function, first.astype(dtype), second.astype(dtype))
     np.testing.assert_allclose(got, expected, rtol=1e-6, atol=1e-6)
 
 
@@ -193,9 +193,9 @@ def test_negative_arguments_keep_the_bound_and_their_gradients(torch_device, rng
     "name",
     [each for each in lk.ALL if each.startswith(("nb", "zinb", "poisson", "binomial", "beta_bin"))],
 )
-def test_a_discrete_log_probability_is_never_positive(full_device, rng, name, dtype):
+def test_a_discrete_log_probability_is_never_positive(device, rng, name, dtype):
     assert (
-        full_device.call(lk.ALL[name].call, *np.array(lk.ALL[name].sample(rng, 20000), dtype)) <= 0
+        device.call(lk.ALL[name].call, *np.array(lk.ALL[name].sample(rng, 20000), dtype)) <= 0
     ).all()
 
 
@@ -206,8 +206,8 @@ def test_a_second_derivative_near_the_poisson_limit(torch_device):
     assert torch.autograd.grad(first, alpha)[0].item() == pytest.approx(-45.9999375, abs=1e-3)
 
 
-def test_log_binomial_keeps_the_digits_of_long_integers(full_device):
-    out = full_device.call(
+def test_log_binomial_keeps_the_digits_of_long_integers(device):
+    out = device.call(
         plica.log_binomial, np.array([10**9 + 1]), np.array([10**9]), out=np.empty(1, np.float32)
     )
     assert out[0] == np.float32(math.log(10**9 + 1))
@@ -227,7 +227,7 @@ shapes = st.lists(st.sampled_from([1, 2, 3, 8, 17]), min_size=1, max_size=3) | s
 
 
 @given(st.sampled_from(FUNCTIONS), shapes, st.sampled_from(FLOATS), seeds)
-def test_layout_and_broadcasting_change_no_bit(full_device, chosen, shape, dtype, rng):
+def test_layout_and_broadcasting_change_no_bit(device, chosen, shape, dtype, rng):
     function, count = chosen
     own_shapes = [
         [size if i == 0 or rng.random() < 0.6 else 1 for size in shape] for i in range(count)
@@ -238,42 +238,42 @@ def test_layout_and_broadcasting_change_no_bit(full_device, chosen, shape, dtype
     if "dirichlet" in function.__name__:
         axis = int(rng.choice(np.flatnonzero(shape)))
         keywords = {"axis": axis}
-        expected = full_device.call(
+        expected = device.call(
             function, *(np.moveaxis(each, axis, -1).copy() for each in full)
         )
         expected = np.moveaxis(expected, -1, axis) if count == 1 else np.asarray(expected)
     else:
-        expected = full_device.call(function, *(each.ravel()[::-1].copy() for each in full))[
+        expected = device.call(function, *(each.ravel()[::-1].copy() for each in full))[
             ::-1
         ].reshape(shape)
     inputs = [rearranged(rng, each) for each in inputs]
-    assert_same_bits(full_device.call(function, *inputs, **keywords), expected)
+    assert_same_bits(device.call(function, *inputs, **keywords), expected)
     out = scattered(rng, expected.shape, dtype)
-    full_device.call(function, *inputs, **keywords, out=out)
+    device.call(function, *inputs, **keywords, out=out)
     assert_written(out, expected)
     if function is not plica.dirichlet_kl:
-        assert_same_bits(full_device.call(function, *full, **keywords, out=full[0]), expected)
+        assert_same_bits(device.call(function, *full, **keywords, out=full[0]), expected)
 
 
 @both_widths
 @pytest.mark.parametrize("length", [16, 100, 257, 700, 5000])
-def test_long_dirichlet_axes(full_device, rng, dtype, length):
+def test_long_dirichlet_axes(device, rng, dtype, length):
     a, b = rng.integers(1, 9, (2, 3, length)).astype(dtype) / 4
     assert (
         lk.error(
-            full_device.call(plica.dirichlet_kl, a, b)[2], lk.exactly(lk.kl, a[2], b[2]), dtype
+            device.call(plica.dirichlet_kl, a, b)[2], lk.exactly(lk.kl, a[2], b[2]), dtype
         )
         <= 32
     )
     exact = lk.exactly(lambda row: lk.psi(row[-1]) - lk.psi(sum(row)), a[2])
-    assert lk.error(full_device.call(plica.dirichlet_expectation, a)[2, -1], exact, dtype) <= 8
+    assert lk.error(device.call(plica.dirichlet_expectation, a)[2, -1], exact, dtype) <= 8
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
-def test_counts_and_numbers_do_not_set_the_dtype(full_device, dtype):
+def test_counts_and_numbers_do_not_set_the_dtype(device, dtype):
     x, mu = np.arange(5), np.full(5, 2.5, dtype)
     expected = plica.nb_log_prob(x.astype(float), 2.5, 1e7)
-    got = full_device.call(plica.nb_log_prob, x, mu, 1e7)
+    got = device.call(plica.nb_log_prob, x, mu, 1e7)
     assert got.dtype == dtype
     np.testing.assert_allclose(
         got.astype(float), expected, rtol=2**-8 if dtype.itemsize == 2 else 1e-6

@@ -91,10 +91,10 @@ def test_the_named_weights_and_a_scaled_tile(rng):
 
 @pytest.mark.parametrize("weight", [None, "gaussian", "hann"])
 @pytest.mark.parametrize("dtype", ["B", "h", "i", "e"])
-def test_an_image_comes_back(full_device, rng, dtype, weight):
+def test_an_image_comes_back(device, rng, dtype, weight):
     x = rng.integers(0, 256, (70, 91, 3)).astype(dtype)
     keywords = {"weight": weight, "channel_axis": -1, "batch_size": 4}
-    assert_same_bits(full_device.call(plica.map_tiles, lambda t: t, x, 32, 12, **keywords), x)
+    assert_same_bits(device.call(plica.map_tiles, lambda t: t, x, 32, 12, **keywords), x)
 
 
 @pytest.mark.measures_memory

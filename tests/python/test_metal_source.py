@@ -14,6 +14,7 @@ import reference
 from arrays import assert_same_bits
 from devices import Metal
 
+FIXED = plica.metal.source().partition("// The catalogue's functions, as")[0]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="stands in for a Mac")
 
 
@@ -29,7 +30,7 @@ def test_the_source_is_whole_and_keeps_to_the_dialect():
         ("float f(float x) { return x * 0.1; }", "double"),
         ("long long f() { return 1; }", "double"),
         ("float f(const float* x) { return *x; }", "without an address space"),
-        ("void f(Pair& x) { x.low = 0; }", "without an address space"),
+        ("void f(FloatPair& x) { x.low = 0; }", "without an address space"),
         (
             "int f(device float* x) { return *reinterpret_cast<int*>(x); }",
             "without an address space",
@@ -37,7 +38,7 @@ def test_the_source_is_whole_and_keeps_to_the_dialect():
         ("void f(device float* x) { thread float* y = x; }", "cannot initialize"),
         ("int f(constant const Divider<int>& d) { return d.divide(1); }", "member call"),
         ("int f() { auto g = [] { return 1; }; return g(); }", "lambda"),
-        ("struct More : Pair {};", "base class"),
+        ("struct More : FloatPair {};", "base class"),
         ("int f() { if constexpr (true) return 1; }", "C++17"),
         ("int f() { static int n; return n; }", "static local"),
         ("int f() { int vertex = 1; return vertex; }", "reserved"),
@@ -46,7 +47,7 @@ def test_the_source_is_whole_and_keeps_to_the_dialect():
     ],
 )
 def test_a_planted_violation_fails_the_lint(violation, finding):
-    assert finding in " ".join(metal_lint.findings(f"{plica.metal.source()}\n{violation}\n"))
+    assert finding in " ".join(metal_lint.findings(f"{FIXED}\n{violation}\n"))
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.complex128])

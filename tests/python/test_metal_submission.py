@@ -130,7 +130,9 @@ def test_every_kernel_has_a_probe_and_passes_it(monkeypatch, capsys):
 
 
 PLANTED = {
-    "reassociated": ("low += (high - (sum - taken)) + (term - taken);", "", "segsum_float_I64"),
+    "reassociated": ("(a - (high - from_b)) + (b - from_b)", "F(0)", "segsum_float_I64"),
+    "no low parts": ("sum.low + lows", "F(0)", "sum_over_I64"),
+    "truncated": ("(rest << 10) / divisor", "(rest << 10) / divisor & 1022U", "gamma_I64"),
     "reordered": (
         "down.offset + j * rows.step;",
         "down.offset + (down.count - 1 - j) * rows.step;",
@@ -157,7 +159,8 @@ def test_faults_in_the_text_are_caught(monkeypatch):
 
 def test_ignored_offsets_are_caught(monkeypatch):
     monkeypatch.setattr(Library, "address_of", lambda each: each.untyped_storage().data_ptr())
-    assert len(_metal.problems()) == len(_metal.probes_by_kernel())
+    passed = [each for each in _metal.probes_by_kernel() if not _metal._first_use().problem(each)]
+    assert passed == ["gammasgn_gradients_I64"]  # which gives 0 whatever it reads
 
 
 def test_views_of_one_buffer_and_whole_jobs():

@@ -125,9 +125,9 @@ def test_the_gradient_of_segsum(device, batch, length, dtype, rng):
 
 
 @pytest.mark.parametrize("shape", [(4200, 4200), (3, 700, 260, 260)])
-def test_the_gradient_of_large_segsums(full_device, shape):
+def test_the_gradient_of_large_segsums(device, shape):
     k = np.arange(shape[-1])
-    got = full_device.call(segsum_backward, np.broadcast_to(np.float32(1), shape))
+    got = device.call(segsum_backward, np.broadcast_to(np.float32(1), shape))
     assert (got == k * (shape[-1] - k)).all()
 
 

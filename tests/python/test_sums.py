@@ -42,19 +42,19 @@ def assert_sum_of(got, terms, axes, extra_ulps=0):
 
 
 @given(st.sampled_from(SUMMABLE), shapes, widths, seeds)
-def test_a_sum_is_accurate_and_does_not_depend_on_the_layout(full_device, name, shape, dtype, rng):
+def test_a_sum_is_accurate_and_does_not_depend_on_the_layout(device, name, shape, dtype, rng):
     function, arguments = lk.ALL[name].call, arguments_for(name, rng, shape, dtype)
-    terms = np.asarray(full_device.call(function, *arguments))
+    terms = np.asarray(device.call(function, *arguments))
     axes = tuple(int(each) for each in np.flatnonzero(rng.random(terms.ndim) < 0.6))
     mask = np.asarray(rng.random([size if rng.random() < 0.7 else 1 for size in terms.shape]) < 0.8)
     keywords = {"sum_over": "all" if len(axes) == terms.ndim else axes}
     if rng.random() < 0.5:
         keywords["where"], terms = mask, np.where(mask, terms, 0)
-    got = np.asarray(full_device.call(function, *arguments, **keywords))
+    got = np.asarray(device.call(function, *arguments, **keywords))
     assert got.dtype == dtype
     assert_sum_of(got, terms, axes)
     others = [rearranged(rng, each) for each in arguments]
-    assert_same_bits(np.asarray(full_device.call(function, *others, **keywords)), got)
+    assert_same_bits(np.asarray(device.call(function, *others, **keywords)), got)
 
 
 def gradients(function, arrays, device, grad, **keywords):
@@ -97,9 +97,9 @@ def test_zeros_have_the_same_gradients_by_the_shortcut(torch_device, rng, name, 
         )
 
 
-def test_a_long_sum_stays_accurate(full_device):
+def test_a_long_sum_stays_accurate(device):
     rate = np.float32([0.1])
-    got = full_device.call(
+    got = device.call(
         plica.poisson_log_prob, np.zeros(30_000_001, np.uint8), rate, sum_over="all"
     )
     assert got == pytest.approx(-30_000_001 * float(rate[0]), rel=4 * 2**-24)
@@ -118,29 +118,29 @@ def test_the_threads_do_not_change_a_sum(rng):
 
 
 @pytest.mark.parametrize("dtype", [np.dtype(np.float16), BFLOAT16], ids=str)
-def test_16_bit_input_gives_a_float32_sum(full_device, dtype):
-    got = full_device.call(
+def test_16_bit_input_gives_a_float32_sum(device, dtype):
+    got = device.call(
         plica.poisson_log_prob, np.zeros(100_001, dtype), np.ones(1, dtype), sum_over=0
     )
     assert (got.dtype, got) == (np.float32, -100_001)
 
 
-def test_empty_and_infinite_sums(full_device):
-    call = full_device.call
+def test_empty_and_infinite_sums(device):
+    call = device.call
     assert call(plica.poisson_log_prob, np.ones((0, 3)), 1.0, sum_over=0).tolist() == [0, 0, 0]
     assert call(plica.poisson_log_prob, np.ones((0, 3)), 1.0, sum_over=1).shape == (0,)
     assert call(plica.poisson_log_prob, np.arange(-1.0, 5000), 1.0, sum_over=0) == -math.inf
 
 
 @pytest.mark.parametrize("function", [plica.gamma_log_prob, plica.dirichlet_kl, plica.lgamma])
-def test_a_mask_leaves_out_as_it_was(full_device, rng, function):
+def test_a_mask_leaves_out_as_it_was(device, rng, function):
     count = {plica.gamma_log_prob: 3, plica.dirichlet_kl: 2}.get(function, 1)
     arguments = list(rng.uniform(1, 2, (count, 600, 5)).astype(np.float32))
-    plain = full_device.call(function, *arguments)
+    plain = device.call(function, *arguments)
     mask = rng.random(plain.shape) < 0.5
     arguments[0][~mask] = math.nan
-    assert_same_bits(full_device.call(function, *arguments, where=mask), np.where(mask, plain, 0))
-    out = full_device.call(function, *arguments, where=mask, out=np.full_like(plain, 7))
+    assert_same_bits(device.call(function, *arguments, where=mask), np.where(mask, plain, 0))
+    out = device.call(function, *arguments, where=mask, out=np.full_like(plain, 7))
     assert_same_bits(out, np.where(mask, plain, 7))
 
 

@@ -13,9 +13,10 @@ struct Digamma {
   PLICA_FN F usual(F x, F excess = F(0)) const {
     const F reciprocal = normal_reciprocal(x);
     const F piece = piecewise<Digamma>(x, excess, reciprocal);
-    const Split<F> log_x = split_log(x, F(0));
-    return select(is_large(x), log_x.high + (log_x.low + piece),
-                  select(is_near_zero(x), piece - reciprocal, piece));
+    const Split<F> log_x = log_less(x, F(0), ScalarOf<F>());
+    const F pole_low = fma(x, reciprocal, F(-1)) * reciprocal;
+    const F high = select(is_large(x), log_x.high, select(is_near_zero(x), -reciprocal, F(0)));
+    return high + (select(is_large(x), log_x.low, select(is_near_zero(x), pole_low, F(0))) + piece);
   }
 
   // DLMF 5.5.4

@@ -1,65 +1,70 @@
 // Numbers of about 104 bits as two doubles (Dekker, 1971), for finite values. A formula falls back
-// on them where the terms of a double would cancel.
+// on them where the terms of a double would cancel. D is one double, as in careful.h.
 #pragma once
 
 #include "plica/math/differences.h"
 
 namespace plica::math {
 
-// a + b, exactly.
-template <class F>
-PLICA_FN Split<F> two_sum(F a, F b) {
-  const F high = a + b;
-  const F from_b = high - a;
-  return {high, (a - (high - from_b)) + (b - from_b)};
-}
-
+template <class D>
 struct DoublePair {
-  double high;
-  double low;
+  D high;
+  D low;
 
-  PLICA_FN DoublePair(double value = 0) : high(value), low(0) {}
-  PLICA_FN DoublePair(Split<double> parts) : high(parts.high), low(parts.low) {}
+  PLICA_FN DoublePair() : high(0), low(0) {}
+  PLICA_FN DoublePair(Split<D> parts) : high(parts.high), low(parts.low) {}
+  template <class Number>
+  PLICA_FN DoublePair(Number value) : high(value), low(0) {}
 
-  friend PLICA_FN DoublePair operator-(DoublePair a) { return Split<double>{-a.high, -a.low}; }
-  friend PLICA_RARE DoublePair operator+(DoublePair a, DoublePair b) {
-    const Split<double> sum = two_sum(a.high, b.high);
-    return two_sum(sum.high, sum.low + (a.low + b.low));
-  }
+  friend PLICA_FN DoublePair operator-(DoublePair a) { return Split<D>{-a.high, -a.low}; }
+  friend PLICA_FN DoublePair operator+(DoublePair a, DoublePair b) { return pair_plus(a, b); }
   friend PLICA_FN DoublePair operator-(DoublePair a, DoublePair b) { return a + -b; }
-  friend PLICA_RARE DoublePair operator*(DoublePair a, DoublePair b) {
-    const double product = a.high * b.high;
-    return two_sum(product, fma(a.high, b.high, -product) + (a.high * b.low + a.low * b.high));
-  }
-  friend PLICA_RARE DoublePair operator/(DoublePair a, DoublePair b) {
-    const double first = a.high / b.high;
-    return two_sum(first, (a - b * first).high / b.high);
-  }
+  friend PLICA_FN DoublePair operator*(DoublePair a, DoublePair b) { return pair_times(a, b); }
+  friend PLICA_FN DoublePair operator/(DoublePair a, DoublePair b) { return pair_over(a, b); }
 };
 
+template <class D>
+PLICA_RARE DoublePair<D> pair_plus(DoublePair<D> a, DoublePair<D> b) {
+  const Split<D> sum = two_sum(a.high, b.high);
+  return two_sum(sum.high, sum.low + (a.low + b.low));
+}
+
+template <class D>
+PLICA_RARE DoublePair<D> pair_times(DoublePair<D> a, DoublePair<D> b) {
+  const D product = a.high * b.high;
+  return two_sum(product, fma(a.high, b.high, -product) + (a.high * b.low + a.low * b.high));
+}
+
+template <class D>
+PLICA_RARE DoublePair<D> pair_over(DoublePair<D> a, DoublePair<D> b) {
+  const D first = a.high / b.high;
+  return two_sum(first, (a - b * first).high / b.high);
+}
+
 // By the series of atanh (DLMF 4.6.4). Its later terms need no second double.
-PLICA_RARE DoublePair pair_log(DoublePair x) {
-  const NearOne<double> parts = log_argument(x.high);
-  const DoublePair m = two_sum(parts.mantissa, scaled(x.low, -parts.exponent));
-  const DoublePair s = (m - 1) / (m + 1);
-  const DoublePair square = s * s;
-  double tail = 0;
+template <class D>
+PLICA_RARE DoublePair<D> pair_log(DoublePair<D> x) {
+  using Pair = DoublePair<D>;
+  const NearOne<D> parts = log_argument(x.high);
+  const Pair m = two_sum(parts.mantissa, scaled(x.low, -parts.exponent));
+  const Pair s = (m - 1) / (m + 1);
+  const Pair square = s * s;
+  D tail = 0;
   PLICA_NO_UNROLL
   for (int odd = 41; odd > 19; odd -= 2) tail = tail * square.high + 2.0 / odd;
-  DoublePair sum = tail;
+  Pair sum = tail;
   PLICA_NO_UNROLL
-  for (int odd = 19; odd > 0; odd -= 2) sum = sum * square + DoublePair(2) / odd;
-  return sum * s +
-         DoublePair(two_sum(Elementary<double>::ln2_high(), Elementary<double>::ln2_low())) *
-             parts.exponent;
+  for (int odd = 19; odd > 0; odd -= 2) sum = sum * square + Pair(2) / odd;
+  const Pair ln2 = two_sum(D(Elementary<double>::ln2_high()), D(Elementary<double>::ln2_low()));
+  return sum * s + ln2 * parts.exponent;
 }
 
 // For x > 0. The error is 1e-17, plus 1e-30 of the result.
-PLICA_RARE DoublePair pair_lgamma(DoublePair x) {
+template <class D>
+PLICA_RARE DoublePair<D> pair_lgamma(DoublePair<D> x) {
   if (x.low == 0 && (x.high == 1 || x.high == 2)) return 0;
-  const DoublePair z = x + 1;
-  const DoublePair constant =
-      two_sum(SeriesOf<double>::half_log_two_pi(), SeriesOf<double>::half_log_two_pi_low());
+  const DoublePair<D> z = x + 1;
+  const Split<D> constant = {half_log_two_pi<D>(), SeriesOf<D>::half_log_two_pi_low()};
   return (x + 0.5) * pair_log(z) - z - pair_log(x) + constant + lgamma_remainder(1 / z.high);
 }
 
@@ -67,8 +72,10 @@ PLICA_RARE DoublePair pair_lgamma(DoublePair x) {
 inline constexpr double kBeyondPairs = 0x1p50;
 
 // weight log x, and 0 for a weight of 0.
-PLICA_FN DoublePair pair_xlogy(DoublePair weight, DoublePair x) {
-  return weight.high == 0 ? DoublePair(0) : weight * pair_log(x);
+template <class D>
+PLICA_RARE DoublePair<D> pair_xlogy(DoublePair<D> weight, DoublePair<D> x) {
+  if (weight.high == 0) return 0;
+  return weight * pair_log(x);
 }
 
 }  // namespace plica::math

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plica/math/coefficients_float.h"
-#include "plica/math/lane.h"
+#include "plica/math/pair_sum.h"
 
 namespace plica {
 namespace math {
@@ -29,6 +29,13 @@ PLICA_FN float normal_reciprocal(float x) {
   float rough;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(x));
   return fma(rough, fma(-x, rough, 1.0F), rough);
+}
+
+PLICA_FN double normal_reciprocal(double x) {
+  double rough;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));
+  const double error = fma(-x, rough, 1.0);
+  return fma(rough, fma(error, error, error), rough);
 }
 #endif
 
@@ -60,17 +67,10 @@ PLICA_FN F log_near_one(F m, float /*format*/) {
 // DLMF 4.6.4
 template <class F, class T>
 PLICA_FN F log_near_one(F m, T /*format*/) {
-  const F s = (m - F(1)) * (F(1) / (m + F(1)));
+  const F s = (m - F(1)) * normal_reciprocal(m + F(1));
   const F t = s * s;
   return s * fma(t, Elementary<T>::log_series(t), F(2));
 }
-
-// An unevaluated sum.
-template <class F>
-struct Split {
-  F high;
-  F low;
-};
 
 // mantissa 2^exponent, with the mantissa from sqrt(1/2) to sqrt(2).
 template <class F>
@@ -96,6 +96,25 @@ PLICA_FN Split<F> split_log(F x, F shift) {
   const F exponent = parts.exponent - shift;
   return {exponent * F(Elementary<T>::ln2_high()),
           fma(exponent, F(Elementary<T>::ln2_low()), log_near_one(parts.mantissa, T()))};
+}
+
+// log x - whole for positive normal x, to a fifth of a ULP of 1. The difference is 1 or more in size.
+template <class F>
+PLICA_FN Split<F> log_less(F x, F whole, float /*format*/) {
+  using Constants = Elementary<float>;
+  const NearOne<F> parts = near_one(x);
+  const F t = parts.mantissa - F(1);
+  const F binades = fma(parts.exponent, F(Constants::ln2_high()), -whole);
+  const F high = binades + t;
+  const F lost = fma(parts.exponent, F(Constants::ln2_low()), (binades - high) + t);
+  return {high, fma(t * t, Constants::log_tail(t), lost)};
+}
+
+// To one ULP of 1.
+template <class F, class T>
+PLICA_FN Split<F> log_less(F x, F whole, T /*format*/) {
+  const Split<F> log_x = split_log(x, F(0));
+  return {log_x.high - whole, log_x.low};
 }
 
 // log |sin(pi r) / pi| for 0 < |r| <= 1/2.

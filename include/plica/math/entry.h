@@ -30,6 +30,22 @@ PLICA_FN F absolute(F size) {
 // The size of a log probability whose error is a few ULP of 1.
 inline constexpr double kDiscreteSize = 0.75;
 
+// Metal's lanes specialise it.
+template <class Test>
+struct Loop {
+  template <class State, class Round>
+  static PLICA_FN void run(State& /*state*/, const Round& round) {
+    while (any(round())) {
+    }
+  }
+};
+
+// Repeats `round` until the test that it returns holds for no number. It changes only `state`.
+template <class State, class Round>
+PLICA_FN void iterate(State& state, const Round& round) {
+  Loop<decltype(round())>::run(state, round);
+}
+
 struct Entry {
   static constexpr Bound kBound = {32, 32, true};
   static constexpr bool kWorksInDouble = false;    // there is no tier 1
@@ -49,7 +65,8 @@ struct Entry {
 // cheap: `applies(in)`, `value(in)`, and `slopes` for the bits of its kSlopes. `value` is then
 // never asked about those.
 struct Elementwise : Entry {
-  static PLICA_FN double careful(const double* /*in*/) { return not_a_number<double>(); }
+  template <class D>
+  static PLICA_FN D careful(const D* /*in*/) { return not_a_number<double>(); }
 
   // Whether tiers 1 and 2 take arguments that each lie in their intervals.
   template <class F>
@@ -67,7 +84,7 @@ struct Elementwise : Entry {
 // lgamma or one of its derivatives. These have kernels of their own, with tables for 16-bit floats
 // and with negative numbers set aside, and each one's slope is the next. kOrder is -1 for lgamma.
 struct PolygammaOfOrder : Entry {
-  static constexpr Bound kBound = {2, 4, false};
+  static constexpr Bound kBound = {1, 2, false};
   static constexpr Domain kDomains[] = {kAny};
   static constexpr bool kIsPolygamma = true;
 };
@@ -91,7 +108,7 @@ struct Row {
 //            plus the Estimate in `shared`. If not, the Jacobian must be symmetric.
 //   Slopes   prepare(Row<F>&) and at(row, in, out, wanted). If not kReduces, the result's gradient
 //            is the last input, and `out` has been multiplied by it.
-// A whole row takes one tier. `careful(length, read)` has read(input, index) for its elements.
+// A whole row takes one tier. `careful` gets a WholeRow (tiers.h).
 struct AlongAxis : Entry {
   static constexpr bool kHasAxis = true;
   static constexpr bool kReduces = true;

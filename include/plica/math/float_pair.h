@@ -2,53 +2,43 @@
 // Nothing here needs a subnormal number, which such a back end may flush.
 #pragma once
 
-#include "plica/math/lane.h"
+#include "plica/math/pair_sum.h"
 
 namespace plica {
 namespace math {
 
-struct Pair {
-  float high;
-  float low;
-};
+using FloatPair = Split<float>;
 
-// a + b, exactly.
-PLICA_FN Pair exact_sum(float a, float b) {
-  const float high = a + b;
-  const float from_b = high - a;
-  return {high, (a - (high - from_b)) + (b - from_b)};
+PLICA_FN FloatPair plus(FloatPair a, FloatPair b) {
+  const FloatPair sum = two_sum(a.high, b.high);
+  return two_sum(sum.high, sum.low + (a.low + b.low));
 }
 
-PLICA_FN Pair plus(Pair a, Pair b) {
-  const Pair sum = exact_sum(a.high, b.high);
-  return exact_sum(sum.high, sum.low + (a.low + b.low));
-}
-
-PLICA_FN Pair product(Pair a, Pair b) {
+PLICA_FN FloatPair product(FloatPair a, FloatPair b) {
   const float high = a.high * b.high;
   const float low = fma(a.high, b.low, fma(a.low, b.high, fma(a.high, b.high, -high)));
   const float sum = high + low;
   return {sum, low - (sum - high)};
 }
 
-PLICA_FN Pair ratio(Pair a, Pair b) {
+PLICA_FN FloatPair ratio(FloatPair a, FloatPair b) {
   const float high = a.high / b.high;
-  return exact_sum(high, fma(-high, b.low, fma(-high, b.high, a.high) + a.low) / b.high);
+  return two_sum(high, fma(-high, b.low, fma(-high, b.high, a.high) + a.low) / b.high);
 }
 
 // For a factor that is a power of two, or the negative of one.
-PLICA_FN Pair times_exactly(Pair a, float factor) { return {a.high * factor, a.low * factor}; }
+PLICA_FN FloatPair times_exactly(FloatPair a, float factor) { return {a.high * factor, a.low * factor}; }
 
 // value 2^exponent
 struct Scaled {
-  Pair value;
+  FloatPair value;
   int exponent;
 };
 
 PLICA_FN int binade_of(float x) { return static_cast<int>(to_bits(x) >> 23 & 0xFFU) - 127; }
 
 // Moves the value's own exponent out of it. The value is not zero.
-PLICA_FN Scaled normalised(Pair value, int exponent) {
+PLICA_FN Scaled normalised(FloatPair value, int exponent) {
   const int own = binade_of(value.high);
   return {times_exactly(value, two_to<float>(-own)), exponent + own};
 }

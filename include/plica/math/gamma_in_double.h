@@ -4,6 +4,7 @@
 #include "plica/math/coefficients_double.h"
 #include "plica/math/digamma.h"
 #include "plica/math/lgamma.h"
+#include "plica/math/negative_roots.h"
 #include "plica/math/polygamma.h"
 #include "plica/math/reflected_float.h"
 #include "plica/math/trigamma.h"
@@ -15,21 +16,18 @@ namespace math {
 // spare range lets one division serve all shifts and n! ride along inside the powers.
 template <class F>
 PLICA_FN F polygamma_of_float(const Order<double>& order, F x) {
-  constexpr int kShifts = 4;  // truncation error below 5e-9
-  constexpr int kTerms = 4;
-  const F z[kShifts + 1] = {x, x + F(1), x + F(2), x + F(3), x + F(4)};
+  constexpr int kShifts = 3;  // truncation error below 3e-8
+  constexpr int kTerms = 5;
+  const F z[kShifts + 1] = {x, x + F(1), x + F(2), x + F(3)};
   const F first_pair = z[0] * z[1];
   const F second_pair = z[2] * z[3];
-  const F both_pairs = first_pair * second_pair;
-  const F inverse = F(1) / (both_pairs * z[4]);
-  const F last = inverse * both_pairs;
-  const F over_both = inverse * z[4] * F(order.root);
-  const F over_first = over_both * second_pair;
-  const F over_second = over_both * first_pair;
+  const F inverse = normal_reciprocal(first_pair * second_pair) * F(order.root);
+  const F over_first = inverse * second_pair;
+  const F over_second = inverse * first_pair;
   const F base[kShifts + 1] = {over_first * z[1], over_first * z[0], over_second * z[3],
-                               over_second * z[2], last * F(order.root)};
+                               over_second * z[2]};
 
-  F term[kShifts + 1] = {base[0], base[1], base[2], base[3], base[4]};
+  F term[kShifts + 1] = {base[0], base[1], base[2], base[3]};
   PLICA_NO_UNROLL
   for (int bit = order.top_bit >> 1; bit != 0; bit >>= 1) {
     PLICA_UNROLL
@@ -39,8 +37,8 @@ PLICA_FN F polygamma_of_float(const Order<double>& order, F x) {
     for (int k = 0; k <= kShifts; ++k) term[k] = term[k] * base[k];
   }
   // A diverging tail has a negligible weight, unless its power overflowed: then the result has too.
-  const F tail = abs(zeta_tail<kTerms>(order, z[4], last));
-  return fma(tail, term[4], (term[0] + term[1]) + (term[2] + term[3])) * F(order.root_rest);
+  const F tail = abs(zeta_tail<kTerms>(order, z[3], base[3] * F(order.over_root)));
+  return fma(tail, term[3], (term[0] + term[1]) + term[2]) * F(order.root_rest);
 }
 
 }  // namespace math

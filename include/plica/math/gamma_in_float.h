@@ -2,27 +2,17 @@
 #pragma once
 
 #include "plica/math/digamma.h"
-#include "plica/math/float_pair.h"
 #include "plica/math/lgamma.h"
+#include "plica/math/order.h"
 #include "plica/math/trigamma.h"
 
 namespace plica {
 namespace math {
 
-constexpr PLICA_CONSTANT int kFloatTailTerms = 4;
-
-// Order in floats, for n >= 1.
-struct FloatOrder {
-  int power;
-  int top_bit;
-  Scaled factorial;
-  float tail[kFloatTailTerms];
-};
-
 // zeta(s, a) as a^-s times a sum that starts with 1 (DLMF 25.11.43). It is cut off at 1e-10.
-PLICA_FN Scaled hurwitz_zeta(PLICA_CONSTANT const FloatOrder& order, Pair a) {
+PLICA_FN Scaled hurwitz_zeta(PLICA_CONSTANT const FloatOrder& order, FloatPair a) {
   constexpr int kShifts = 6;
-  const Scaled inverse = normalised(ratio(Pair{1, 0}, a), 0);
+  const Scaled inverse = normalised(ratio(FloatPair{1, 0}, a), 0);
   Scaled leading = inverse;
   PLICA_NO_UNROLL
   for (int bit = order.top_bit >> 1; bit != 0; bit >>= 1) {
@@ -30,12 +20,12 @@ PLICA_FN Scaled hurwitz_zeta(PLICA_CONSTANT const FloatOrder& order, Pair a) {
     if ((order.power & bit) != 0) leading = product(leading, inverse);
   }
 
-  Pair sum = {1, 0};
+  FloatPair sum = {1, 0};
   PLICA_NO_UNROLL
   for (int k = 1; k <= kShifts; ++k) {
-    const Pair z = plus(a, Pair{static_cast<float>(k), 0});
-    const Pair base = ratio(a, z);
-    Pair term = base;
+    const FloatPair z = plus(a, FloatPair{static_cast<float>(k), 0});
+    const FloatPair base = ratio(a, z);
+    FloatPair term = base;
     PLICA_NO_UNROLL
     for (int bit = order.top_bit >> 1; bit != 0; bit >>= 1) {
       term = product(term, term);
@@ -45,8 +35,8 @@ PLICA_FN Scaled hurwitz_zeta(PLICA_CONSTANT const FloatOrder& order, Pair a) {
       const float t = 1 / z.high;
       const float rest =
           t * horner(t * t, order.tail[0], order.tail[1], order.tail[2], order.tail[3]);
-      const Pair integral = ratio(z, Pair{static_cast<float>(order.power - 1), 0});
-      term = product(term, plus(integral, exact_sum(0.5F, rest)));
+      const FloatPair integral = ratio(z, FloatPair{static_cast<float>(order.power - 1), 0});
+      term = product(term, plus(integral, two_sum(0.5F, rest)));
     }
     sum = plus(sum, term);
   }
@@ -76,7 +66,7 @@ PLICA_FN float gamma_in_float(Lgamma lgamma, PLICA_CONSTANT const FloatOrder& /*
   const Reflection<float> at = reflect(x);
   const Split<float> log_sin = log_sin_pi(at.offset);
   const float slope = is_large(at.mirrored) ? split_log(at.mirrored, 0.0F).high : 0.0F;
-  const Pair large = exact_sum(-log_sin.high, -lgamma.usual(at.mirrored, at.excess));
+  const FloatPair large = two_sum(-log_sin.high, -lgamma.usual(at.mirrored, at.excess));
   const float value = large.high + (fma(slope, at.excess, large.low) - log_sin.low);
   return with_limits(value, x, at.offset, lgamma.limits(x));
 }
@@ -88,10 +78,10 @@ PLICA_FN float gamma_in_float(Digamma digamma, PLICA_CONSTANT const FloatOrder& 
   // DLMF 5.5.4. The cotangent can be twice the result, so it is worked in pairs.
   const Reflection<float> at = reflect(x);
   const float r = at.offset;
-  const Pair zero = product(exact_sum(1, -2 * r), exact_sum(1, 2 * r));
-  const Pair rest = exact_sum(1, r * r * Elementary<float>::cot_series(r * r));
-  const Pair cot = ratio(product(zero, rest), Pair{-r, 0});
-  const float value = plus(cot, Pair{digamma.usual(at.mirrored, at.excess), 0}).high;
+  const FloatPair zero = product(two_sum(1.0F, -2 * r), two_sum(1.0F, 2 * r));
+  const FloatPair rest = two_sum(1.0F, r * r * Elementary<float>::cot_series(r * r));
+  const FloatPair cot = ratio(product(zero, rest), FloatPair{-r, 0});
+  const float value = plus(cot, FloatPair{digamma.usual(at.mirrored, at.excess), 0}).high;
   return with_limits(value, x, r, digamma.limits(x));
 }
 
@@ -109,18 +99,18 @@ PLICA_FN float gamma_in_float(AnyOrder /*function*/, PLICA_CONSTANT const FloatO
   const Reflection<float> at = reflect(x);
   Scaled sum;
   if (is_usual(x)) {
-    sum = hurwitz_zeta(order, Pair{min(max(x, least), most), 0});
+    sum = hurwitz_zeta(order, FloatPair{min(max(x, least), most), 0});
   } else if (at.offset == 0 || !(abs(x) < infinity)) {
     return with_limits(0.0F, x, 0.0F,
                        Limits<float>{sign * infinity, sign * 0.0F, not_a_number<float>()});
   } else {
     // The sum over all integers, less its terms left of x.
     const float near = max(abs(at.offset), least);
-    sum = plus(hurwitz_zeta(order, Pair{near, 0}), sign, hurwitz_zeta(order, exact_sum(1, -near)));
+    sum = plus(hurwitz_zeta(order, FloatPair{near, 0}), sign, hurwitz_zeta(order, two_sum(1.0F, -near)));
     if (at.offset < 0) sum.value = times_exactly(sum.value, sign);
-    sum = plus(sum, -sign, hurwitz_zeta(order, exact_sum(1, -x)));
+    sum = plus(sum, -sign, hurwitz_zeta(order, two_sum(1.0F, -x)));
   }
-  const Pair factorial = {order.factorial.value.high, order.factorial.value.low};
+  const FloatPair factorial = {order.factorial.value.high, order.factorial.value.low};
   return packed(product(sum.value, factorial).high, sum.exponent + order.factorial.exponent);
 }
 

@@ -1,7 +1,7 @@
 // What polygamma needs to know about its order n >= 2. src/plan/gamma.cpp works it out.
 #pragma once
 
-#include "plica/math/target.h"
+#include "plica/math/float_pair.h"
 
 namespace plica {
 namespace math {
@@ -19,12 +19,23 @@ struct Order {
   T factorial_exponent;
   // (-1)^s n! = root_rest root^s, where root is a power of two
   T root;
+  T over_root;
   T root_rest;
   // B(2j) / (2j)! s (s + 1) ... (s + 2j - 2), from j = 1
   T tail[kTailTerms];
   // The sum of (r + k)^-s over all integers k is a polynomial in c = pi cot(pi r).
   // These are its coefficients of c^s, c^(s - 2), ...
   T cot[(kMaxOrder + 1) / 2 + 1];
+};
+
+constexpr PLICA_CONSTANT int kFloatTailTerms = 4;
+
+// Order in floats, for n >= 1.
+struct FloatOrder {
+  int power;
+  int top_bit;
+  Scaled factorial;
+  float tail[kFloatTailTerms];
 };
 
 }  // namespace math

@@ -42,8 +42,10 @@ struct Mean {
     return by_mean;
   }
 
-  static PLICA_FN double plain(double mean) { return mean; }
-  static PLICA_FN double logarithm(double mean) { return log(mean); }
+  template <class D>
+  static PLICA_FN D plain(D mean) { return mean; }
+  template <class D>
+  static PLICA_FN D logarithm(D mean) { return log(mean); }
 };
 
 struct LogMean {
@@ -65,14 +67,17 @@ struct LogMean {
     return by_mean * mean;
   }
 
-  static PLICA_FN double plain(double log_mean) { return exp(log_mean); }
-  static PLICA_FN double logarithm(double log_mean) { return log_mean; }
+  template <class D>
+  static PLICA_FN D plain(D log_mean) { return exp(log_mean); }
+  template <class D>
+  static PLICA_FN D logarithm(D log_mean) { return log_mean; }
 };
 
 // The log probability of a count x under Poisson's distribution, term by term.
-PLICA_FN double plain_poisson(double x, double rate, double log_rate) {
+template <class D>
+PLICA_FN D plain_poisson(D x, D rate, D log_rate) {
   if (log_rate == kInfinity) return not_a_number<double>();
-  return weighted(x, log_rate) - rate - shifted_lgamma_rise(0.0, x);
+  return weighted(x, log_rate) - rate - shifted_lgamma_rise(D(0), x);
 }
 
 // The shortcut of a count that is 0, which nine in ten are in single-cell data.

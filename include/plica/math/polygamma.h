@@ -57,7 +57,7 @@ struct Polygamma {
     PLICA_UNROLL
     for (int k = 0; k <= kShifts; ++k) {
       const F z = x + F(T(k));
-      reciprocal = F(1) / z;
+      reciprocal = normal_reciprocal(z);
       drift[k] = fma((z - x) - F(T(k)), reciprocal, fma(-z, reciprocal, F(1)));
       base[k] = reciprocal * binade;
       term[k] = {base[k], F(0)};

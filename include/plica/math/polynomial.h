@@ -24,7 +24,8 @@ template <class T>
 struct LikelihoodSeries;
 
 // Piece 0 serves x < 1/16, pieces 1 to 30 a quarter of a binade each, and piece 31 x >= 12.
-// Column 0 holds the centres; the coefficients follow, highest first. With 32 pieces a column is
+// Column 0 holds the centres; the coefficients follow, highest first. A float's piece ends with the
+// slope and the height of a line, which is added exactly. With 32 pieces a column is
 // two AVX-512 registers, or one GPU cache line.
 constexpr PLICA_CONSTANT int kPieceCount = 32;
 
@@ -46,8 +47,12 @@ struct PieceReader {
   template <class Table>
   static PLICA_FN FourColumns<F> read(typename Lane<F>::Bits piece, int first_column) {
     const auto row = static_cast<U32>(piece);
-    return {{Table::column(first_column)[row], Table::column(first_column + 1)[row],
-             Table::column(first_column + 2)[row], Table::column(first_column + 3)[row]}};
+    FourColumns<F> columns = {};
+    PLICA_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      if (first_column + i < Table::kColumns) columns.at[i] = Table::column(first_column + i)[row];
+    }
+    return columns;
   }
 };
 
@@ -82,7 +87,10 @@ PLICA_FN F piecewise(F x, F excess, F reciprocal) {
     PLICA_UNROLL
     for (int i = 0; i < 4; ++i) sum = fma(sum, t, columns.at[i]);
   }
-  return sum;
+  if (Table::kColumns == Format<T>::kPieceColumns) return sum;
+  columns = PieceReader<F>::template read<Table>(piece, Format<T>::kPieceColumns);
+  const F line = fma(columns.at[0], t, columns.at[1]);
+  return line + (fma(columns.at[0], t, columns.at[1] - line) + sum);
 }
 
 }  // namespace math

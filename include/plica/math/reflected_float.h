@@ -23,7 +23,7 @@ struct LogOfRatio {
     // The difference of the bits is that of the logarithms to within 0.09.
     const auto one = to_bits(F(1));
     const auto binade =
-        (to_bits(a) - to_bits(b) + to_bits(F(1.5))) & to_bits(F(infinite<double>()));
+        (to_bits(a) - to_bits(b) + to_bits(F(1.5))) & to_bits(F(infinite<ScalarOf<F>>()));
     const F near_b = from_bits(to_bits(a) - binade + one);
     return {near_b - b, near_b + b, exponent_of<F>(binade)};
   }
@@ -46,7 +46,7 @@ PLICA_FN F reflected_float(Lgamma /*function*/, F x) {
   const auto shifts = LogOfRatio<F>::of(outer * (outer + F(2)), sine);
   const auto log_w = LogOfRatio<F>::of(w, F(Stirling::e()));
   const F both = shifts.below * log_w.below;
-  const F inverse = F(1) / (both * w);
+  const F inverse = normal_reciprocal(both * w);
   const F t = inverse * both;
   const F over_both = inverse * w;
   const F rest = fma(-t, Stirling::lgamma_series(t * t), F(-Stirling::lgamma_constant()));
@@ -66,7 +66,7 @@ PLICA_FN F reflected_float(Digamma /*function*/, F x) {
   const auto log_w = LogOfRatio<F>::of(w, F(1));
   const F poles = product * r;
   const F both = poles * log_w.below;
-  const F inverse = F(1) / (both * w);
+  const F inverse = normal_reciprocal(both * w);
   const F t = inverse * both;
   const F over_both = inverse * w;
   const F rest = t * fma(t, Stirling::digamma_series(t * t), F(0.5));
@@ -81,15 +81,20 @@ PLICA_FN F reflected_float(Trigamma /*function*/, F x) {
   const F sine = fma(r * (r * r), Elementary<double>::sin_series(r * r), r);
   const F square = sine * sine;
   const F z = F(1) - x;
-  const F inverse = F(1) / (square * z);
+  const F inverse = normal_reciprocal(square * z);
   const F t = inverse * square;
   return fma(inverse, z, -t * Stirling::trigamma_series(t));
 }
 
+template <class Function>
+inline constexpr bool kReflectsFloats = true;
+template <>
+inline constexpr bool kReflectsFloats<Polygamma<double>> = false;
+
 // What `function.reflected` gives for a T, with x widened to double.
 template <class T, class Function, class F>
 PLICA_FN F reflected_in_double(const Function& function, F x) {
-  if constexpr (sizeof(T) == 4 && requires { reflected_float(function, x); }) {
+  if constexpr (sizeof(T) == 4 && kReflectsFloats<Function>) {
     return with_limits(reflected_float(function, x), x, x - rint(x), function.limits(x));
   } else {
     return function.reflected(x);

@@ -87,6 +87,7 @@ PLICA_FN void store_sixteen(void* to, Value value) {
 #else
 PLICA_FN U32 high_product(U32 a, U32 b) { return static_cast<U32>(U64{a} * b >> 32); }
 PLICA_FN U64 high_product(U64 a, U64 b) { return static_cast<U64>(__uint128_t{a} * b >> 64); }
+PLICA_FN int leading_zeros(U64 x) { return __builtin_clzll(x); }
 
 template <class Value>
 PLICA_FN Value load_sixteen(const void* from) {

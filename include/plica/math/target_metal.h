@@ -12,7 +12,7 @@
 #pragma clang fp contract(off)
 
 #define PLICA_FN inline
-#define PLICA_RARE inline
+#define PLICA_RARE inline __attribute__((noinline))
 #define PLICA_TABLE constant const
 #define PLICA_UNROLL _Pragma("clang loop unroll(full)")
 #define PLICA_NO_UNROLL _Pragma("clang loop unroll(disable)")
@@ -61,6 +61,11 @@ PLICA_FN float abs(float x) { return metal::fabs(x); }
 PLICA_FN float sqrt(float x) { return metal::precise::sqrt(x); }
 PLICA_FN U32 high_product(U32 a, U32 b) { return metal::mulhi(a, b); }
 PLICA_FN U64 high_product(U64 a, U64 b) { return metal::mulhi(a, b); }
+
+PLICA_FN int leading_zeros(U64 x) {
+  const auto high = static_cast<U32>(x >> 32);
+  return static_cast<int>(high != 0 ? metal::clz(high) : 32 + metal::clz(static_cast<U32>(x)));
+}
 
 template <class Value, class T>
 PLICA_FN Value load_sixteen(device const T* from) {

@@ -94,63 +94,56 @@ PLICA_FN void tier_slopes(const F* in, F* out, unsigned wanted) {
   }
 }
 
-template <class Function>
-PLICA_RARE double careful_value(const double* in) {
+template <class Function, class D>
+PLICA_RARE D careful_value(const D* in) {
   if (!in_domains<Function, false>(in)) return not_a_number<double>();
   if (!in_domains<Function, true>(in) || !Function::in_support(in)) return -infinite<double>();
   return Function::careful(in);
 }
 
-// The row's value in tier 3. `read(input, index)` gives an element.
-template <class Function, class Read>
-PLICA_RARE double careful_row(I64 length, const Read& read) {
-  bool supported = true;
-  for (I64 i = 0; i < length; ++i) {
-    const double in[2] = {read(0, i), read(1, i)};
-    if (!in_domains<Function, false>(in)) return not_a_number<double>();
-    supported &= in_domains<Function, true>(in);
+// A row in tier 3. `read(input, index)` gives an element.
+template <class Read>
+struct WholeRow {
+  using Number = double;
+
+  I64 length;
+  const Read& read;
+
+  // Calls visit(in) on each element. `state` is all that it changes, which Metal needs to know.
+  template <class State, class Visit>
+  PLICA_FN void each(State& /*state*/, const Visit& visit) const {
+    for (I64 i = 0; i < length; ++i) {
+      const double in[2] = {read(0, i), read(1, i)};
+      visit(in);
+    }
   }
-  return supported ? Function::careful(length, read) : -infinite<double>();
+};
+
+// NaN for a row with a parameter outside its domain, else -inf for such an outcome, else 0.
+template <class Function, class Whole, class D = typename Whole::Number>
+PLICA_FN D outside_value(const Whole& row) {
+  D value = 0;
+  row.each(value, [&](const D* in) {
+    value = nan_unless(in_domains<Function, false>(in),
+                       select(in_domains<Function, true>(in), value, value - kInfinity));
+  });
+  return value;
+}
+
+template <class Function, class Whole, class D = typename Whole::Number>
+PLICA_RARE D careful_row(const Whole& row) {
+  const D outside = outside_value<Function>(row);
+  if (outside != 0) return outside;
+  return Function::careful(row);
 }
 
 // Whether a tier vouches for the value of a row.
-PLICA_FN bool is_trusted(double value, double size, double slack, bool is_discrete) {
-  return size <= slack * (is_discrete ? abs(value) : max(1.0, abs(value))) && !isnan(value);
+template <class F>
+PLICA_FN auto is_trusted(F value, F size, F slack, bool is_discrete) {
+  return size <= slack * (is_discrete ? abs(value) : max(F(1), abs(value))) && !isnan(value);
 }
 
-// In tier 1 a row is summed in plain doubles, which lose the others beside so large a share.
+// In tier 1 a row's sum has twice the bits of a float, and loses the others beside so large a share.
 inline constexpr float kDominantShare = 1 - 0x1p-20F;
-
-// A sum with about twice the bits of T.
-template <class T>
-struct WideSum {
-  double high = 0;
-  double low = 0;
-
-  PLICA_FN void add(double term) {
-    if constexpr (sizeof(T) == 8) {
-      const Split<double> sum = two_sum(high, term);
-      high = sum.high;
-      low += sum.low;
-    } else {
-      high += term;
-    }
-  }
-
-  PLICA_FN void add(WideSum other) {
-    add(other.high);
-    if constexpr (sizeof(T) == 8) low += other.low;
-  }
-
-  // An infinite term leaves NaN in `low`.
-  [[nodiscard]] PLICA_FN double value() const {
-    return sizeof(T) == 8 && abs(high) < infinite<double>() ? high + low : high;
-  }
-
-  [[nodiscard]] PLICA_FN Split<T> split() const {
-    const auto rounded = static_cast<T>(value());
-    return {rounded, static_cast<T>((high - rounded) + low)};
-  }
-};
 
 }  // namespace plica::math

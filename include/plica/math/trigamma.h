@@ -10,14 +10,15 @@ namespace math {
 struct Trigamma {
   // Near zero, 1 / x^2 + piece (DLMF 5.15.5); for large x, (1 + piece) / x (DLMF 5.15.8).
   template <class F>
-  PLICA_FN F usual(F x) const {
+  PLICA_FN F usual(F unclamped) const {
+    using T = ScalarOf<F>;
+    const F x = max(unclamped, F(two_to<T>(-Format<T>::kBias / 2 - 2)));  // where it has overflowed
     const F reciprocal = F(1) / x;
     const F piece = piecewise<Trigamma>(x, F(0), reciprocal);
-    // Squaring doubles the reciprocal's rounding error, so one factor takes twice its residual.
     const F residual = fma(-x, reciprocal, F(1));
-    const F corrected = fma(residual + residual, reciprocal, reciprocal);
-    return select(is_large(x), fma(piece, reciprocal, reciprocal),
-                  select(is_near_zero(x), fma(corrected, reciprocal, piece), piece));
+    const F rest = fma((residual + residual) * reciprocal, reciprocal, piece);
+    return select(is_large(x), fma(piece + residual, reciprocal, reciprocal),
+                  select(is_near_zero(x), fma(reciprocal, reciprocal, rest), piece));
   }
 
   // DLMF 5.15.6, with 1 / sin^2 written as 1 + cot^2.

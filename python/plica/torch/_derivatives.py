@@ -13,7 +13,7 @@ from torch.autograd import forward_ad
 
 from plica import _core
 from plica._catalogue import FUNCTIONS, MOST_ARGUMENTS, OPERATORS, Function, Operator
-from plica.torch import _calls, _internals, _linear, _row_slopes, _shapes
+from plica.torch import _calls, _internals, _linear, _metal, _row_slopes, _shapes
 from plica.torch._calls import call
 from plica.torch._kernels import device_among
 
@@ -101,7 +101,7 @@ def _derivative(function: Function, arguments: Sequence[Any], weight: Tensor, *b
     orders = [by.count(i) for i in range(function.arity)]
     where, dtype = arguments[function.arity + 2], torch.promote_types(weight.dtype, torch.float32)
     given = (*arguments[: function.arity], -1, None, where, dtype, weight, orders)
-    if len(by) <= 2:
+    if len(by) <= (2 if device_among(given).type != _metal.DEVICE else 1):
         return call(f"_{function.name}_derivative", *given)
     # Only the CPU replays tapes.
     on_host = (each.cpu() if isinstance(each, Tensor) else each for each in given)
@@ -325,6 +325,12 @@ def _record_linear(name: str, run: Run, *given: Any) -> Any:
     return rules.in_steps(x, *others)
 
 
+def _in_double(x: Any, device: torch.device) -> Tensor:
+    if isinstance(x, Tensor):
+        return x.to(device).double()
+    return torch.tensor(x, dtype=torch.float64, device=device)
+
+
 def _record_row_gradients(name: str, run: Run, *arguments: Any) -> Any:
     """The values are the fused kernel's. Their own derivatives are those of the plain formulas."""
     function = OPERATORS[name].function
@@ -332,19 +338,19 @@ def _record_row_gradients(name: str, run: Run, *arguments: Any) -> Any:
     fused = call(name, *(each.detach() if isinstance(each, Tensor) else each for each in arguments))
     *inputs, axis, _, where, _, grad, _ = arguments
     device = device_among(arguments)
-    wide = torch.broadcast_tensors(
-        *(torch.as_tensor(each, dtype=torch.float64, device=device) for each in inputs)
-    )
+    if device.type == _metal.DEVICE:  # it has no float64
+        device = torch.device("cpu")
+    wide = torch.broadcast_tensors(*(_in_double(each, device) for each in inputs))
     # A NaN would spread from a row that is left out.
     wide = [torch.where(each.isfinite() & (each >= 0), each, 1) for each in wide]
     if function.reduces:
         grad = _unsummed(function, arguments, grad)
         grad = grad if where is None else torch.where(where, grad, 0)
         grad = grad.expand(wide[0].select(axis, 0).shape).unsqueeze(axis)
-    plain = _row_slopes.SLOPES[function.name](*wide, grad.double(), axis)
+    plain = _row_slopes.SLOPES[function.name](*wide, _in_double(grad, device), axis)
     zeros = [torch.where(each.isfinite(), each - each.detach(), 0) for each in plain]
     found = tuple(
-        None if each is None else each + zeros[i].sum_to_size(each.shape).to(each.dtype)
+        None if each is None else each + zeros[i].sum_to_size(each.shape).to(each.dtype).to(each.device)
         for i, each in enumerate(fused)
     )
     return found if run is None else _calls.padded(found)

@@ -48,7 +48,7 @@ _undoing: list[Callable[[], Any]] = []
 
 
 def _has_kernels(x: Any) -> bool:
-    return isinstance(x, Tensor) and (x.is_cpu or (x.is_cuda and _HAS_CUDA))
+    return isinstance(x, Tensor) and (x.is_cpu or x.is_mps or (x.is_cuda and _HAS_CUDA))
 
 
 def _log_prob(kind: Any) -> Callable[[Any, Any], Any]:

@@ -65,11 +65,10 @@ def probes_by_kernel() -> dict[str, tuple[Probe, bool]]:
             found.setdefault(launch.kernel, case)
 
     for probe in _probes.PROBES:
-        arguments, out, _ = probe.on("cpu")
         for wide in (False, True):
             listing = _OneCall(functools.partial(note, (probe, wide)), "cpu")
             with _with_indices(wide):
-                _core.call(listing, probe.name, arguments, out)
+                probe.run(listing, "cpu")
     return found
 
 
@@ -107,10 +106,9 @@ class _Shader:
     def _check(self, kernel: str) -> str | None:
         with _internals.without_modes():
             probe, wide = probes_by_kernel()[kernel]
-            arguments, out, whole = probe.on(DEVICE)
             try:
                 with _with_indices(wide):
-                    _core.call(_OneCall(self._launch, DEVICE), probe.name, arguments, out)
+                    whole = probe.run(_OneCall(self._launch, DEVICE), DEVICE)
                 found = probe.mismatch(whole.cpu())
             except (SyntaxError, RuntimeError) as error:
                 found = f"did not run: {error}"

@@ -12,7 +12,9 @@ import torch
 from torch import Tensor
 
 from plica import _core
-from plica.torch._libraries import TENSORS
+from plica._catalogue import FUNCTIONS, Function
+from plica._library import Library
+from plica.torch._libraries import META, TENSORS
 
 _OFFSET = 16  # elements before an array, in its buffer
 
@@ -25,13 +27,13 @@ _SUMMED = ("bool", "uint8", "int16", "int32", "int64", *_FLOATS)
 class Array(NamedTuple):
     shape: tuple[int, ...]
     dtype: str
-    fill: float | None = None  # else the values vary, with both signs
+    fill: tuple[float, ...] = ()  # in turn; else the values vary, with both signs
 
     def on(self, device: str) -> Tensor:
         count = _OFFSET + math.prod(self.shape)
         values = torch.arange(count, dtype=torch.float64, device="cpu").square().add(1).sin() * 9
-        if self.fill is not None:
-            values.fill_(self.fill)
+        if self.fill:
+            values = values.new_tensor(self.fill).repeat(count)[:count]
         dtype = getattr(torch, self.dtype)
         values = values > 8.8 if dtype == torch.bool else values  # or nearly every sum is true
         whole = values if dtype.is_floating_point else values.long()
@@ -44,29 +46,23 @@ class Probe(NamedTuple):
     ulps: float = 0  # of max(|result|, 1), where the CPU takes another way
     out_step: int = 1
 
-    def _arguments_on(self, device: str) -> tuple[Any, ...]:
-        return tuple(
+    def run(self, library: Library, device: str) -> Tensor:
+        """The whole buffer that `out` lies in, or else all the gradients."""
+        given = tuple(
             each.on(device) if isinstance(each, Array) else each for each in self.arguments
         )
-
-    def _on_cpu(self) -> tuple[Tensor, Tensor]:
-        """The right result, and a buffer to hold it."""
-        like = torch.empty(0, device="cpu")
-        right = _core.call(TENSORS, self.name, self._arguments_on("cpu"), None, like)
-        return right, right.new_ones(2 * _OFFSET + right.numel() * self.out_step)
-
-    def _out_in(self, whole: Tensor, shape: torch.Size) -> Tensor:
-        return whole[_OFFSET : -_OFFSET : self.out_step].view(shape)
-
-    def on(self, device: str) -> tuple[tuple[Any, ...], Tensor, Tensor]:
-        """The arguments, `out`, and the whole buffer that it lies in."""
-        right, whole = self._on_cpu()
-        whole = whole.to(device)
-        return self._arguments_on(device), self._out_in(whole, right.shape), whole
+        outline = _core.call(META, self.name, given, None, torch.empty(0, device="cpu"))
+        if isinstance(outline, tuple):
+            results = _core.call(library, self.name, given)
+            return torch.cat([each.flatten() for each in results if each is not None])
+        count = 2 * _OFFSET + outline.numel() * self.out_step
+        whole = torch.ones(count, dtype=outline.dtype, device=device)
+        out = whole[_OFFSET : -_OFFSET : self.out_step].view(outline.shape)
+        _core.call(library, self.name, given, out)
+        return whole
 
     def mismatch(self, got: Tensor) -> str | None:
-        right, whole = self._on_cpu()
-        self._out_in(whole, right.shape).copy_(right)
+        whole = self.run(TENSORS, "cpu")
         tolerance = self.ulps * torch.finfo(got.dtype).eps if self.ulps else 0
         wrong = (~got.double().isclose(whole.double(), tolerance, tolerance, True)).nonzero()
         if not len(wrong):
@@ -74,7 +70,7 @@ class Probe(NamedTuple):
         at = int(wrong[0])
         return (
             f"gave {got[at].item()} at element {at - _OFFSET}; expected {whole[at].item()} "
-            f"({len(wrong)} of {right.numel()} differ)"
+            f"({len(wrong)} differ)"
         )
 
 
@@ -91,6 +87,28 @@ def _gamma() -> Iterator[Probe]:
     yield Probe("digamma", (Array((3, 5, 23), "float16"),))
 
 
+def _formulas(function: Function) -> Iterator[Probe]:
+    """Each argument is near the example's, but for a few that need the later tiers."""
+    centres = function.example[0][:: 2 if function.has_axis else 1]
+    arrays = []
+    for i, centre in enumerate(centres):
+        values = [centre + k / 64 for k in range(20 + i)]
+        arrays.append(Array((9, 3), "float32", (*values, *[centre * 2.0**-45] * 2)))
+    yield Probe(function.name, (*arrays, -1), 64)
+    grad = Array((9,) if function.reduces else (9, 3), "float32")
+    settings = -1, None, None, None, grad, 2**function.arity - 1
+    yield Probe(f"_{function.name}_gradients", (*arrays, *settings), 64)
+
+
+def _catalogue() -> Iterator[Probe]:
+    for function in FUNCTIONS.values():
+        if function.order is None:
+            yield from _formulas(function)
+    # Without the low parts of its sums, this comes out as 0.
+    terms = Array((1500,), "float32", (2.0**30, 1, -(2.0**30)))
+    yield Probe("_product", (terms, 1, -1, "all", None, None))
+
+
 def _triangles() -> Iterator[Probe]:
     for dtype in _MOVED:
         yield Probe("tril", (Array((3, 5, 7), dtype), 1))
@@ -100,8 +118,8 @@ def _triangles() -> Iterator[Probe]:
     for index in (torch.int32, torch.int64):
         yield Probe("tril_indices", (9, 7, 1, index))
     for dtype in _FLOATS:
-        yield Probe("segsum", (Array((3, 300), dtype, fill=-0.01),), 2)
-        yield Probe("_segsum_backward", (Array((3, 37, 37), dtype, fill=0.25),))
+        yield Probe("segsum", (Array((3, 300), dtype, fill=(-0.01,)),), 2)
+        yield Probe("_segsum_backward", (Array((3, 37, 37), dtype, fill=(0.25,)),))
 
 
 def _windows() -> Iterator[Probe]:
@@ -137,4 +155,4 @@ def _filters() -> Iterator[Probe]:
             yield Probe("_local_filter_weights", (x, x, *window, weights.shape))
 
 
-PROBES = (*_gamma(), *_triangles(), *_windows(), *_filters())
+PROBES = (*_gamma(), *_catalogue(), *_triangles(), *_windows(), *_filters())

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "cpu/careful.h"
 #include "cpu/kernels.h"
 #include "cpu/prefetch.h"
 #include "cpu/vector/lanes.h"
@@ -20,7 +21,17 @@ template <class T, class Function>
 __attribute__((noinline)) void reflect_all(const Function& function, T* x, int count) {
   for (int i = 0; i < kLaneCount<double>; ++i) x[count + i] = -0.5;
   for (int i = 0; i < count; i += kLaneCount<double>) {
-    store(x + i, math::reflected_in_double<T>(function, load<double>(x + i)));
+    const Lanes<double> given = load<double>(x + i);
+    const Lanes<double> value = math::reflected_in_double<T>(function, given);
+    store(x + i, value);
+    if constexpr (sizeof(T) == 8 && std::is_same_v<Function, math::Lgamma>) {
+      math::U64 lanes = lanes_set(math::is_beside_root(given, value));
+      double kept[kLaneCount<double>];
+      store(kept, given);
+      for (int j = 0; lanes != 0; ++j, lanes >>= 1) {
+        if ((lanes & 1U) != 0) x[i + j] = lgamma_beside_root(kept[j]);
+      }
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstring>
 #include <type_traits>
 
@@ -171,12 +172,17 @@ PLICA_FN void store(Stored* to, Lanes<T> value) {
   }
 }
 
-// A table of pieces, one row after another.
+// A table of pieces, one row after another. A row is filled up to a power of two.
+template <class Table>
+constexpr int kRowShift = std::bit_width(Table::kColumns - 1U);
+
 template <class T, class Table>
 alignas(64) constexpr auto kRows = [] {
-  constexpr int kColumns = math::Format<T>::kPieceColumns;
-  std::array<T, std::size_t{kColumns} * math::kPieceCount> rows{};
-  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = Table::column(i % kColumns)[i / kColumns];
+  std::array<T, math::kPieceCount << kRowShift<Table>> rows{};
+  for (int row = 0; row < math::kPieceCount; ++row) {
+    for (int i = 0; i < Table::kColumns; ++i)
+      rows[(row << kRowShift<Table>) + i] = Table::column(i)[row];
+  }
   return rows;
 }();
 
@@ -203,14 +209,14 @@ struct PieceReader<cpu::Lanes<T>> {
     FourColumns<cpu::Lanes<T>> result;
     PLICA_UNROLL
     for (int i = 0; i < cpu::kParts; ++i) {
-      cpu::intrinsics::Vector<T> columns[4];
+      cpu::intrinsics::Vector<T> columns[4] = {};
 #if defined(PLICA_SET_avx512)
-      for (int c = 0; c < 4; ++c) {
+      for (int c = 0; c < 4 && first_column + c < Table::kColumns; ++c) {
         columns[c] = cpu::intrinsics::look_up(Table::column(first_column + c), piece.part[i]);
       }
 #else
       cpu::intrinsics::look_up_four(&cpu::kRows<T, Table>[first_column],
-                                    piece.part[i] * Format<T>::kPieceColumns, columns);
+                                    piece.part[i] << cpu::kRowShift<Table>, columns);
 #endif
       for (int c = 0; c < 4; ++c) result.at[c].part[i] = columns[c];
     }

@@ -4,6 +4,7 @@
 #include "cpu/sheet.h"
 #include "cpu/vector/lanes.h"
 #include "plan/tape.h"
+#include "cpu/wide_sum.h"
 #include "plica/math/tiers.h"
 
 namespace plica::cpu {
@@ -74,7 +75,7 @@ void survey(const T* column, int rows, int length, const math::Interval& interva
   const auto most = static_cast<T>(interval.most);
   const T also = takes_zero ? 0 : least;
   for (Survey* row = surveys; row != surveys + rows; ++row, column += length) {
-    math::WideSum<T> sum = {row->high, row->low};
+    WideSum<T> sum = {row->high, row->low};
     int done = 0;
     if (length >= 2 * kSheetGrain) {
       double high[kSheetGrain] = {};
@@ -84,13 +85,13 @@ void survey(const T* column, int rows, int length, const math::Interval& interva
       PLICA_UNROLL
       for (int half = kSheetGrain / 2; half > 0; half /= 2) {
         for (int i = 0; i < half; ++i) {
-          math::WideSum<T> pair = {high[i], low[i]};
-          pair.add(math::WideSum<T>{high[i + half], low[i + half]});
+          WideSum<T> pair = {high[i], low[i]};
+          pair.add(WideSum<T>{high[i + half], low[i + half]});
           high[i] = pair.high;
           low[i] = pair.low;
         }
       }
-      sum.add(math::WideSum<T>{high[0], low[0]});
+      sum.add(WideSum<T>{high[0], low[0]});
     }
     for (; done < length; ++done) sum.add(column[done]);
     row->high = sum.high;

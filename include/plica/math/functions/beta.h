@@ -17,13 +17,13 @@ struct Lbeta : Elementwise {
     return log(root(a + F(1)) * quotient(a + b, a * b)) - log_arrangements(a, b);
   }
 
-  static PLICA_FN double careful(const double* in) {
-    const double a = min(in[0], in[1]);
-    const double b = max(in[0], in[1]);
+  template <class D>
+  static PLICA_FN D careful(const D* in) {
+    const D a = min(in[0], in[1]);
+    const D b = max(in[0], in[1]);
     if (a == -kInfinity) return kInfinity;
     if (b == kInfinity) return a > 0 ? -kInfinity : kInfinity;
-    return reflected_lbeta({a, offset_of(a)}, {b, offset_of(b)},
-                           {a + b, offset_of(offset_of(a) + offset_of(b))});
+    return reflected_lbeta(Placed<D>{a, offset_of(a)}, Placed<D>{b, offset_of(b)}, Placed<D>{a + b, offset_of(offset_of(a) + offset_of(b))});
   }
 
   template <class F>
@@ -44,29 +44,32 @@ struct LogRising : Elementwise {
     return {shifted_lgamma_rise(in[0], in[1]) - step, absolute(step * F(0.5F))};
   }
 
-  static PLICA_FN double careful(const double* in) {
-    const double x = in[0];
-    const double k = in[1];
-    const double n = x + k;
+  template <class D>
+  static PLICA_FN D careful(const D* in) {
+    using Pair = DoublePair<D>;
+    const D x = in[0];
+    const D k = in[1];
+    const D n = x + k;
     if (k == 0) return 0;
     if (x == -kInfinity || k == -kInfinity) return not_a_number<double>();
     if (x == 0 && k > 0) return -kInfinity;
     if (n == kInfinity) return k > 0 ? kInfinity : -kInfinity;
     if (x > 0 && n > 0) return k > 0 ? lgamma_rise(x, k) : -lgamma_rise(n, -k);
     // By reflection (DLMF 5.5.3), of one end or of both.
-    const double from = offset_of(x);
-    const double to = offset_of(from + offset_of(k));
-    if (n > 0) return log_abs_sin_pi(from) + (pair_lgamma(n) + pair_lgamma(two_sum(1.0, -x))).high;
-    if (x > 0) return -log_abs_sin_pi(to) - (pair_lgamma(x) + pair_lgamma(two_sum(1.0, -n))).high;
+    const D from = offset_of(x);
+    const D to = offset_of(from + offset_of(k));
+    if (n > 0) return log_abs_sin_pi(from) + (pair_lgamma(Pair(n)) + pair_lgamma(1 - Pair(x))).high;
+    if (x > 0) return -log_abs_sin_pi(to) - (pair_lgamma(Pair(x)) + pair_lgamma(1 - Pair(n))).high;
     return (k > 0 ? lgamma_rise(1 - n, k) : -lgamma_rise(1 - x, -k)) - log_sine_ratio(from, k, to);
   }
 
   // log |sin(pi to) / sin(pi from)|, for offsets that lie k apart.
-  static PLICA_FN double log_sine_ratio(double from, double k, double to) {
-    const double step = offset_of(k);
+  template <class D>
+  static PLICA_FN D log_sine_ratio(D from, D k, D to) {
+    const D step = offset_of(k);
     if (step == 0) return 0;
     if (abs(step) > abs(from) / 4) return log_abs_sin_pi(to) - log_abs_sin_pi(from);
-    const double half = step / 2 * sinc_pi(step / 2);
+    const D half = step / 2 * sinc_pi(step / 2);
     return log1p(pi_cot_pi(from) * step * sinc_pi(step) -
                  2 * Elementary<double>::pi_squared() * half * half);
   }
@@ -105,17 +108,18 @@ struct LogBinomial : Elementwise {
     return {select(least == F(0), F(0), count), select(least == F(0), F(0), F(kDiscreteSize))};
   }
 
-  static PLICA_FN double careful(const double* in) {
-    const double n = in[0];
-    const double k = in[1];
+  template <class D>
+  static PLICA_FN D careful(const D* in) {
+    const D n = in[0];
+    const D k = in[1];
     if (n < 0 && n == rint(n)) return not_a_number<double>();
     if (k == 0) return 0;
     if (n == kInfinity) return k > 0 && k < n ? n : not_a_number<double>();
-    const double least = min(k, n - k);
-    if (least >= -0.25) return lgamma_second_difference(1, least, max(k, n - k));
-    const Placed chosen = {k + 1, offset_of(k)};
-    const Placed others = {n - k + 1, offset_of(offset_of(n) - offset_of(k))};
-    const Placed sum = {n + 2, offset_of(n)};
+    const D least = min(k, n - k);
+    if (least >= -0.25) return lgamma_second_difference(D(1), least, max(k, n - k));
+    const Placed<D> chosen = {k + 1, offset_of(k)};
+    const Placed<D> others = {n - k + 1, offset_of(offset_of(n) - offset_of(k))};
+    const Placed<D> sum = {n + 2, offset_of(n)};
     return -log(abs(n + 1)) - (k == least ? reflected_lbeta(chosen, others, sum)
                                           : reflected_lbeta(others, chosen, sum));
   }

@@ -36,7 +36,8 @@ struct GivenProbability {
   static PLICA_FN F beyond(F /*p*/) {
     return F(0);
   }
-  static PLICA_FN Chances<double> logarithms(double p) { return {log(p), log1p(-p, 1 - p).value}; }
+  template <class D>
+  static PLICA_FN Chances<D> logarithms(D p) { return {log(p), log1p(-p, 1 - p).value}; }
 };
 
 struct GivenLogits {
@@ -59,7 +60,8 @@ struct GivenLogits {
   static PLICA_FN F slope(F k, F n, Chances<F> at) {
     return -shortfall(k, n, at);
   }
-  static PLICA_FN Chances<double> logarithms(double logit) {
+  template <class D>
+  static PLICA_FN Chances<D> logarithms(D logit) {
     return {-softplus(-logit), -softplus(logit)};
   }
 };
@@ -96,10 +98,11 @@ struct Binomial : OutOfTrials {
     return discrete(trials(in).log_probability(F(1)).value);
   }
 
-  static PLICA_FN double careful(const double* in) {
-    const double m = in[1] - in[0];
-    const Chances<double> logs = Given::logarithms(in[2]);
-    return weighted(in[0], logs.p) + weighted(m, logs.q) + lgamma_second_difference(1, in[0], m);
+  template <class D>
+  static PLICA_FN D careful(const D* in) {
+    const D m = in[1] - in[0];
+    const Chances<D> logs = Given::logarithms(in[2]);
+    return weighted(in[0], logs.p) + weighted(m, logs.q) + lgamma_second_difference(D(1), in[0], m);
   }
 
   template <class F>
@@ -192,13 +195,14 @@ struct BetaBinomial : OutOfTrials {
   }
 
   // The larger count by itself, and then what the smaller one changes.
-  static PLICA_FN double careful(const double* in) {
-    const Contingency<double> given = table(in);
+  template <class D>
+  static PLICA_FN D careful(const D* in) {
+    const Contingency<D> given = table(in);
     const auto [k, m, a, b, cross] = given.k <= given.m ? given : given.swapped();
-    const double alone = -lgamma_second_difference(b, a, m);
+    const D alone = -lgamma_second_difference(b, a, m);
     if (k == 0) return alone;
     return alone +
-           (lgamma_second_difference(1, k, m) + lgamma_rise(a, k) - lgamma_rise(a + b + m, k));
+           (lgamma_second_difference(D(1), k, m) + lgamma_rise(a, k) - lgamma_rise(a + b + m, k));
   }
 
   template <class F>

@@ -8,7 +8,8 @@
 namespace plica::math {
 
 // The log density at a boundary where a power `exponent` of x vanishes, unless that power is 0.
-PLICA_FN double at_boundary(double exponent) { return exponent < 0 ? kInfinity : -kInfinity; }
+template <class D>
+PLICA_FN D at_boundary(D exponent) { return select(exponent < 0, D(kInfinity), D(-kInfinity)); }
 
 // a / x times Poisson's probability of a, at the mean rate x.
 struct GammaDensity : Elementwise {
@@ -28,12 +29,14 @@ struct GammaDensity : Elementwise {
     return {term.value + rest, absolute(max(term.size, at.u * F(0.5F)))};
   }
 
-  static PLICA_FN double careful(const double* in) {
-    const DoublePair a = in[1];
+  template <class D>
+  static PLICA_FN D careful(const D* in) {
+    using Pair = DoublePair<D>;
+    const Pair a = in[1];
     if (in[0] == 0 && in[1] != 1) return at_boundary(in[1] - 1);
     if (in[2] * in[0] == kInfinity) return -kInfinity;
     if (in[1] > kBeyondPairs && tier_takes<GammaDensity>(in)) return value(in).value;
-    return (a * pair_log(in[2]) + pair_xlogy(a - 1, in[0]) - DoublePair(in[2]) * in[0] -
+    return (a * pair_log(Pair(in[2])) + pair_xlogy(a - 1, Pair(in[0])) - Pair(in[2]) * in[0] -
             pair_lgamma(a))
         .high;
   }
@@ -65,13 +68,15 @@ struct BetaDensity : Elementwise {
     return {sum.value, absolute(max(sum.size, max(at.successes.u, at.failures.u) * F(0.5F)))};
   }
 
-  static PLICA_FN double careful(const double* in) {
-    const DoublePair a = in[1];
-    const DoublePair b = in[2];
+  template <class D>
+  static PLICA_FN D careful(const D* in) {
+    using Pair = DoublePair<D>;
+    const Pair a = in[1];
+    const Pair b = in[2];
     if (in[0] == 0 && in[1] != 1) return at_boundary(in[1] - 1);
     if (in[0] == 1 && in[2] != 1) return at_boundary(in[2] - 1);
     if (in[1] + in[2] > kBeyondPairs && tier_takes<BetaDensity>(in)) return value(in).value;
-    return (pair_xlogy(a - 1, in[0]) + pair_xlogy(b - 1, two_sum(1.0, -in[0])) +
+    return (pair_xlogy(a - 1, Pair(in[0])) + pair_xlogy(b - 1, 1 - Pair(in[0])) +
             pair_lgamma(a + b) - pair_lgamma(a) - pair_lgamma(b))
         .high;
   }
@@ -128,21 +133,23 @@ struct StudentDensity : Elementwise {
     return {(peak - tail) + (half_rise(t) - half_log_two_pi<F>()), absolute(tail * F(0.625F))};
   }
 
-  static PLICA_FN double careful(const double* in) {
-    const auto [df, h, t, z, w] = Standard<double>(in);
-    const DoublePair distance =
-        two_sum(abs(in[0] - in[2]), (in[0] < in[2] ? -1 : 1) * two_sum(in[0], -in[2]).low);
-    const DoublePair half = two_sum(h, 0.5);
-    DoublePair log_spread;
+  template <class D>
+  static PLICA_FN D careful(const D* in) {
+    using Pair = DoublePair<D>;
+    const auto [df, h, t, z, w] = Standard<D>(in);
+        const Pair distance = Pair(max(in[0], in[2])) - min(in[0], in[2]);
+    const Pair scale = in[3];
+    const Pair half = Pair(h) + 0.5;
+    Pair log_spread;
     if (w < kBroad.most) {
-      const DoublePair ratio = distance / in[3] * (distance / in[3]) / df;
+      const Pair ratio = distance / scale * (distance / scale) / df;
       log_spread = w < 0x1p-36 ? ratio - ratio * ratio * 0.5 : pair_log(ratio + 1);
     } else {
-      log_spread = (pair_log(distance) - pair_log(in[3])) * 2 - pair_log(df);
+      log_spread = (pair_log(distance) - pair_log(scale)) * 2 - pair_log(Pair(df));
     }
-    const DoublePair peak =
-        (pair_log(h) + pair_log(two_sum(h, 1.0))) * 0.5 - pair_log(half) - pair_log(in[3]);
-    return (peak - half * log_spread + (half_rise(t) - half_log_two_pi<double>())).high;
+    const Pair peak =
+        (pair_log(Pair(h)) + pair_log(Pair(h) + 1)) * 0.5 - pair_log(half) - pair_log(scale);
+return (peak - half * log_spread + (half_rise(t) - half_log_two_pi<D>())).high;
   }
 
   template <class F>

@@ -7,10 +7,10 @@
 
 namespace plica::math {
 
-template <class Read>
-PLICA_FN DoublePair pair_total(I64 length, const Read& read, int input) {
-  DoublePair total;
-  for (I64 i = 0; i < length; ++i) total = total + read(input, i);
+template <class Whole, class D = typename Whole::Number>
+PLICA_FN DoublePair<D> pair_total(const Whole& row, int input) {
+  DoublePair<D> total;
+  row.each(total, [&](const D* in) { total = total + in[input]; });
   return total;
 }
 
@@ -111,42 +111,42 @@ struct DirichletKl : AlongAxis {
   };
 
   // The same terms by logarithms, since their ratios may not fit in a double.
-  static PLICA_RARE double far_term(double a, double b, DoublePair total, DoublePair b_total) {
-    const double surplus = (DoublePair(a) / total * b_total - b).high;
-    const double log_ratio = (log(a) - log(total.high)) - (log(b) - log(b_total.high));
-    const double deviance = abs(surplus) < b / 2
-                                ? -b * log1p(surplus / b, 1 + surplus / b).nonlinear
-                                : surplus - b * log_ratio;
-    return deviance + b * (log1p_of_ratio(1, b) - log1p_of_ratio(1, a)) +
+    template <class D>
+  static PLICA_RARE D far_term(D a, D b, DoublePair<D> total, DoublePair<D> b_total) {
+    const D surplus = (a / total * b_total - b).high;
+    const D log_ratio = (log(a) - log(total.high)) - (log(b) - log(b_total.high));
+    const D deviance = select(abs(surplus) < b / 2, -b * log1p(surplus / b, 1 + surplus / b).nonlinear,
+                              surplus - b * log_ratio);
+    return deviance + b * (log1p_of_ratio(D(1), b) - log1p_of_ratio(D(1), a)) +
            (log1p(b) - log1p(a)) / 2 - (log(b) - log(a)) + (b - a) / a +
            (lgamma_remainder(1 / (b + 1)) - lgamma_remainder(1 / (a + 1))) +
            (b - a) * digamma_remainder(1 / (a + 1));
   }
 
-  template <class Read>
-  static PLICA_FN double careful(I64 length, const Read& read) {
-    const DoublePair total = pair_total(length, read, 0);
-    const DoublePair b_total = pair_total(length, read, 1);
+  template <class Whole, class D = typename Whole::Number>
+  static PLICA_FN D careful(const Whole& row) {
+    using Pair = DoublePair<D>;
+    const Pair total = pair_total(row, 0);
+    const Pair b_total = pair_total(row, 1);
     if (max(total.high, b_total.high) > kBeyondPairs) {
-      double sum = -far_term(total.high, b_total.high, total.high, b_total.high);
-      for (I64 i = 0; i < length; ++i) sum += far_term(read(0, i), read(1, i), total, b_total);
-      return max(0.0, sum);
+      D sum = -far_term<D>(total.high, b_total.high, total.high, b_total.high);
+      row.each(sum, [&](const D* in) { sum = sum + far_term(in[0], in[1], total, b_total); });
+      return max(D(0), sum);
     }
-    const DoublePair log_end = pair_log(total + 1);
-    DoublePair sum = pair_lgamma(total) - pair_lgamma(b_total);
-    for (I64 i = 0; i < length; ++i) {
-      const double a = read(0, i);
-      const double b = read(1, i);
-      const DoublePair others = total - a;
-      const DoublePair rise =
-          log_end - pair_log(two_sum(a, 1.0)) + others / total / a +
-          digamma_remainder_fall(1 / (a + 1), others.high, 1 / (total.high + 1));
-      sum = sum + pair_lgamma(b) - pair_lgamma(a) + DoublePair(two_sum(b, -a)) * rise;
-    }
-    return max(0.0, sum.high);
+    const Pair log_end = pair_log(total + 1);
+    Pair sum = pair_lgamma(total) - pair_lgamma(b_total);
+    row.each(sum, [&](const D* in) {
+      const Pair a = in[0];
+      const Pair b = in[1];
+      const Pair others = total - a;
+      const Pair rise = log_end - pair_log(a + 1) + others / total / a +
+                        digamma_remainder_fall(1 / (in[0] + 1), others.high, 1 / (total.high + 1));
+      sum = sum + pair_lgamma(b) - pair_lgamma(a) + (b - a) * rise;
+    });
+    return max(D(0), sum.high);
   }
 
-  struct Slopes {
+struct Slopes {
     template <class F>
     static PLICA_FN void prepare(Row<F>& row) {
       row.shared[0] = trigamma_less_inverse(row.total(0));
@@ -214,23 +214,25 @@ struct DirichletDensity : AlongAxis {
     }
   };
 
-  template <class Read>
-  static PLICA_FN double careful(I64 length, const Read& read) {
-    DoublePair sum = pair_lgamma(pair_total(length, read, 1));
-    double boundaries = 0;
-    for (I64 i = 0; i < length; ++i) {
-      const double x = read(0, i);
-      const DoublePair alpha = read(1, i);
-      if (x == 0 && alpha.high != 1) {
-        boundaries += at_boundary(alpha.high - 1);
+    template <class Whole, class D = typename Whole::Number>
+  static PLICA_FN D careful(const Whole& row) {
+    using Pair = DoublePair<D>;
+    struct {
+      Pair inside;
+      D boundaries;
+    } sums = {pair_lgamma(pair_total(row, 1)), 0};
+    row.each(sums, [&](const D* in) {
+      const Pair alpha = in[1];
+      if (in[0] == 0 && in[1] != 1) {
+        sums.boundaries = sums.boundaries + at_boundary(in[1] - 1);
       } else {
-        sum = sum + pair_xlogy(alpha - 1, x) - pair_lgamma(alpha);
+        sums.inside = sums.inside + pair_xlogy(alpha - 1, Pair(in[0])) - pair_lgamma(alpha);
       }
-    }
-    return sum.high + boundaries;
+    });
+    return sums.inside.high + sums.boundaries;
   }
 
-  struct Slopes : Unprepared {
+struct Slopes : Unprepared {
     template <class F>
     static PLICA_FN void at(const Row<F>& row, const F* in, F* out, unsigned wanted) {
       const F alpha = in[1];
@@ -284,33 +286,40 @@ struct DirichletMultinomial : AlongAxis {
 
   // The largest count by itself, and then what each other one changes. Plain pairs of doubles do
   // better where those others are large.
-  template <class Read>
-  static PLICA_FN double careful(I64 length, const Read& read) {
-    const DoublePair n = pair_total(length, read, 0);
-    const DoublePair total = pair_total(length, read, 1);
-    I64 largest = 0;
-    for (I64 i = 0; i < length; ++i) largest = read(0, i) > read(0, largest) ? i : largest;
-    const double most = read(0, largest);
-    const double rest = (n - most).high;
+    template <class Whole, class D = typename Whole::Number>
+  static PLICA_FN D careful(const Whole& row) {
+    using Pair = DoublePair<D>;
+    const Pair n = pair_total(row, 0);
+    const Pair total = pair_total(row, 1);
+    struct {
+      D most;
+      D alpha;
+      D others;
+    } found = {0, 1, 0};
+    row.each(found, [&](const D* in) {
+      const auto leads = in[0] > found.most;
+      const D x = select(leads, found.most, in[0]);
+      const D alpha = select(leads, found.alpha, in[1]);
+      found = {max(in[0], found.most), select(leads, in[1], found.alpha), found.others};
+      if (x != 0) found.others = found.others + (lgamma_rise(alpha, x) - shifted_lgamma_rise(D(0), x));
+    });
+    const auto [most, own, others] = found;
+    const D rest = (n - most).high;
+    if (n.high == 0) return 0;
     if (rest < 0x1p-4) {
-      const double alpha = read(1, largest);
-      double sum = shifted_lgamma_rise(most, rest) - lgamma_rise(total.high + most, rest);
-      for (I64 i = 0; i < length; ++i) {
-        const double x = read(0, i);
-        if (i != largest && x != 0) sum += lgamma_rise(read(1, i), x) - shifted_lgamma_rise(0.0, x);
-      }
-      return sum - lgamma_second_difference(alpha, (total - alpha).high, most);
+      return shifted_lgamma_rise(most, rest) - lgamma_rise(total.high + most, rest) + others -
+             lgamma_second_difference(own, (total - own).high, most);
     }
-    DoublePair sum = pair_lgamma(n + 1) + pair_lgamma(total) - pair_lgamma(total + n);
-    for (I64 i = 0; i < length; ++i) {
-      const DoublePair x = read(0, i);
-      const DoublePair alpha = read(1, i);
-      if (x.high != 0) sum = sum + pair_lgamma(alpha + x) - pair_lgamma(alpha) - pair_lgamma(x + 1);
-    }
+    Pair sum = pair_lgamma(n + 1) + pair_lgamma(total) - pair_lgamma(total + n);
+    row.each(sum, [&](const D* in) {
+      const Pair x = in[0];
+      const Pair alpha = in[1];
+      if (in[0] != 0) sum = sum + pair_lgamma(alpha + x) - pair_lgamma(alpha) - pair_lgamma(x + 1);
+    });
     return sum.high;
   }
 
-  struct Slopes : Unprepared {
+struct Slopes : Unprepared {
     template <class F>
     static PLICA_FN void at(const Row<F>& row, const F* in, F* out, unsigned wanted) {
       const Contingency<F> own = table(row, in[0], in[1]);

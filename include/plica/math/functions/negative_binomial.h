@@ -74,8 +74,10 @@ struct ByMean {
   template <class F>
   using Counts = CountsByMean<Given, F>;
 
-  static PLICA_FN double mean(const double* in) { return Given::plain(in[1]); }
-  static PLICA_FN double log_mean(const double* in) { return Given::logarithm(in[1]); }
+  template <class D>
+  static PLICA_FN D mean(const D* in) { return Given::plain(in[1]); }
+  template <class D>
+  static PLICA_FN D log_mean(const D* in) { return Given::logarithm(in[1]); }
 };
 
 struct ByLogits {
@@ -86,8 +88,10 @@ struct ByLogits {
   template <class F>
   using Counts = CountsByLogits<F>;
 
-  static PLICA_FN double mean(const double* in) { return in[2] * exp(in[1]); }
-  static PLICA_FN double log_mean(const double* in) { return in[1] + log(in[2]); }
+  template <class D>
+  static PLICA_FN D mean(const D* in) { return in[2] * exp(in[1]); }
+  template <class D>
+  static PLICA_FN D log_mean(const D* in) { return in[1] + log(in[2]); }
 };
 
 // For x > 0.
@@ -137,22 +141,23 @@ struct NegativeBinomial : Elementwise {
   }
 
   // Term by term, each to its own relative accuracy.
-  static PLICA_RARE double careful(const double* in) {
-    const double x = in[0];
-    const double theta = in[2];
-    if (theta == 0) return x == 0 ? 0 : -kInfinity;
-    const double mu = By::mean(in);
-    const double log_mu = By::log_mean(in);
+  template <class D>
+  static PLICA_RARE D careful(const D* in) {
+    const D x = in[0];
+    const D theta = in[2];
+    if (theta == 0) return select(x == 0, D(0), D(-kInfinity));
+    const D mu = By::mean(in);
+    const D log_mu = By::log_mean(in);
     if (theta == kInfinity || log_mu == kInfinity || (theta > kBroad.most && is_usual(in)))
       return plain_poisson(x, mu, log_mu);
-    const double odds = mu / theta;
-    const double logit = log_mu - log(theta);
-    const double at_zero =
-        odds < kBroad.least ? -mu : -theta * (odds < kBroad.most ? log1p(odds) : logit);
-    const bool has_odds = odds > kBroad.least && odds < kBroad.most;
-    const double log_p = has_odds ? -log1p(1 / odds) : -softplus(-logit);
-    return at_zero + weighted(x, log_p) +
-           (lgamma_second_difference(1, x, theta) - log1p_of_ratio(x, theta));
+    const D odds = mu / theta;
+    const D logit = log_mu - log(theta);
+        const D at_zero =
+        select(odds < kBroad.least, -mu, -theta * select(odds < kBroad.most, log1p(odds), logit));
+    const D log_p =
+        select(odds > kBroad.least && odds < kBroad.most, -log1p(1 / odds), -softplus(-logit));
+return at_zero + weighted(x, log_p) +
+           (lgamma_second_difference(D(1), x, theta) - log1p_of_ratio(x, theta));
   }
 
   template <class F>
@@ -209,19 +214,22 @@ struct ZeroInflated : Elementwise {
     return discrete(Plain::value(in).value - log1p(exp(in[3])));
   }
 
-  static PLICA_FN double careful(const double* in) {
-    const double z = in[3];
-    const double own = is_positive_count(in) ? plain_value(in) : Plain::careful(in);
+  template <class D>
+  static PLICA_FN D careful(const D* in) {
+    const D z = in[3];
+    const D own = is_positive_count(in) ? plain_value(in) : Plain::careful(in);
     if (in[0] != 0 || z == -kInfinity) return own - softplus(z);
-    const double loss = sigmoids(z).q * expm1(own);
-    return loss > -0.5 ? log1p(loss) : max(z, own) + softplus(-abs(z - own)) - softplus(z);
+    const D loss = sigmoids(z).q * expm1(own);
+    return select(loss > -0.5, log1p(loss), max(z, own) + softplus(-abs(z - own)) - softplus(z));
   }
 
   // The logit alone may have sent an element here.
-  static PLICA_FN bool is_positive_count(const double* in) {
+  template <class D>
+  static PLICA_FN auto is_positive_count(const D* in) {
     return in[0] >= 1 && tier_takes<Plain>(in);
   }
-  static PLICA_RARE double plain_value(const double* in) { return Plain::value(in).value; }
+  template <class D>
+  static PLICA_RARE D plain_value(const D* in) { return Plain::value(in).value; }
 
   template <class F>
   static PLICA_FN void slopes(const F* in, F* out, unsigned wanted) {

@@ -29,7 +29,8 @@ struct Poisson : Elementwise {
     return discrete(deviation(in[0], Rate::of(in[1]).value).log_term().value - rest);
   }
 
-  static PLICA_FN double careful(const double* in) {
+  template <class D>
+  static PLICA_FN D careful(const D* in) {
     return plain_poisson(in[0], Rate::plain(in[1]), Rate::logarithm(in[1]));
   }
 

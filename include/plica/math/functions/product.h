@@ -16,7 +16,8 @@ struct Product : Elementwise {
     return select(in[1] == F(0), F(0), in[0] * in[1]);
   }
 
-  static PLICA_FN double careful(const double* in) { return value(in); }
+  template <class D>
+  static PLICA_FN D careful(const D* in) { return value(in); }
 
   template <class F>
   static PLICA_FN void slopes(const F* in, F* out, unsigned /*wanted*/) {
