@@ -22,6 +22,7 @@ template plica::cuda::FormulaKernel plica::cuda::kernel_of<plica::plan::entries:
   target_sources(plica_cuda PRIVATE ${PROJECT_BINARY_DIR}/generated/${name}.cu)
 endforeach()
 plica_internal(plica_cuda)
+target_compile_definitions(plica_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:PLICA_DEVICE_ONLY>)
 set_target_properties(plica_cuda PROPERTIES
   CUDA_VISIBILITY_PRESET hidden CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 target_include_directories(plica_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

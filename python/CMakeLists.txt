@@ -23,3 +23,6 @@ if(LINUX)
   target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 install(TARGETS _core LIBRARY DESTINATION plica COMPONENT python)
+install(FILES ../include/plica/math.h ../include/plica/catalogue.h
+  DESTINATION plica/include/plica COMPONENT python)
+install(DIRECTORY ../include/plica/math DESTINATION plica/include/plica COMPONENT python)

@@ -1,4 +1,4 @@
-"""Write include/plica/math/coefficients_float.h and coefficients_double.h.
+"""Write the coefficients_*.h of include/plica/math.
 
 Every polynomial is a weighted least-squares fit at Chebyshev nodes, which comes within a small
 factor of the minimax one. The leading coefficients are rounded one at a time and the rest refitted,
@@ -9,10 +9,15 @@ import argparse
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import reduce
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import mpmath as mp
+import numpy as np
+from numpy.polynomial.polynomial import polyadd, polymul, polysub
 
 Real = mp.mpf
 Function = Callable[[Real], Real]
@@ -22,6 +27,7 @@ REFITTED = 3
 CENTRE_CANDIDATES = 200
 BERNOULLI_TERMS = 15
 NEGATIVE_ROOTS = 38
+UNIFORM_TERMS = 20
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class Format:
 
 
 FORMATS = (
-    Format("f32", "float", 24, 7, True, 8, 4, 6, likelihood_terms=(4, 6, 6, 9, 9, 8)),
+    Format("f32", "float", 24, 8, True, 8, 4, 6, likelihood_terms=(4, 6, 6, 9, 9, 8)),
     Format("f64", "double", 53, 15, False, 7, 8, 14, likelihood_terms=(11, 12, 23, 29, 31, 27)),
 )
 
@@ -185,6 +191,7 @@ def table_source(function: Piecewise, to: Format) -> str:
     return (
         f"PLICA_TABLE {to.c_type} {table}[{len(columns)}][kPieceCount] = {{\n{body}}};\n"
         f"template <> struct Pieces<{function.name}, {to.c_type}> {{\n"
+        f"  static constexpr PLICA_CONSTANT int kTerms = {to.piece_terms};\n"
         f"  static constexpr PLICA_CONSTANT int kColumns = {len(columns)};\n"
         f"  static constexpr PLICA_FN PLICA_CONSTANT const {to.c_type}* column(int i) "
         f"{{ return {table}[i]; }}\n}};\n"
@@ -358,23 +365,103 @@ def roots_source(to: Format) -> str:
 def bernoulli_source(to: Format) -> str:
     values = [mp.bernoulli(2 * j) / mp.factorial(2 * j) for j in range(1, BERNOULLI_TERMS + 1)]
     return (
-        "// B(2j) / (2j)! from j = 1, for the host.\n"
-        f"constexpr {to.c_type} kScaledBernoulli[] = {{\n{wrapped(values, to, 4)}}};\n"
+        "// B(2j) / (2j)! from j = 1.\n"
+        f"PLICA_TABLE {to.c_type} kScaledBernoulli[] = {{\n{wrapped(values, to, 4)}}};\n"
     )
 
 
-def header(to: Format) -> str:
-    parts = [
-        "// Written by tools/generate_coefficients.py. Do not edit.\n#pragma once\n",
-        '#include "plica/math/polynomial.h"\n',
-        "// clang-format off\nnamespace plica { namespace math {\n",
+def uniform_coefficients() -> list[list[Fraction]]:
+    """Those of e^1, e^2, ... in e / w, where w w' = e (1 + s w - (1 - s^2) w^2 / 4), by powers of s."""
+    zero, one = (np.array([Fraction(each)]) for each in (0, 1))
+    skew = np.array([Fraction(0), Fraction(1)])
+
+    def products(p: list[Any], q: list[Any], indices: range, power: int) -> Any:
+        return reduce(polyadd, (polymul(p[i], q[power - i]) for i in indices), zero)
+
+    w, spread = [zero, one], polysub(one, polymul(skew, skew)) / 4
+    for n in range(2, UNIFORM_TERMS + 2):
+        right = polysub(polymul(skew, w[n - 1]), polymul(spread, products(w, w, range(n), n - 1)))
+        w.append(polysub(right / (n + 1), products(w, w, range(2, n), n + 1) / 2))
+    ratio = [one]
+    for n in range(1, UNIFORM_TERMS + 1):
+        ratio.append(-products(w[1:], ratio, range(1, n + 1), n))
+    return [list(each) for each in ratio[1:]]
+
+
+def tails_source(to: Format) -> str:
+    def half_erfcx(t: Real) -> Real:
+        z = 8 / (1 - t) - 4
+        return mp.erfc(z) * mp.exp(z * z) * (z + 4) / 2
+
+    def lgamma_past_one(t: Real) -> Real:
+        return mp.loggamma(t + 1.5) / (t + 0.5)
+
+    def quantile_rest(t: Real) -> Real:
+        z = mp.findroot(lambda z: 2 * mp.log(mp.ncdf(-z)) + t**-2, 1 / t)
+        return 1 / t - z
+
+    one = mp.mpf(1)
+    constants = {
+        "ln2": +mp.ln2,
+        "half_over_root_pi": 1 / (2 * mp.sqrt(mp.pi)),
+        "over_root_two_pi": 1 / mp.sqrt(2 * mp.pi),
+    }
+    source = f"struct TailSeries {{\n  static constexpr int kUniformTerms = {UNIFORM_TERMS};\n"
+    source += constants_source(constants, to)
+    for name, meaning, fitted in [
+        (
+            "half_erfcx",
+            "erfc(z) exp(z^2) (z + 4) / 2, where t = (z - 4) / (z + 4)",
+            fit(half_erfcx, half_erfcx, (-one, one), 24, to),
+        ),
+        (
+            "lgamma_past_one",
+            "lgamma(1 + a) / a, where t = a - 1/2",
+            fit(lgamma_past_one, lambda _: one, (-one / 2, one / 2), 22, to),
+        ),
+        (
+            "normal_quantile_rest",
+            "Roughly, 1 / t less the normal quantile of the upper tail exp(-1 / (2 t^2))",
+            fit(quantile_rest, lambda t: 1 / t, (one / 39, one * 0.85), 8, to),
+        ),
+    ]:
+        source += polynomial_source(name, meaning, fitted, to)
+
+    def real(fraction: Fraction) -> Real:
+        return mp.mpf(fraction.numerator) / fraction.denominator
+
+    gamma = beta = ""
+    for i, row in enumerate(uniform_coefficients()):
+        gamma += f"    d[{i}] = F({to.literal(real(sum(row)))});\n"
+        terms = wrapped(map(real, row[(i + 1) % 2 :: 2]), to, 6)
+        beta += f"    d[{i}] = {'' if i % 2 else 'skew * '}PLICA_HORNER(square,\n{terms});\n"
+    return (
+        f"{source}  // The uniform expansion's coefficients, for a skew of (b - a) / (a + b).\n"
+        "  template <class F> static PLICA_FN void uniform_of_beta(F skew, F* d) {\n"
+        f"    const F square = skew * skew;\n{beta}  }}\n  // Those for a skew of 1.\n"
+        f"  template <class F> static PLICA_FN void uniform_of_gamma(F* d) {{\n{gamma}  }}\n}};\n"
+    )
+
+
+def parts_of(to: Format) -> list[str]:
+    return [
         elementary_source(to),
         likelihood_source(to),
         *(table_source(function, to) for function in piecewise_functions()),
-        *([stirling_source(to), roots_source(to), bernoulli_source(to)] if to.c_type == "double" else []),
-        "}}  // namespace plica::math\n// clang-format on\n",
+        *(part(to) for part in (stirling_source, roots_source, bernoulli_source) if to.bits == 53),
     ]
-    return "\n".join(parts)
+
+
+def header(parts: list[str]) -> str:
+    return "\n".join(
+        [
+            "// Written by tools/generate_coefficients.py. Do not edit.\n#pragma once\n",
+            '#include "plica/math/polynomial.h"\n',
+            "// clang-format off\nnamespace plica { namespace math {\n",
+            *parts,
+            "}}  // namespace plica::math\n// clang-format on\n",
+        ]
+    )
 
 
 def main() -> None:
@@ -384,7 +471,8 @@ def main() -> None:
     folder = parser.parse_args().folder
     with mp.workprec(500):
         for to in FORMATS:
-            (folder / f"coefficients_{to.c_type}.h").write_text(header(to))
+            (folder / f"coefficients_{to.c_type}.h").write_text(header(parts_of(to)))
+        (folder / "coefficients_tails.h").write_text(header([tails_source(FORMATS[1])]))
 
 
 if __name__ == "__main__":

@@ -28,7 +28,19 @@
   X(beta_binomial_log_prob, BetaBinomial, k, n, a, b)                       \
   X(gamma_log_prob, GammaDensity, x, concentration, rate)                   \
   X(beta_log_prob, BetaDensity, x, a, b)                                    \
-  X(student_t_log_prob, StudentDensity, x, df, loc, scale)
+  X(student_t_log_prob, StudentDensity, x, df, loc, scale)                  \
+  X(gammainc, LowerGamma, a, x)                                             \
+  X(gammaincc, UpperGamma, a, x)                                            \
+  X(log_gammainc, LogLowerGamma, a, x)                                      \
+  X(log_gammaincc, LogUpperGamma, a, x)                                     \
+  X(gammaincinv, LowerGammaInverse, a, p)                                   \
+  X(gammainccinv, UpperGammaInverse, a, q)                                  \
+  X(betainc, LowerBeta, a, b, x)                                            \
+  X(betaincc, UpperBeta, a, b, x)                                           \
+  X(log_betainc, LogLowerBeta, a, b, x)                                     \
+  X(log_betaincc, LogUpperBeta, a, b, x)                                    \
+  X(betaincinv, LowerBetaInverse, a, b, p)                                  \
+  X(betainccinv, UpperBetaInverse, a, b, q)
 
 /// These take an axis after their arguments.
 #define PLICA_CATALOGUE_ALONG_AXIS(X)                                       \
@@ -45,3 +57,13 @@
 
 #define PLICA_WHOLE_CATALOGUE(X) \
   PLICA_CATALOGUE(X) PLICA_CATALOGUE_ALONG_AXIS(X) PLICA_CATALOGUE_UNDECLARED(X)
+
+/// A line's arguments as parameters of one type.
+#define PLICA_PARAMETERS(T, ...)                                                      \
+  PLICA_FIFTH(__VA_ARGS__, PLICA_PARAMETERS_4, PLICA_PARAMETERS_3, PLICA_PARAMETERS_2, \
+              PLICA_PARAMETERS_1, )(T, __VA_ARGS__)
+#define PLICA_FIFTH(a, b, c, d, fifth, ...) fifth
+#define PLICA_PARAMETERS_1(T, a) T a
+#define PLICA_PARAMETERS_2(T, a, b) T a, T b
+#define PLICA_PARAMETERS_3(T, a, b, c) T a, T b, T c
+#define PLICA_PARAMETERS_4(T, a, b, c, d) T a, T b, T c, T d

@@ -82,14 +82,7 @@ PLICA_API void gradients(Function function, std::span<const Argument> arguments,
                          const Options& options, const ConstView& grad,
                          std::span<const std::optional<View>> outputs, const Context& context = {});
 
-#define PLICA_FIFTH(a, b, c, d, fifth, ...) fifth
-#define PLICA_VIEWS_1(a) const ConstView& a
-#define PLICA_VIEWS_2(a, b) PLICA_VIEWS_1(a), PLICA_VIEWS_1(b)
-#define PLICA_VIEWS_3(a, b, c) PLICA_VIEWS_2(a, b), PLICA_VIEWS_1(c)
-#define PLICA_VIEWS_4(a, b, c, d) PLICA_VIEWS_3(a, b, c), PLICA_VIEWS_1(d)
-#define PLICA_VIEWS(...)                                                \
-  PLICA_FIFTH(__VA_ARGS__, PLICA_VIEWS_4, PLICA_VIEWS_3, PLICA_VIEWS_2, \
-              PLICA_VIEWS_1, )(__VA_ARGS__)
+#define PLICA_VIEWS(...) PLICA_PARAMETERS(const ConstView&, __VA_ARGS__)
 
 /// For example lbeta(a, b, out).
 #define PLICA_DECLARE(name, Entry, ...) \

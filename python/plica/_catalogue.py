@@ -16,6 +16,7 @@ class Function(NamedTuple):
     arity: int
     has_axis: bool
     reduces: bool
+    iterates: bool  # then it has no second derivatives
     order: int | None  # for lgamma, which is -1, and its derivatives
     takes_order: bool
     bound: tuple[float, float, bool]

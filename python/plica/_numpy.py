@@ -52,7 +52,7 @@ def run(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
     arguments = tuple(map(_converted, operator.names, operator.kinds, arguments))
     if out is None:
         result = _core.call(library, name, arguments)
-        return result[()] if operator.function and not result.ndim else result
+        return result[()] if operator.function and getattr(result, "ndim", None) == 0 else result
     check_out(out)
     target = out if _suits_kernels(out) else out.astype(out.dtype.newbyteorder("="))
     _core.call(library, name, arguments, target)

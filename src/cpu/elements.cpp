@@ -67,12 +67,23 @@ class Tiers {
     const PassKernels<T>& kernels = kernels_of<T>(set_, formula_);
     if (tape_ == nullptr && (sheet.wanted & ~kernels.shortcut_gives) == 0)
       kernels.shortcut(sheet, left);
-    const int count = count_of(left);
-    if (count == sheet.count) return general(sheet);
-    if (count > 0) count > sheet.count / 4 ? set_aside(sheet, left, count) : pick_out(sheet, left);
+    if (kernels.sort == nullptr) return take(sheet, left);
+    Chosen groups[math::kGroups] = {};
+    kernels.sort(sheet, groups);
+    for (Chosen& group : groups) {
+      std::ranges::transform(group.words, left.words, group.words, std::bit_and());
+      take(sheet, group);
+    }
   }
 
  private:
+  template <class T>
+  void take(const Sheet<T>& sheet, const Chosen& chosen) const {
+    const int count = count_of(chosen);
+    if (count == sheet.count) return general(sheet);
+    if (count > 0) count > sheet.count / 4 ? set_aside(sheet, chosen, count) : pick_out(sheet, chosen);
+  }
+
   // The elements that are left run together, so that they fill whole vectors.
   template <class T>
   [[gnu::noinline]] void set_aside(const Sheet<T>& sheet, const Chosen& left, int count) const {

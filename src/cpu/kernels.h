@@ -76,6 +76,7 @@ struct Kernels {
   Summation (*summation)(DType dtype);
   const Movers* movers;
   const FormulaKernels* formulas;
+  const FormulaKernels* iterations;
   SheetRoutines<float> sheets_f32;
   SheetRoutines<double> sheets_f64;
   Replay replay;

@@ -51,6 +51,8 @@ struct PassKernels {
   // Does the elements that take the shortcut, and clears their bits. It may be null.
   void (*shortcut)(const Sheet<T>& sheet, Chosen& left);
   unsigned shortcut_gives;
+  // Sets a bit for each element in its group's words, of math::kGroups. It may be null.
+  void (*sort)(const Sheet<T>& sheet, Chosen* groups);
   // Returns whether a result may be NaN.
   bool (*general)(const Sheet<T>& sheet);
 

@@ -49,7 +49,7 @@ PLICA_RARE Four<double> in_double(Four<double> in, unsigned wanted, double slack
     out.at[0] = math::tier_value<Entry>(in.at, slack);
     if (math::isnan(out.at[0])) out.at[0] = careful_value<Entry>(in);
   } else {
-    math::tier_slopes<Entry>(in.at, out.at, wanted);
+    math::tier_slopes<Entry>(in.at, out.at, wanted, slack);
   }
   return out;
 }
@@ -258,7 +258,28 @@ struct Evaluation {
     if constexpr (kShortcutGives<Entry, Kind> != 0) {
       if ((wanted & ~kShortcutGives<Entry, Kind>) == 0) left &= ~shortcut();
     }
-    if constexpr (sizeof(T) == 4) left = in_float(left);
+    if constexpr (sizeof(T) == 4 && !Entry::kWorksInDouble) left = in_float(left);
+    if constexpr (Entry::kIterates) {
+      const unsigned all = groups();
+#pragma unroll 1
+      for (int group = 0; group < math::kGroups; ++group) widened(left & all >> 8 * group);
+    } else {
+      widened(left);
+    }
+  }
+
+  // A byte for each group, with a bit for each of the thread's elements in it.
+  PLICA_FN unsigned groups() const {
+    unsigned all = 0;
+#pragma unroll 1
+    for (int i = 0; i < Stage<T>::kRuns * kRun; ++i) {
+      const Four<T> in = arguments<T>((i / kRun * kWarp + stage.lane) * kRun + i % kRun);
+      all |= 1U << (8 * static_cast<int>(Entry::group(in.at)) + i);
+    }
+    return all;
+  }
+
+  PLICA_FN void widened(unsigned left) const {
     if (!__any_sync(kWholeWarp, left != 0)) return;
     stage.for_each(left, [&](int place) {
       if constexpr (Kind == Pass::higher) {
@@ -387,7 +408,7 @@ struct ThreadPlace {
 };
 
 template <class T, class Entry, Pass Kind>
-__global__ void __launch_bounds__(kElementBlock, sizeof(T) == 4 ? 8 : 4)
+__global__ void __launch_bounds__(kElementBlock, sizeof(T) == 4 && !Entry::kWorksInDouble ? 8 : 4)
     element_kernel(const __grid_constant__ FormulaJob job) {
   const Stage<T> stage(job);
   const Delivery<T> delivery{stage};

@@ -23,13 +23,10 @@ FormulaKernel kernel_of([[maybe_unused]] Pass pass, [[maybe_unused]] bool wide) 
   if constexpr (Entry::kIsPolygamma) {
     return nullptr;
   } else {
-    if constexpr (!Entry::kHasAxis) {
+    if constexpr (!Entry::kHasAxis && !Entry::kIterates) {
       if (pass == Pass::higher) return element_kernel<double, Entry, Pass::higher>;
     }
-    if constexpr (!Entry::kWorksInDouble) {
-      if (!wide) return kernel_in<float, Entry>(pass);
-    }
-    return kernel_in<double, Entry>(pass);
+    return wide ? kernel_in<double, Entry>(pass) : kernel_in<float, Entry>(pass);
   }
 }
 

@@ -1,36 +1,13 @@
-// Which routine of the mathematics takes a usual T, and which any other.
+// The routines for a usual number and for any other, also on cards whose doubles are slow.
 #pragma once
-
-#include <type_traits>
 
 #include "plica/math/gamma_in_double.h"
 #include "plica/math/reflected_pairs.h"
 
 namespace plica::cuda {
 
-template <class T, class Function>
-PLICA_FN T usual(const Function& function, T x) {
-  if constexpr (sizeof(T) == 4 && !math::kReflectsFloats<Function>) {
-    return static_cast<float>(math::polygamma_of_float<double>(function.order, x));
-  } else {
-    return function.usual(x);
-  }
-}
-
-// For a float, the special cases are picked in float, which a GPU does at a quarter of the cost.
-template <class T, class Function>
-PLICA_FN T reflected(const Function& function, T x) {
-  if constexpr (sizeof(T) == 4 && math::kReflectsFloats<Function>) {
-    const auto value = static_cast<float>(math::reflected_float(function, double{x}));
-    return math::with_limits(value, x, x - math::rint(x), function.limits(x));
-  } else {
-    const double value = function.reflected(double{x});
-    if constexpr (std::is_same_v<Function, math::Lgamma>) {
-      if (math::is_beside_root(x, value)) return math::lgamma_beside_root(x);
-    }
-    return static_cast<T>(value);
-  }
-}
+using math::reflected;
+using math::usual;
 
 // A function of floats, on a card whose doubles are slow.
 template <class Function>

@@ -55,7 +55,32 @@ PLICA_OUTLINE_2(pair_over, WrittenPair<T>)
 PLICA_OUTLINE_2(pair_xlogy, WrittenPair<T>)
 PLICA_OUTLINE_3(digamma_remainder_fall, Written<T>)
 PLICA_OUTLINE_3(trigamma_less_inverse_fall, Written<T>)
+PLICA_OUTLINE_2(long_log, Written<T>)
+PLICA_OUTLINE_3(gamma_tail, Written<T>)
 PLICA_OUTLINE_3(lgamma_second_difference, Written<T>)
+
+template <class T>
+using WrittenDual = math::Dual<Written<T>>;
+
+template <class T>
+auto gamma_tail(WrittenDual<T> a, WrittenDual<T> x, WrittenDual<T> tolerance) {
+  return outlined("gamma_tail", math::gamma_tail<WrittenDual<T>>, a, x, tolerance);
+}
+
+template <class T>
+auto beta_tail(Written<T> a, Written<T> b, Written<T> x, Written<T> tolerance) {
+  return outlined("beta_tail", math::beta_tail<Written<T>>, a, b, x, tolerance);
+}
+
+template <class T>
+auto beta_tail(WrittenDual<T> a, WrittenDual<T> b, WrittenDual<T> x, WrittenDual<T> tolerance) {
+  return outlined("beta_tail", math::beta_tail<WrittenDual<T>>, a, b, x, tolerance);
+}
+
+template <class Family, class T>
+auto solve_quantile(Written<T> a, Written<T> b, math::Chances<Written<T>> chances, Written<T> tolerance) {
+  return outlined("quantile", math::solve_quantile<Family, Written<T>>, a, b, chances, tolerance);
+}
 
 #undef PLICA_OUTLINE_1
 #undef PLICA_OUTLINE_2

@@ -67,7 +67,8 @@ PLICA_RARE Soft softened(Stored type, U64 bits) {
   if (type >= kF16) return softened(real_of<float>(type, bits));
   const U64 whole = extended(type, bits);
   const U64 sign = is_signed(type) ? whole & kSoftSign : 0;
-  return whole == 0 ? Soft{0} : rounded(sign, sign != 0 ? 0 - whole : whole, 0);
+  if (whole == 0) return {0};
+  return rounded(sign, sign != 0 ? 0 - whole : whole, 0);
 }
 
 PLICA_RARE float narrowed(Soft x) {

@@ -36,10 +36,13 @@ bool element_tier() {
   F out[kOutputs];
   for (int i = 0; i < math::kArity<Entry>; ++i) in[i] = read<T>(i, 0);
   if constexpr (Slopes) {
-    math::tier_slopes<Entry>(in, out, (1U << kOutputs) - 1);
+    math::tier_slopes<Entry>(in, out, (1U << kOutputs) - 1, F(kSlack<T>));
   } else {
     if constexpr (math::kShortcutGives<Entry, false> != 0) {
-      if (math::takes_shortcut<Entry>(in)) return put(0, 0, Entry::Shortcut::value(in)), true;
+      if (math::takes_shortcut<Entry>(in)) {
+        put(0, 0, Entry::Shortcut::value(in));
+        return true;
+      }
     }
     out[0] = math::tier_value<Entry>(in, F(kSlack<T>));
   }
@@ -119,8 +122,10 @@ bool reduce_row(const WrittenRow<T>& row, const math::Row<Written<T>>& facts, Te
     sum.value.add(term.value);
     sum.size = sum.size + term.size;
   });
-  if (usual && math::is_trusted(sum.value.high, sum.size, F(kSlack<T>), Entry::kIsDiscrete))
-    return put(0, 0, sum.value.high), true;
+  if (usual && math::is_trusted(sum.value.high, sum.size, F(kSlack<T>), Entry::kIsDiscrete)) {
+    put(0, 0, sum.value.high);
+    return true;
+  }
   if constexpr (sizeof(T) == 8) put(0, 0, math::careful_row<Entry>(row));
   return sizeof(T) == 8;
 }

@@ -31,7 +31,9 @@ class Passes {
   plan::Formula& formula() { return formula_; }
 
   void add_inputs() {
-    formula_.wide = needs_double(call_.facts, call_.arguments);
+    // The CPU widens whole columns faster than single elements.
+    formula_.wide = needs_double(call_.facts, call_.arguments) ||
+                    (call_.facts.works_in_double && call_.device.kind == DeviceKind::cpu);
     for (int i = 0; i < call_.facts.arity; ++i) {
       const Argument& each = call_.arguments[i];
       if (each.kind == Argument::Kind::number) {
@@ -78,7 +80,9 @@ class Passes {
   void run(const Context& context) {
     take_workspace(workspace(), context);
     formula_.workspace = context.workspace.data();
-    const bool for_double = formula_.operands[kFirstOutput].dtype == DType::float64;
+    bool for_double = false;
+    for (int i = kFirstOutput; i < plan::kOperands; ++i)
+      for_double |= formula_.has(i) && formula_.operands[i].dtype == DType::float64;
     formula_.slack = for_double ? math::kSlack : math::kSlackForFloat;
     for_each_pass([&] { ops::run(formula_, call_.device, context); });
   }
@@ -261,6 +265,8 @@ void run_derivative(const CheckedArguments& call, const ConstView& weight,
   if (order < 1 || (order > 2 && call.device.kind == DeviceKind::cuda) ||
       (order > 1 && call.device.kind == DeviceKind::metal))
     refuse("the order is ", order, "; expected 1 or more: at most 2 on CUDA, and 1 on Metal");
+  if (order > 1 && call.facts.iterates)
+    refuse("the order is ", order, "; expected 1, because ", call.facts.name, " has no second derivatives");
   call.check_output(out, call.shape, false);
   if (is_empty(call.shape)) return;
   const auto output =

@@ -19,7 +19,7 @@ consteval FunctionFacts facts_of(Function function, const char* label, std::stri
                          Entry::kDomains,
                          Entry::kBound,
                          Entry::kExample,
-                         Entry::kWorksInDouble,
+                         Entry::kWorksInDouble, Entry::kIterates,
                          Entry::kSubtractsCounts,
                          Entry::kHasAxis,
                          Entry::kReduces,

@@ -22,6 +22,7 @@ struct FunctionFacts {
   math::Bound bound;
   math::Example example;
   bool works_in_double;
+  bool iterates;
   bool subtracts_counts;
   bool has_axis;
   bool reduces;

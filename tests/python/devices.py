@@ -35,6 +35,15 @@ class Device:
         """May be called from several threads."""
         return self.call(gamma_function(order), x)
 
+    def gradients(self, name, arguments, grad, sum_over=None):
+        """Of an entry of the catalogue, by each argument."""
+
+        def by(index, *arrays):
+            given = *arrays[:-1], -1, sum_over, None, None, arrays[-1], 2 ** len(arguments) - 1
+            return _arrays.apply(f"_{name}_gradients", given, None)[index]
+
+        return [self.call(by, i, *arguments, grad) for i in range(len(arguments))]
+
 
 class Cpu(Device):
     name = "cpu"

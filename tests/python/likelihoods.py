@@ -53,7 +53,8 @@ def student(x, df, loc, scale):
 
 
 def expectation(alpha):
-    return [psi(each) - psi(sum(alpha)) for each in alpha]
+    of_total = psi(sum(alpha))
+    return [psi(each) - of_total for each in alpha]
 
 
 def kl(a, b):

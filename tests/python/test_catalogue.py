@@ -114,7 +114,8 @@ def test_derivatives_of_two_orders(torch_device, name):
     assert torch.autograd.gradcheck(
         public_call(name), tensors, check_forward_ad=True, check_batched_grad=False
     )
-    assert torch.autograd.gradgradcheck(public_call(name), tensors, check_batched_grad=False)
+    if not FUNCTIONS[name].iterates:
+        assert torch.autograd.gradgradcheck(public_call(name), tensors, check_batched_grad=False)
 
 
 @pytest.mark.parametrize("name", ELEMENTWISE)

@@ -185,3 +185,12 @@ def test_the_drop_in_warns_once_of_a_card_that_it_cannot_serve(monkeypatch):
     with pytest.warns(RuntimeWarning, match="no CUDA back end") as caught, plica.torch.enabled():
         assert (x.lgamma().sum().item(), x.triu().sum().item()) == (0, 3)
     assert len(caught) == 1
+
+
+def test_the_routines_for_slow_doubles_keep_the_bounds():
+    tests = "test_gamma_accuracy.py", "test_gamma_arrays.py"
+    chosen = "cuda and not 16_bit and not float64"
+    done = python("-m", "pytest", "-qx", "-k", chosen, *tests, PLICA_CUDA_DOUBLES="slow")
+    assert done.returncode == 0, done.stdout[-3000:]
+    call = "import plica, torch; plica.lgamma(torch.ones(1, device='cuda'))"
+    assert "expected slow or fast" in python("-c", call, PLICA_CUDA_DOUBLES="no").stderr

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from scipy import special, stats
 from torch import distributions as d
 from torch.testing import assert_close
 
@@ -88,3 +89,52 @@ def test_a_later_enable_turns_nothing_off():
     assert d.Gamma.log_prob is not stock
     plica.torch.disable()
     assert d.Gamma.log_prob is stock
+
+
+PEERS = {
+    "NegativeBinomial": lambda a, b: stats.nbinom(a, special.expit(-b)),
+    "NegativeBinomial by probs": lambda a, b: stats.nbinom(a, 1 - b / 3),
+    "Poisson": lambda a, b: stats.poisson(a * b),
+    "Binomial": lambda a, b: stats.binom(9, special.expit(a - b)),
+    "Binomial by probs": lambda a, b: stats.binom(9, a / (a + b)),
+    "Gamma": lambda a, b: stats.gamma(a, scale=1 / b),
+    "Chi2": lambda a, b: stats.chi2(a + b),
+    "Beta": stats.beta,
+    "StudentT": lambda a, b: stats.t(a, b, a),
+}
+
+
+@pytest.mark.parametrize("name", PEERS)
+def test_cdf_and_icdf(torch_device, name):
+    given = parameters(torch_device)
+    peer = PEERS[name](*(each.numpy(force=True) for each in given))
+    p = given[0].new_tensor([1e-12, 0.01, 0.3, 0.5, 0.9, 1 - 1e-6])[:, None, None]
+    x = p.new_tensor(peer.ppf(p.cpu()))
+    is_discrete, stock = hasattr(peer, "pmf"), type(MAKERS[name](*given)).cdf
+
+    def method(which):
+        return lambda a, b, value: getattr(MAKERS[name](a, b), which)(value)
+
+    with plica.torch.enabled(distributions=True):
+        assert_close(method("cdf")(*given, x), p.new_tensor(peer.cdf(x.cpu())), rtol=1e-11, atol=0)
+        inner = x[1:-1].clone().requires_grad_(not is_discrete)
+        assert torch.autograd.gradcheck(method("cdf"), (*given, inner))
+        if not is_discrete:
+            assert_close(method("icdf")(*given, p), x, rtol=1e-9, atol=0)
+            assert torch.autograd.gradcheck(method("icdf"), (*given, p[1:-1].requires_grad_()))
+            ends = method("icdf")(*given, p.new_tensor([0, 1])[:, None, None])
+            assert_close(ends, p.new_tensor(peer.ppf([[[0]], [[1]]])))
+    assert type(MAKERS[name](*given)).cdf is stock
+
+
+def test_cdfs_outside_the_support():
+    x, loose = torch.tensor([-torch.inf, -1, 2.5, 9, torch.inf]), {"validate_args": False}
+    with plica.torch.enabled(distributions=True):
+        for ours, peer in [
+            (d.Poisson(2.0, **loose), stats.poisson(2)),
+            (d.Binomial(9, 1.0, **loose), stats.binom(9, 1)),
+            (d.NegativeBinomial(3, 0.25, **loose), stats.nbinom(3, 0.75)),
+            (d.Beta(2.0, 3.0, **loose), stats.beta(2, 3)),
+            (d.StudentT(3.0), stats.t(3)),
+        ]:
+            assert_close(ours.cdf(x), x.new_tensor(peer.cdf(x)))

@@ -195,5 +195,5 @@ def test_a_slice_of_the_sweep(device, order):
 def test_the_generator_reproduces_the_coefficients(tmp_path):
     root = Path(__file__).parents[2]
     subprocess.run([sys.executable, root / "tools/generate_coefficients.py", tmp_path], check=True)
-    for name in ("coefficients_float.h", "coefficients_double.h"):
+    for name in (f"coefficients_{each}.h" for each in ("float", "double", "tails")):
         assert (tmp_path / name).read_text() == (root / "include/plica/math" / name).read_text()

@@ -9,7 +9,7 @@ import likelihoods as lk
 import plica
 import simulator
 from arrays import assert_same_bits, seeds
-from devices import MetalKeepingSubnormals
+from devices import CPU, MetalKeepingSubnormals
 from plica import _numpy
 from plica._catalogue import FUNCTIONS
 from test_sums import SUMMABLE, arguments_for, assert_sum_of, shapes
@@ -18,26 +18,17 @@ METAL = MetalKeepingSubnormals()
 EDGES = [0, -0.0, 1, 2, -1, -2.5, 0.5, 1e-42, 1e-20, 1e20, 3e38, np.inf, -np.inf, np.nan]
 
 
-def gradients(run, name, arguments, grad, sum_over=None):
-    settings = -1, sum_over, None, None, grad, 2 ** len(arguments) - 1
-    return run(f"_{name}_gradients", (*arguments, *settings), None)[: len(arguments)]
-
-
-def on_cpu(name, arguments, out):
-    return plica._core.call(_numpy.library, name, arguments, out)
-
-
 @pytest.mark.parametrize("name", [name for name, each in FUNCTIONS.items() if each.order is None])
 def test_values_and_gradients_are_the_cpus(rng, name):
     function = FUNCTIONS[name]
     usual = lk.ALL[name].sample(rng, 600) if name in lk.ALL else 3 * rng.random((function.arity, 600))
     arguments = np.hstack([usual, rng.choice(EDGES, (function.arity, 900))]).astype(np.float32)
     arguments = tuple(arguments.reshape(function.arity, -1, 2))
-    expected = on_cpu(name, (*arguments, -1), None)
-    grad = rng.integers(0, 3, expected.shape).astype(np.float32)
+    expected = _numpy.run(name, (*arguments, -1), None)
+    grad = rng.integers(-1, 2, expected.shape).astype(np.float32)
     pairs = zip(
-        [METAL.apply(name, (*arguments, -1), None), *gradients(METAL.apply, name, arguments, grad)],
-        [expected, *gradients(on_cpu, name, arguments, grad)],
+        [METAL.apply(name, (*arguments, -1), None), *METAL.gradients(name, arguments, grad)],
+        [expected, *CPU.gradients(name, arguments, grad)],
         strict=True,
     )
     for got, right in pairs:
@@ -54,9 +45,9 @@ def test_the_gradient_of_a_broadcast_argument_is_summed(name, shape, rng):
     unsummed = shape[:-1] if name in lk.ALONG_AXIS else shape
     axes = tuple(int(each) for each in np.flatnonzero(rng.random(len(unsummed)) < 0.5))
     grad = np.float32(rng.integers(0, 3, [1 if i in axes else n for i, n in enumerate(unsummed)]))
-    got = gradients(METAL.apply, name, arguments, grad.squeeze(axes), axes)
+    got = METAL.gradients(name, arguments, grad.squeeze(axes), axes)
     full = np.broadcast_arrays(*arguments)
-    terms = gradients(METAL.apply, name, full, np.broadcast_to(grad, unsummed))
+    terms = METAL.gradients(name, full, np.broadcast_to(grad, unsummed))
     for own, each in zip(got, terms, strict=True):
         assert_sum_of(own, each, tuple(i for i, size in enumerate(own.shape) if size == 1))
 

@@ -307,6 +307,7 @@ PLICA_TABLE double kLgammaPiecesF64[16][kPieceCount] = {
     1.2801827480081942e+01, 4.1893853320467273e-01},
 };
 template <> struct Pieces<Lgamma, double> {
+  static constexpr PLICA_CONSTANT int kTerms = 15;
   static constexpr PLICA_CONSTANT int kColumns = 16;
   static constexpr PLICA_FN PLICA_CONSTANT const double* column(int i) { return kLgammaPiecesF64[i]; }
 };
@@ -506,6 +507,7 @@ PLICA_TABLE double kDigammaPiecesF64[16][kPieceCount] = {
     2.2517525890667338e+00, 1.7725795768828790e-26},
 };
 template <> struct Pieces<Digamma, double> {
+  static constexpr PLICA_CONSTANT int kTerms = 15;
   static constexpr PLICA_CONSTANT int kColumns = 16;
   static constexpr PLICA_FN PLICA_CONSTANT const double* column(int i) { return kDigammaPiecesF64[i]; }
 };
@@ -705,6 +707,7 @@ PLICA_TABLE double kTrigammaPiecesF64[16][kPieceCount] = {
     8.6901872871770536e-02, -2.6134294447885312e-25},
 };
 template <> struct Pieces<Trigamma, double> {
+  static constexpr PLICA_CONSTANT int kTerms = 15;
   static constexpr PLICA_CONSTANT int kColumns = 16;
   static constexpr PLICA_FN PLICA_CONSTANT const double* column(int i) { return kTrigammaPiecesF64[i]; }
 };
@@ -785,8 +788,8 @@ PLICA_TABLE double kNegativeRoots[kNegativeRootCount][2] = {
   {1.9572941063391263e-20, -1.3631749773431166e-36},
 };
 
-// B(2j) / (2j)! from j = 1, for the host.
-constexpr double kScaledBernoulli[] = {
+// B(2j) / (2j)! from j = 1.
+PLICA_TABLE double kScaledBernoulli[] = {
     8.3333333333333329e-02, -1.3888888888888889e-03, 3.3068783068783071e-05,
     -8.2671957671957675e-07, 2.0876756987868100e-08, -5.2841901386874932e-10,
     1.3382536530684679e-11, -3.3896802963225827e-13, 8.5860620562778452e-15,

@@ -2,6 +2,8 @@
 // entry.h says what the tiers are.
 #pragma once
 
+#include "plica/math/target.h"
+
 namespace plica::math {
 
 struct Interval {
@@ -18,7 +20,9 @@ struct Domain {
   bool takes_nan = false;  // tier 3 is asked about it
 };
 
-inline constexpr double kInfinity = __builtin_inf();
+inline constexpr double kInfinity = PLICA_INFINITY;
+inline constexpr double kLeastDouble = 0x1p-1074;
+inline constexpr double kMostDouble = 0x1.fffffffffffffp1023;
 inline constexpr Interval kWholeLine = {-kInfinity, kInfinity};
 inline constexpr Interval kModerate = {0x1p-40, 0x1p40};
 inline constexpr Interval kBroad = {0x1p-500, 0x1p500};
@@ -26,18 +30,18 @@ inline constexpr Interval kBroad = {0x1p-500, 0x1p500};
 inline constexpr Domain kAny = {kWholeLine, kWholeLine, kWholeLine};
 inline constexpr Domain kUsuallyPositive = {kWholeLine, kModerate, kBroad};
 inline constexpr Domain kUsuallyCount = {kWholeLine, kModerate, kBroad, true};
-inline constexpr Domain kPositive = {{__DBL_DENORM_MIN__, __DBL_MAX__}, kModerate, kBroad};
+inline constexpr Domain kPositive = {{kLeastDouble, kMostDouble}, kModerate, kBroad};
 inline constexpr Domain kPositiveOrInfinite = {
-    {__DBL_DENORM_MIN__, kInfinity}, kModerate, {kBroad.least, kInfinity}};
-inline constexpr Domain kNotNegative = {{0, __DBL_MAX__}, kModerate, kBroad};
-inline constexpr Domain kTrials = {{0, __DBL_MAX__}, kModerate, kBroad, true};
+    {kLeastDouble, kInfinity}, kModerate, {kBroad.least, kInfinity}};
+inline constexpr Domain kNotNegative = {{0, kMostDouble}, kModerate, kBroad};
+inline constexpr Domain kTrials = {{0, kMostDouble}, kModerate, kBroad, true};
 inline constexpr Domain kProbability = {
     {0, 1}, {kModerate.least, 1 - 0x1p-24}, {kBroad.least, 1 - 0x1p-53}};
 inline constexpr Domain kLogarithm = {kWholeLine, {-27, 27}, {-345, 345}};
 inline constexpr Domain kFinite = {
-    {-__DBL_MAX__, __DBL_MAX__}, {-kModerate.most, kModerate.most}, {-kBroad.most, kBroad.most}};
+    {-kMostDouble, kMostDouble}, {-kModerate.most, kModerate.most}, {-kBroad.most, kBroad.most}};
 
-constexpr Domain outcome(Domain domain) {
+PLICA_CONSTEXPR Domain outcome(Domain domain) {
   domain.is_outcome = true;
   return domain;
 }
@@ -67,5 +71,10 @@ struct Example {
 // bits to spare where a float is asked for.
 inline constexpr double kSlack = 3;
 inline constexpr double kSlackForFloat = kSlack * 0x1p26;
+
+// A sum may stop at a term that is this much of it, for each unit of slack.
+inline constexpr double kTolerance = 0x1p-52 / kSlack;
+
+inline constexpr int kGroups = 4;
 
 }  // namespace plica::math

@@ -108,16 +108,21 @@ PLICA_ROUTINE F trigamma_less_inverse_fall(F x, F k, F n) {
   return t * fma(share, remainders, poles);
 }
 
-// lgamma(x + k + 1) - lgamma(x + 1) for x, k >= 0. Each term has a factor k.
+// lgamma(x + k + 1) - lgamma(x + 1) + k log(scale), for x, k >= 0. Each term has a factor k.
 template <class F>
-PLICA_ROUTINE F shifted_lgamma_rise(F x, F k) {
+PLICA_ROUTINE F scaled_lgamma_rise(F x, F k, F scale) {
   const F z = x + F(1);
   const F t = inverse(z);
   const F end = z + k;
   const F over_end = inverse(end);
   const Log1p<F> growth = log1p(k * t, end * t);
   const F remainders = k * t * over_end * lgamma_remainder_slope(t, over_end);
-  return fma(k, log(end), fma(z, growth.nonlinear, fma(F(-0.5F), growth.value, -remainders)));
+  return fma(k, log(end * scale), fma(z, growth.nonlinear, fma(F(-0.5F), growth.value, -remainders)));
+}
+
+template <class F>
+PLICA_FN F shifted_lgamma_rise(F x, F k) {
+  return scaled_lgamma_rise(x, k, F(1));
 }
 
 // lgamma(a + b + 1) - lgamma(a + 1) - lgamma(b + 1) + log(a + 1) / 2, for 0 <= a <= b. The caller

@@ -31,7 +31,7 @@ PLICA_RARE DoublePair<D> pair_plus(DoublePair<D> a, DoublePair<D> b) {
 
 template <class D>
 PLICA_RARE DoublePair<D> pair_times(DoublePair<D> a, DoublePair<D> b) {
-  const D product = a.high * b.high;
+  const D product = rounded_product(a.high, b.high);
   return two_sum(product, fma(a.high, b.high, -product) + (a.high * b.low + a.low * b.high));
 }
 

@@ -41,6 +41,10 @@ struct Dual {
     return {select(test, a.value, b.value), select(test, a.slope, b.slope)};
   }
 
+  friend PLICA_FN Dual normal_reciprocal(Dual x) {
+    const F result = normal_reciprocal(x.value);
+    return {result, -(x.slope * result) * result};
+  }
   friend PLICA_FN Dual abs(Dual x) { return select(x < Dual(0), -x, x); }
   friend PLICA_FN Dual rint(Dual x) { return {rint(x.value), F(0)}; }
   friend PLICA_RARE Dual sqrt(Dual x) {

@@ -23,7 +23,7 @@ PLICA_FN F normal_reciprocal(F x) {
   return F(1) / x;
 }
 
-#if defined(__CUDACC__)
+#if defined(PLICA_ON_DEVICE)
 // The steps of a division, without its branch for subnormals.
 PLICA_FN float normal_reciprocal(float x) {
   float rough;

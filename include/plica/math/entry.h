@@ -50,6 +50,7 @@ struct Entry {
   static constexpr Bound kBound = {32, 32, true};
   static constexpr bool kWorksInDouble = false;    // there is no tier 1
   static constexpr bool kSubtractsCounts = false;  // so long integers need double
+  static constexpr bool kIterates = false;
   static constexpr bool kHasAxis = false;
   static constexpr bool kReduces = false;
   static constexpr bool kIsDiscrete = false;  // if not, a row's error is in ULP of at least 1
@@ -64,6 +65,10 @@ struct Entry {
 // It may hide the defaults below, and may have a struct Shortcut for elements that are common and
 // cheap: `applies(in)`, `value(in)`, and `slopes` for the bits of its kSlopes. `value` is then
 // never asked about those.
+//
+// If it kIterates, both routines end with a tolerance, and it has no second derivatives. Its
+// `group(in)`, from 0 to kGroups - 1, is alike for elements that take the same way. An engine runs
+// those together.
 struct Elementwise : Entry {
   template <class D>
   static PLICA_FN D careful(const D* /*in*/) { return not_a_number<double>(); }

@@ -16,8 +16,11 @@ template <class F>
 inline constexpr bool kWide = sizeof(ScalarOf<F>) == 8;
 
 // Dual numbers have no bits to take apart. They overload what does that.
+template <class F, class = void>
+inline constexpr bool kHasBits = false;
+
 template <class F>
-concept HasBits = requires { typename Lane<F>::Bits; };
+inline constexpr bool kHasBits<F, decltype(void(sizeof(typename Lane<F>::Bits)))> = true;
 
 template <class F>
 PLICA_FN F infinity() {
@@ -45,7 +48,7 @@ PLICA_FN F root(F x) {
   return sqrt(x);
 }
 
-#if defined(__CUDACC__)
+#if defined(PLICA_ON_DEVICE)
 // One instruction each, where correct rounding takes eight.
 PLICA_FN float inverse(float x) {
   float result;
@@ -92,7 +95,7 @@ PLICA_FN F plus_binades(F exponent, F rest) {
 }
 
 // A polynomial near 1. Within 2 ULP.
-template <HasBits F>
+template <class F>
 PLICA_ROUTINE F log(F x) {
   const NearOne<F> parts = log_argument(x);
   return plus_binades(parts.exponent, log_near_one(parts.mantissa, ScalarOf<F>()));
@@ -106,7 +109,7 @@ struct Log1p {
 
 // The caller gives u and 1 + u, each to its own relative accuracy. By the series of atanh
 // (DLMF 4.6.4), the value is within 2 ULP and its nonlinear part within 5.
-template <HasBits F>
+template <class F>
 PLICA_ROUTINE Log1p<F> log1p(F u, F one_plus_u) {
   const auto near = one_plus_u > F(0.5F) && one_plus_u < F(2);
   const NearOne<F> parts = log_argument(one_plus_u);
@@ -151,7 +154,7 @@ struct ReducedExponential {
 
 // A polynomial within half a binade. exp is within 1.5 ULP and expm1 within 3. In float, x is at
 // most 88, and a result that would be subnormal is 0.
-template <HasBits F>
+template <class F>
 PLICA_ROUTINE Exponential<F> exponential(F x) {
   const F reach = F(kWide<F> ? 800 : 88);
   const auto [fraction, k] =

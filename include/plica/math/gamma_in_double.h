@@ -41,5 +41,40 @@ PLICA_FN F polygamma_of_float(const Order<double>& order, F x) {
   return fma(tail, term[3], (term[0] + term[1]) + term[2]) * F(order.root_rest);
 }
 
+template <class Function>
+inline constexpr bool kIsLgamma = false;
+template <>
+inline constexpr bool kIsLgamma<Lgamma> = true;
+
+// These three take one float or double.
+template <class T, class Function>
+PLICA_FN T usual(const Function& function, T x) {
+  if constexpr (sizeof(T) == 4 && !kReflectsFloats<Function>) {
+    return static_cast<float>(polygamma_of_float<double>(function.order, x));
+  } else {
+    return function.usual(x);
+  }
+}
+
+// For a float, the special cases are picked in float, which a GPU does at a quarter of the cost.
+template <class T, class Function>
+PLICA_FN T reflected(const Function& function, T x) {
+  if constexpr (sizeof(T) == 4 && kReflectsFloats<Function>) {
+    const auto value = static_cast<float>(reflected_float(function, double{x}));
+    return with_limits(value, x, x - rint(x), function.limits(x));
+  } else {
+    const double value = function.reflected(double{x});
+    if constexpr (kIsLgamma<Function>) {
+      if (is_beside_root(x, value)) return lgamma_beside_root(x);
+    }
+    return static_cast<T>(value);
+  }
+}
+
+template <class T, class Function>
+PLICA_FN T gamma_of_one(const Function& function, T x) {
+  return is_usual(x) ? usual(function, x) : reflected(function, x);
+}
+
 }  // namespace math
 }  // namespace plica

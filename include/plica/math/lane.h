@@ -29,7 +29,6 @@ struct Format<float> {
   using Word = U32;
   static constexpr PLICA_CONSTANT int kFractionBits = 23;
   static constexpr PLICA_CONSTANT int kBias = 127;
-  static constexpr PLICA_CONSTANT int kPieceColumns = 8;
 };
 
 PLICA_FN U32 to_bits(float x) { return reinterpret<U32>(x); }
@@ -47,7 +46,6 @@ struct Format<double> {
   using Word = U64;
   static constexpr int kFractionBits = 52;
   static constexpr int kBias = 1023;
-  static constexpr int kPieceColumns = 16;
 };
 
 PLICA_FN U64 to_bits(double x) { return reinterpret<U64>(x); }
@@ -70,6 +68,12 @@ PLICA_FN T min(T a, T b) {
 template <class T>
 PLICA_FN T max(T a, T b) {
   return select(a > b, a, b);
+}
+
+// The library is built without contraction. Users' own doubles take an overload.
+template <class F>
+PLICA_FN F rounded_product(F a, F b) {
+  return a * b;
 }
 
 // 2^exponent, for exponents of normal numbers; one past the largest gives infinity.

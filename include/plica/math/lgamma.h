@@ -16,8 +16,8 @@ struct Lgamma {
     const F large = select(is_large(x), F(1), F(0));
     const Split<F> log_x = log_less(x, large, ScalarOf<F>());
     const F weight = select(is_large(x), x, select(is_near_zero(x), F(-1), F(0)));
-    const F half = large * F(-0.5F);
-    return fma(weight, log_x.high, fma(weight + half, log_x.low, fma(half, log_x.high, piece)));
+    const F shift = large * F(-0.5F);
+    return fma(weight, log_x.high, fma(weight + shift, log_x.low, fma(shift, log_x.high, piece)));
   }
 
   // DLMF 5.5.3

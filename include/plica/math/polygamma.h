@@ -23,13 +23,13 @@ PLICA_FN F zeta_tail(PLICA_CONSTANT const Order<T>& order, F z, F reciprocal) {
 // a b, with the rounding error of the product carried in the low word.
 template <class F>
 PLICA_FN Split<F> times(Split<F> a, F b) {
-  const F high = a.high * b;
+  const F high = rounded_product(a.high, b);
   return {high, fma(a.low, b, fma(a.high, b, -high))};
 }
 
 template <class F>
 PLICA_FN Split<F> squared(Split<F> a) {
-  const F high = a.high * a.high;
+  const F high = rounded_product(a.high, a.high);
   return {high, fma(a.high + a.high, a.low, fma(a.high, a.high, -high))};
 }
 

@@ -78,19 +78,22 @@ PLICA_FN F piecewise(F x, F excess, F reciprocal) {
   const F clamped = min(max(x, before_first), F(12));
   const Bits piece = (to_bits(clamped) - to_bits(before_first)) >> kShift;
 
-  FourColumns<F> columns = PieceReader<F>::template read<Table>(piece, 0);
-  const F t = select(is_large(x), reciprocal, (x - columns.at[0]) - excess);
-  F sum = fma(fma(columns.at[1], t, columns.at[2]), t, columns.at[3]);
+  F columns[(Table::kColumns + 3) / 4 * 4];
   PLICA_UNROLL
-  for (int first = 4; first < Format<T>::kPieceColumns; first += 4) {
-    columns = PieceReader<F>::template read<Table>(piece, first);
+  for (int first = 0; first < Table::kColumns; first += 4) {
+    const FourColumns<F> four = PieceReader<F>::template read<Table>(piece, first);
     PLICA_UNROLL
-    for (int i = 0; i < 4; ++i) sum = fma(sum, t, columns.at[i]);
+    for (int i = 0; i < 4; ++i) columns[first + i] = four.at[i];
   }
-  if (Table::kColumns == Format<T>::kPieceColumns) return sum;
-  columns = PieceReader<F>::template read<Table>(piece, Format<T>::kPieceColumns);
-  const F line = fma(columns.at[0], t, columns.at[1]);
-  return line + (fma(columns.at[0], t, columns.at[1] - line) + sum);
+  const F t = select(is_large(x), reciprocal, (x - columns[0]) - excess);
+  F sum = columns[1];
+  PLICA_UNROLL
+  for (int i = 2; i <= Table::kTerms; ++i) sum = fma(sum, t, columns[i]);
+  if (Table::kColumns == Table::kTerms + 1) return sum;
+  const F slope = columns[Table::kColumns - 2];
+  const F height = columns[Table::kColumns - 1];
+  const F line = fma(slope, t, height);
+  return line + (fma(slope, t, height - line) + sum);
 }
 
 }  // namespace math

@@ -54,12 +54,11 @@ PLICA_FN F vouched(F value, F /*slack*/) {
 }
 
 // The outputs that a function's shortcut gives, if it has one.
-template <class Function, bool Slopes>
+template <class Function, bool Slopes, class = void>
 inline constexpr unsigned kShortcutGives = 0;
 
 template <class Function, bool Slopes>
-  requires requires { typename Function::Shortcut; }
-inline constexpr unsigned kShortcutGives<Function, Slopes> =
+inline constexpr unsigned kShortcutGives<Function, Slopes, decltype(void(Function::Shortcut::kSlopes))> =
     Slopes ? Function::Shortcut::kSlopes : 1;
 
 template <class Function, class F>
@@ -71,13 +70,21 @@ PLICA_FN auto takes_shortcut(const F* in) {
 // For an element that takes no shortcut.
 template <class Function, class F>
 PLICA_FN F tier_value(const F* in, F slack) {
-  return nan_unless(tier_takes<Function>(in), vouched(Function::value(in), slack));
+  if constexpr (Function::kIterates) {
+    return nan_unless(tier_takes<Function>(in), Function::value(in, slack * F(kTolerance)));
+  } else {
+    return nan_unless(tier_takes<Function>(in), vouched(Function::value(in), slack));
+  }
 }
 
 // In double, NaN is final.
 template <class Function, class F>
-PLICA_FN void tier_slopes(const F* in, F* out, unsigned wanted) {
-  Function::slopes(in, out, wanted);
+PLICA_FN void tier_slopes(const F* in, F* out, unsigned wanted, [[maybe_unused]] F slack = F(0)) {
+  if constexpr (Function::kIterates) {
+    Function::slopes(in, out, wanted, slack * F(kTolerance));
+  } else {
+    Function::slopes(in, out, wanted);
+  }
   if constexpr (kWide<F>) {
     const auto valid = in_domains<Function, false>(in);
     const auto supported = in_domains<Function, true>(in) && Function::in_support(in);
@@ -99,6 +106,27 @@ PLICA_RARE D careful_value(const D* in) {
   if (!in_domains<Function, false>(in)) return not_a_number<double>();
   if (!in_domains<Function, true>(in) || !Function::in_support(in)) return -infinite<double>();
   return Function::careful(in);
+}
+
+// For one number at a time: the shortcut, or else T's tier.
+template <class Function, class T>
+PLICA_FN T first_value(const T* in, T slack) {
+  if constexpr (kShortcutGives<Function, false> != 0) {
+    if (takes_shortcut<Function>(in)) return Function::Shortcut::value(in);
+  }
+  return tier_value<Function>(in, slack);
+}
+
+// All tiers.
+template <class Function, class T>
+PLICA_FN T value_of_one(const T* in) {
+  if constexpr (!kWide<T> && !Function::kWorksInDouble) {
+    if (const T value = first_value<Function>(in, T(kSlack)); !isnan(value)) return value;
+  }
+  double wide[kArity<Function>];
+  for (int i = 0; i < kArity<Function>; ++i) wide[i] = in[i];
+  const double value = first_value<Function>(wide, kWide<T> ? kSlack : kSlackForFloat);
+  return static_cast<T>(isnan(value) ? careful_value<Function>(wide) : value);
 }
 
 // A row in tier 3. `read(input, index)` gives an element.

@@ -98,6 +98,8 @@ def _summed(function: Function, arguments: Sequence[Any], terms: Tensor) -> Tens
 
 def _derivative(function: Function, arguments: Sequence[Any], weight: Tensor, *by: int) -> Any:
     """`weight` times the derivative by the arguments of those indices, with no sum."""
+    if function.iterates and len(by) > 1:
+        raise NotImplementedError(f"plica.{function.name} has no second derivatives")
     orders = [by.count(i) for i in range(function.arity)]
     where, dtype = arguments[function.arity + 2], torch.promote_types(weight.dtype, torch.float32)
     given = (*arguments[: function.arity], -1, None, where, dtype, weight, orders)

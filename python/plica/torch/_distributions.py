@@ -1,4 +1,4 @@
-"""plica's likelihoods behind torch.distributions."""
+"""plica's likelihoods, CDFs and quantiles behind torch.distributions."""
 
 import functools
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from torch.distributions.utils import clamp_probs
 
 import plica
 from plica import _core
-from plica.torch import _internals
+from plica.torch import _cdfs, _internals
 
 
 def _binomial(self: Any, value: Tensor) -> Any:
@@ -51,19 +51,22 @@ def _has_kernels(x: Any) -> bool:
     return isinstance(x, Tensor) and (x.is_cpu or x.is_mps or (x.is_cuda and _HAS_CUDA))
 
 
-def _log_prob(kind: Any) -> Callable[[Any, Any], Any]:
-    stock, fused = kind.log_prob, _LOG_PROBS[kind]
+def _replace(kind: Any, name: str, fused: Callable[[Any, Any], Any]) -> None:
+    stock = getattr(kind, name)
 
     @functools.wraps(stock)
-    def log_prob(self: Any, value: Any) -> Any:
+    def method(self: Any, value: Any) -> Any:
         if kind is distributions.Gamma:
             value = torch.as_tensor(value, dtype=self.rate.dtype, device=self.rate.device)
         if not _has_kernels(value):
             return stock(self, value)
-        _internals.validate(self, value)
+        if name != "icdf":
+            _internals.validate(self, value)
         return fused(self, value)
 
-    return log_prob
+    is_own = name in vars(kind)
+    _undoing.append(lambda: setattr(kind, name, stock) if is_own else delattr(kind, name))
+    setattr(kind, name, method)
 
 
 def _kl(kind: Any, stock: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -79,9 +82,9 @@ def is_on() -> bool:
 
 
 def turn_on() -> None:
-    for kind in _LOG_PROBS:
-        _undoing.append(functools.partial(setattr, kind, "log_prob", kind.log_prob))
-        kind.log_prob = _log_prob(kind)
+    for name, table in (("log_prob", _LOG_PROBS), ("cdf", _cdfs.CDFS), ("icdf", _cdfs.QUANTILES)):
+        for kind, fused in table.items():
+            _replace(kind, name, fused)
     for kind in _CONCENTRATIONS:
         register, stock = distributions.register_kl(kind, kind), _internals.registered_kl(kind)
         _undoing.append(functools.partial(register, stock))

@@ -80,8 +80,8 @@ def _switch(kernels: bool, distributions: bool) -> None:
 def enable(*, distributions: bool = False) -> None:
     """Put plica behind PyTorch's gamma, triangle and window operators, in the whole process.
 
-    With `distributions`, also behind the likelihoods of torch.distributions that plica has. Call it
-    while no other thread is running those operators. It turns nothing off.
+    With `distributions`, also behind the likelihoods, CDFs and quantiles of torch.distributions.
+    Call it while no other thread is running those operators. It turns nothing off.
 
     >>> plica.torch.enable()
     >>> torch.polygamma(1, torch.tensor(-4.0))

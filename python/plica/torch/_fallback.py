@@ -16,7 +16,7 @@ from plica._catalogue import FUNCTIONS
 from plica.torch import _internals, _kernels
 from plica.torch._libraries import META
 
-_IN_PLACE = ("lgamma", "digamma", "triu", "tril")
+_IN_PLACE = ("lgamma", "digamma", "igamma", "igammac", "triu", "tril")
 _WITH_OUT = (*_IN_PLACE, "polygamma", "im2col", "col2im")
 OVERLOADS = (
     *_WITH_OUT,
@@ -26,6 +26,8 @@ OVERLOADS = (
     "triu_indices",
     "tril_indices",
 )
+
+_OUR_NAMES = {"im2col": "unfold", "col2im": "fold", "igamma": "gammainc", "igammac": "gammaincc"}
 
 _stock: dict[tuple[str, str], Any] = {}
 warned: set[str] = set()
@@ -104,7 +106,7 @@ def _write(name: str, arguments: tuple[Any, ...], out: Tensor, stock: Any) -> An
 def in_our_terms(overload: str, arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
     """plica's name for an overload, and its arguments. The dispatcher leaves out defaults."""
     base = overload.partition(".")[0].rstrip("_")
-    name = {"im2col": "unfold", "col2im": "fold"}.get(base, base)
+    name = _OUR_NAMES.get(base, base)
     if name == "polygamma":
         return name, arguments[::-1]
     if name.startswith(("triu", "tril")):

@@ -24,7 +24,7 @@ __attribute__((noinline)) void reflect_all(const Function& function, T* x, int c
     const Lanes<double> given = load<double>(x + i);
     const Lanes<double> value = math::reflected_in_double<T>(function, given);
     store(x + i, value);
-    if constexpr (sizeof(T) == 8 && std::is_same_v<Function, math::Lgamma>) {
+    if constexpr (sizeof(T) == 8 && math::kIsLgamma<Function>) {
       math::U64 lanes = lanes_set(math::is_beside_root(given, value));
       double kept[kLaneCount<double>];
       store(kept, given);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "plica/math/entry.h"
+#include "plica/math/long_log.h"
 
 namespace plica::math {
 
@@ -17,22 +18,9 @@ struct GammaParts {
   F exponent;
 };
 
-// log z to 2^-60, for z >= 1 (DLMF 4.6.4).
-template <class F>
-PLICA_FN Split<F> long_log(F z) {
-  const auto [m, exponent] = near_one(z);
-  const Split<F> sum = two_sum(m, F(1));
-  const F s = (m - F(1)) / sum.high;
-  const F s_low = fma(-s, sum.low, fma(-s, sum.high, m - F(1))) / sum.high;
-  const F t = s * s;
-  const F rest = fma(s * t, SeriesOf<F>::atanh(t), fma(s_low, t, s_low) * F(2));
-  const Split<F> large = two_sum(exponent * F(Elementary<double>::ln2_high()), s + s);
-  return {large.high, rest + fma(exponent, F(Elementary<double>::ln2_low()), large.low)};
-}
-
 template <class F>
 PLICA_FN F times_two_to(F x, F exponent) {
-  if constexpr (HasBits<F>) return scaled(x, exponent);
+  if constexpr (kHasBits<F>) return scaled(x, exponent);
   return x;
 }
 
@@ -41,9 +29,9 @@ template <class F>
 PLICA_FN ReducedExponential<F> stirling_formula(F z) {
   const F weight = z - F(0.5);
   const F remainder = lgamma_remainder(inverse(z));
-  if constexpr (HasBits<F>) {
-    const Split<F> log_z = long_log(z);
-    const F product = weight * log_z.high;
+  if constexpr (kHasBits<F>) {
+    const Split<F> log_z = long_log(z, F(1));
+    const F product = rounded_product(weight, log_z.high);
     const Split<F> large = two_sum(product, -z);
     const F lost = fma(weight, log_z.high, -product) + large.low;
     return ReducedExponential<F>::of(large.high, fma(weight, log_z.low, remainder + lost));
@@ -69,7 +57,7 @@ PLICA_RARE GammaParts<F> gamma_parts(F x) {
   // Where the result is modest, the exponent joins now, and a factorial is made exact.
   const auto modest = size < F(18.5);
   mantissa = times_two_to(mantissa, select(modest, exponent, F(0)));
-  if constexpr (HasBits<F>) {
+  if constexpr (kHasBits<F>) {
     mantissa = select(modest && offset_of(size) == F(0), rint(mantissa), mantissa);
   }
   const F apart = select(modest, F(0), exponent);

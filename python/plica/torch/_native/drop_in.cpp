@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "ops/function_arguments.h"
 #include "plan/strides.h"
 #include "plica/plica.h"
 #include "torch/_native/call.h"
@@ -42,6 +43,18 @@ void run_polygamma(Call& call) {
   const ConstView x = call.input(1);
   polygamma(call.integer(0), x, gamma_output(call, call.integer(0), x), context_for(x.device));
   call.name_output_like(1);
+}
+
+template <Function Which>
+void binary(Call& call) {
+  const std::array<Argument, 2> given = {call.input(0), call.input(1)};
+  require(is_floating(given[0].view.dtype) && is_floating(given[1].view.dtype));
+  const Options options;
+  const ops::CheckedArguments checked(Which, given, options);
+  const View out = call.output(checked.shape, checked.result_strides(),
+                               checked.result_dtype({.scalars_defer = true}), checked.device);
+  evaluate(Which, given, options, out, context_for(out.device));
+  call.name_output_like(given[0].view.shape == out.shape ? 0 : 1);
 }
 
 template <void (*Function)(const ConstView&, int64_t, const View&, const Context&)>
@@ -113,7 +126,7 @@ struct Overload {
   std::optional<int> out;
 };
 
-constexpr std::array<Overload, 21> kOverloads = {{
+constexpr std::array<Overload, 27> kOverloads = {{
     {"lgamma", "plica::lgamma", unary<lgamma>, "T", {}},
     {"lgamma_", "plica::lgamma", unary<lgamma>, "T", 0},
     {"lgamma.out", "plica::lgamma", unary<lgamma>, "TT", 1},
@@ -122,6 +135,12 @@ constexpr std::array<Overload, 21> kOverloads = {{
     {"digamma.out", "plica::digamma", unary<digamma>, "TT", 1},
     {"polygamma", "plica::polygamma", run_polygamma, "iT", {}},
     {"polygamma.out", "plica::polygamma", run_polygamma, "iTT", 2},
+    {"igamma", "plica::gammainc", binary<Function::gammainc>, "TT", {}},
+    {"igamma_", "plica::gammainc", binary<Function::gammainc>, "TT", 0},
+    {"igamma.out", "plica::gammainc", binary<Function::gammainc>, "TTT", 2},
+    {"igammac", "plica::gammaincc", binary<Function::gammaincc>, "TT", {}},
+    {"igammac_", "plica::gammaincc", binary<Function::gammaincc>, "TT", 0},
+    {"igammac.out", "plica::gammaincc", binary<Function::gammaincc>, "TTT", 2},
     {"triu", "plica::triu", triangle<triu>, "Ti", {}},
     {"triu_", "plica::triu", triangle<triu>, "Ti", 0},
     {"triu.out", "plica::triu", triangle<triu>, "TiT", 2},
