@@ -1,4 +1,4 @@
-"""Gamma, triangle and window operators for NumPy, PyTorch and CuPy arrays."""
+"""Gamma, triangle and window operators for NumPy, PyTorch, JAX and CuPy arrays."""
 
 import importlib
 import os
@@ -35,7 +35,7 @@ def get_include() -> str:
 
 
 def __getattr__(name: str) -> ModuleType:
-    # plica.torch imports PyTorch, so it waits until it is asked for.
-    if name == "torch":
-        return importlib.import_module("plica.torch")
+    # These import their frameworks, so they wait until they are asked for.
+    if name in ("jax", "torch"):
+        return importlib.import_module(f"plica.{name}")
     raise AttributeError(f"module 'plica' has no attribute {name!r}")

@@ -6,6 +6,7 @@ import runpy
 import sys
 
 from plica import _check
+from plica._startup._plica_imports import enable_with_each_framework
 
 
 def _reach_workers() -> None:
@@ -18,9 +19,7 @@ def _reach_workers() -> None:
 
 
 def _run(script: str, arguments: list[str]) -> None:
-    import plica.torch
-
-    plica.torch.enable(distributions=True)
+    enable_with_each_framework()
     _reach_workers()
     sys.argv = [script, *arguments]
     sys.path[0] = os.path.dirname(os.path.realpath(script))  # as `python script.py` has it
@@ -32,7 +31,7 @@ def main() -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     check = commands.add_parser("check", help="show this build, and check each device")
     check.add_argument("--device", choices=_check.DEVICES, help="only this one, which must work")
-    run = commands.add_parser("run", help="run a PyTorch script with the drop-in on")
+    run = commands.add_parser("run", help="run a PyTorch or JAX script with the drop-in on")
     run.add_argument("script")
     run.add_argument("arguments", nargs="*", help="passed to the script")
     # Whatever follows the script is the script's, even `--` or `--help`.

@@ -7,7 +7,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar
 
 from numpy import ndarray
 
-from plica import _numpy
+from plica import _borrowed, _foreign, _numpy
 from plica._catalogue import OPERATORS
 from plica._core import on_ndarrays, on_tensors
 
@@ -54,6 +54,8 @@ def apply(name: str, arguments: tuple[Any, ...], out: Array) -> Array:
     for like in arguments[: function.arity if function else 1]:
         if (adapter := adapter_for(like)) is not _numpy:
             break
+    if adapter is _numpy and (traced := [each for each in arguments if _is_traced_by_jax(each)]):
+        adapter, like = adapter_for(traced[0]), traced[0]
     return adapter.apply(name, arguments, out, like)
 
 
@@ -71,16 +73,20 @@ def adapter_for(x: Array) -> Adapter:
         return _cupy
     jax = sys.modules.get("jax")
     if jax is not None and isinstance(x, jax.Array):
-        from plica import _jax
+        from plica.jax import _adapter
 
-        return _jax
-    return _numpy
+        return _adapter
+    return _foreign if _borrowed.offers_memory(x) else _numpy
 
 
 def moved(array: Array, like: Array) -> Array:
     """As an array of the kind and on the device of `like`."""
     source, target = adapter_for(array), adapter_for(like)
     return target.adopt(array if source is target else source.to_host(array), like)
+
+
+def _is_traced_by_jax(value: Any) -> bool:
+    return type(value).__module__.startswith("jax") and "Tracer" in type(value).__name__
 
 
 def _is_of_torch(value: Any) -> bool:

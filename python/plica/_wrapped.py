@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from plica import _core, _library
+from plica import _borrowed, _core, _library
 from plica._catalogue import Function, Operator
 
 Run = Callable[[str, tuple[Any, ...], Any], Any]
@@ -56,7 +56,7 @@ def values_of(name: str, x: Any) -> NDArray[Any]:
     if _is_frame(x) and any(hasattr(each, "numpy_dtype") for each in _nullable_dtypes(x)):
         # NumPy would make objects of nullable columns.
         return np.column_stack([values_of(name, column) for _, column in x.items()])
-    array = np.asarray(x)
+    array = _borrowed.on_host(name, x) if _borrowed.offers_memory(x) else np.asarray(x)
     # Python integers beyond int64, and fractions, come as objects.
     if array.dtype == object and all(isinstance(each, numbers.Real) for each in array.flat):
         return array.astype(np.float64)

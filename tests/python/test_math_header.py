@@ -55,15 +55,15 @@ def assert_agrees_with_the_library(run, name, dtype):
     given = np.ascontiguousarray(given, dtype)
     got, right = run(f"{name}_{TYPES[dtype]}", given), _numpy.run(name, (*given, 7), None)
     *bounds, of_at_least_one = function.bound
-    with np.errstate(divide="ignore"):
-        growth = 1 + abs(np.log(abs(right), where=right != 0, out=right * 0)) / 4 * function.iterates
-    size = np.maximum(abs(right), 1 if of_at_least_one else np.finfo(dtype).tiny)
+    size = np.clip(abs(right), 1 if of_at_least_one else np.finfo(dtype).tiny, np.finfo(dtype).max)
+    growth = 1 + abs(np.log(size)) / 4 * (function.iterates and dtype == np.float64)
     allowed = bounds[dtype == np.float64] * np.finfo(dtype).eps * size * growth
+    allowed += np.finfo(dtype).tiny  # CuPy's kernels flush subnormal floats
     if name in lk.ALL and lk.ALL[name].from_logarithm:
         nudges = 1 + 4 * np.finfo(dtype).eps * np.eye(len(given), dtype=dtype)[1:, :, None]
         moved = [_numpy.run(name, (*given * each, -1), None) for each in nudges]
         allowed += np.nan_to_num(abs(moved - right)).max(0)
-    assert ((got == right) | (abs(got - right) <= allowed)).all(), (name, dtype)
+    assert np.isclose(got, right, 0, allowed).all(), (name, dtype)
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

@@ -48,12 +48,3 @@ def test_jax_arrays(function, dtype):
     got = function(jax.numpy.asarray(X, dtype))
     assert isinstance(got, jax.Array)
     assert_same_bits(got, function(X.astype(dtype)))
-
-
-def test_what_jax_cannot_do_is_refused():
-    x = jax.numpy.asarray(X)
-    assert isinstance(plica.tril_indices(2, 2, like=x), jax.Array)
-    with pytest.raises(TypeError, match="outside jit"):
-        jax.jit(plica.lgamma)(x)
-    with pytest.raises(TypeError, match="cannot be written to"):
-        plica.lgamma(x, out=x)

@@ -11,7 +11,7 @@ struct Digamma {
   // Near zero the pole is split off (DLMF 5.5.2); for large x, the logarithm (DLMF 5.11.2).
   template <class F>
   PLICA_FN F usual(F x, F excess = F(0)) const {
-    const F reciprocal = normal_reciprocal(x);
+    const F reciprocal = rough_reciprocal(x);
     const F piece = piecewise<Digamma>(x, excess, reciprocal);
     const Split<F> log_x = log_less(x, F(0), ScalarOf<F>());
     const F pole_low = fma(x, reciprocal, F(-1)) * reciprocal;

@@ -23,11 +23,22 @@ PLICA_FN F normal_reciprocal(F x) {
   return F(1) / x;
 }
 
+// The same within 1 ULP.
+template <class F>
+PLICA_FN F rough_reciprocal(F x) {
+  return F(1) / x;
+}
+
 #if defined(PLICA_ON_DEVICE)
-// The steps of a division, without its branch for subnormals.
-PLICA_FN float normal_reciprocal(float x) {
+PLICA_FN float rough_reciprocal(float x) {
   float rough;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(x));
+  return rough;
+}
+
+// The steps of a division, without its branch for subnormals.
+PLICA_FN float normal_reciprocal(float x) {
+  const float rough = rough_reciprocal(x);
   return fma(rough, fma(-x, rough, 1.0F), rough);
 }
 
@@ -37,6 +48,8 @@ PLICA_FN double normal_reciprocal(double x) {
   const double error = fma(-x, rough, 1.0);
   return fma(rough, fma(error, error, error), rough);
 }
+
+PLICA_FN double rough_reciprocal(double x) { return normal_reciprocal(x); }
 #endif
 
 // 2^k, for whole k among the exponents of normal numbers.

@@ -50,11 +50,7 @@ PLICA_FN F root(F x) {
 
 #if defined(PLICA_ON_DEVICE)
 // One instruction each, where correct rounding takes eight.
-PLICA_FN float inverse(float x) {
-  float result;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
-  return result;
-}
+PLICA_FN float inverse(float x) { return rough_reciprocal(x); }
 
 PLICA_FN float root(float x) {
   float result;

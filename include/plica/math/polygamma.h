@@ -33,11 +33,33 @@ PLICA_FN Split<F> squared(Split<F> a) {
   return {high, fma(a.high + a.high, a.low, fma(a.high, a.high, -high))};
 }
 
+// Takes each term from its base to the power s, with or without the low words.
+template <bool Exactly, int Count, class F, class T>
+PLICA_FN void raise_all(const Order<T>& order, Split<F> (&term)[Count], const F (&base)[Count]) {
+  PLICA_NO_UNROLL
+  for (int bit = order.top_bit >> 1; bit != 0; bit >>= 1) {
+    PLICA_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      const Split<F> square = squared(term[k]);
+      term[k] = {square.high, Exactly ? square.low : F(0)};
+    }
+    if ((order.power & bit) == 0) continue;
+    PLICA_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      const Split<F> product = times(term[k], base[k]);
+      term[k] = {product.high, Exactly ? product.low : F(0)};
+    }
+  }
+}
+
 template <class T>
 struct Polygamma {
   // With K shifts and J tail terms the truncation error is below ((J + 1) / (pi e K))^(2J + 2) at
   // every order: 7e-17 here.
   static constexpr PLICA_CONSTANT int kShifts = 6;
+
+  // Up to here the roundings of a power stay within the bound.
+  static constexpr int kMostPlainPower = 6;
 
   Order<T> order;
 
@@ -62,13 +84,10 @@ struct Polygamma {
       base[k] = reciprocal * binade;
       term[k] = {base[k], F(0)};
     }
-    PLICA_NO_UNROLL
-    for (int bit = order.top_bit >> 1; bit != 0; bit >>= 1) {
-      PLICA_UNROLL
-      for (int k = 0; k <= kShifts; ++k) term[k] = squared(term[k]);
-      if ((order.power & bit) == 0) continue;
-      PLICA_UNROLL
-      for (int k = 0; k <= kShifts; ++k) term[k] = times(term[k], base[k]);
+    if (order.power <= kMostPlainPower) {
+      raise_all<false>(order, term, base);
+    } else {
+      raise_all<true>(order, term, base);
     }
 
     const F tail = zeta_tail<kTailTerms>(order, x + F(T(kShifts)), reciprocal);

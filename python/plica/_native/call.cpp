@@ -249,6 +249,12 @@ const ops::Operator& operator_named(nb::handle name) {
   return ops::operators()[PyLong_AsLong(place)];
 }
 
+ops::Call read_call(const ops::Operator& op, Library& library, const nb::tuple& arguments) {
+  Reader reader(op, library);
+  reader.read(arguments);
+  return reader.call;
+}
+
 nb::object call(const ops::Operator& op, Library& library, const nb::tuple& arguments,
                 nb::handle out, nb::handle like) {
   Reader reader(op, library);

@@ -42,6 +42,9 @@ class Library {
 nanobind::object call(const ops::Operator& op, Library& library, const nanobind::tuple& arguments,
                       nanobind::handle out, nanobind::handle like);
 
+// Only reads the arguments, for a library that declines nothing.
+ops::Call read_call(const ops::Operator& op, Library& library, const nanobind::tuple& arguments);
+
 // Replaces a list's values.
 void read_list(nanobind::handle values, std::string_view name, Dims& list);
 nanobind::tuple tuple_of(const Dims& list);

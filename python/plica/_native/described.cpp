@@ -79,6 +79,10 @@ const void* at(std::uintptr_t address) { return reinterpret_cast<const void*>(ad
 
 }  // namespace
 
+std::unique_ptr<Library> described_library(nb::handle library) {
+  return std::make_unique<Described>(library);
+}
+
 void add_described(nb::module_& module) {
   nb::class_<Argument>(module, "View")
       .def("__init__",

@@ -10,9 +10,11 @@
 
 #include "_native/cuda_memory.h"
 #include "_native/described.h"
+#include "_native/dlpack.h"
 #include "_native/metal.h"
 #include "_native/numpy.h"
 #include "_native/operators.h"
+#include "jax/_native/handler.h"
 #include "plica/plica.h"
 #include "torch/_native/abi.h"
 #include "torch/_native/drop_in.h"
@@ -56,8 +58,10 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::add_numpy(module);
   python::add_types(module);
   python::add_described(module);
+  python::add_dlpack(module);
   python::add_operators(module);
   python::add_metal(module);
+  python::add_xla(module);
 
   module.def("version", version);
   module.def("get_num_threads", get_num_threads);

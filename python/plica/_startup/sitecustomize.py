@@ -1,29 +1,10 @@
-"""`python -m plica run` puts this on its workers' path. It turns plica on with PyTorch."""
+"""`python -m plica run` puts this on its workers' path. It turns plica on with PyTorch or JAX."""
 
 import importlib
 import importlib.machinery
 import importlib.util
 import os
 import sys
-from types import ModuleType
-from typing import Any
-
-
-class _AfterTorch:
-    def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
-        if name != "torch":
-            return None
-        others = (each.find_spec(name, path) for each in sys.meta_path if each is not self)
-        spec: Any = next(filter(None, others), None)
-        if spec is not None:
-            load = spec.loader.exec_module
-
-            def load_and_enable(module: ModuleType) -> None:
-                load(module)
-                importlib.import_module("plica.torch._drop_in").enable(distributions=True)
-
-            spec.loader.exec_module = load_and_enable
-        return spec
 
 
 def _run_the_hidden_sitecustomize() -> None:
@@ -35,5 +16,5 @@ def _run_the_hidden_sitecustomize() -> None:
 
 # The script may also start a Python that has no plica.
 if os.environ.get("PLICA_RUN_PREFIX") == sys.prefix:
-    sys.meta_path.insert(0, _AfterTorch())
+    importlib.import_module("_plica_imports").enable_with_each_framework()
 _run_the_hidden_sitecustomize()

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from plica import _arrays, _core
 from plica._catalogue import OPERATORS, Operator
+from plica._rules.functions import summed_axes
 from plica.torch import _internals
 
 # For each operator, what makes a call that needs a gradient. It takes the operator's name, a
@@ -28,31 +29,11 @@ def _is_number(kind: str, value: Any) -> bool:
     return kind == "operand" and not isinstance(value, Tensor)
 
 
-def summed_axes(operator: Operator, arguments: Sequence[Any]) -> list[int] | None:
-    """`sum_over` as a list. "all" counts from the end, so it holds under more leading axes."""
-    function = operator.function
-    assert function is not None
-    sum_over, where = arguments[function.arity + 1 : function.arity + 3]
-    if not isinstance(sum_over, str):
-        return (
-            sum_over
-            if sum_over is None
-            else [*sum_over]
-            if isinstance(sum_over, list | tuple)
-            else [sum_over]
-        )
-    rank = max(
-        [each.ndim for each in arguments[: function.arity] if isinstance(each, Tensor)], default=0
-    )
-    rank = rank - 1 if function.reduces else max(rank, 0 if where is None else where.ndim)
-    return list(range(-rank, 0))
-
-
 def for_schema(operator: Operator, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     if operator.function is None:
         return arguments
     values = list(operator.filled(arguments))
-    values[operator.function.arity + 1] = summed_axes(operator, values)
+    values[operator.function.arity + 1] = summed_axes(operator.function, values)
     numbers = []
     for i in range(operator.function.arity):
         if not isinstance(values[i], Tensor):

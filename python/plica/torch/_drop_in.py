@@ -10,7 +10,7 @@ from functools import partial
 import torch
 
 from plica import _core
-from plica.torch import _distributions, _fallback, _internals, _metal, _metal_drop_in
+from plica.torch import _compiler, _distributions, _fallback, _internals, _metal, _metal_drop_in
 
 
 @dataclass(eq=False)
@@ -59,6 +59,7 @@ def _warn_at_first_use(library: torch.library.Library, key: str) -> None:
 
 def _switch(kernels: bool, distributions: bool) -> None:
     if kernels and not _overrides:
+        _compiler.switch(True)
         for key in _dispatch_keys():
             _fallback.remember_stock_kernels(key)
         with _overriding_quietly():
@@ -71,6 +72,7 @@ def _switch(kernels: bool, distributions: bool) -> None:
             if _metal.is_available():
                 _metal_drop_in.override(library)
     elif _overrides and not kernels:
+        _compiler.switch(False)
         _core.torch_restore()
         _internals.unregister(_overrides.pop())
     if distributions != _distributions.is_on():

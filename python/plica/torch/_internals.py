@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
-from torch.autograd.function import _SingleLevelFunction
-from torch.distributions import kl
-from torch.utils._python_dispatch import _disable_current_modes
 
 from plica import _core
+from plica._private import private
+
+_from_c = functools.partial(private, "torch._C")
 
 # The C++ symbols outside the stable interface. plica works without each, with what it says missing.
 _core.torch_load(
@@ -27,15 +26,16 @@ _core.torch_load(
 
 # torch.library.register_autograd has no forward mode, and gives silent zeros under torch.func.jvp.
 # With these, a kernel handles one level of differentiation, as PyTorch's own operators do.
-OneLevelFunction = _SingleLevelFunction
-one_level = enable_single_level_autograd_function
-below_autograd = torch._C._AutoDispatchBelowAutograd
+OneLevelFunction: Any = private("torch.autograd.function", "_SingleLevelFunction")
+one_level = private("torch._functorch.utils", "enable_single_level_autograd_function")
+below_autograd = _from_c("_AutoDispatchBelowAutograd")
+_set_forward_mode = private("torch.autograd.forward_ad", "_set_fwd_grad_enabled")
 
 
 @contextlib.contextmanager
 def outer_levels_enabled() -> Iterator[None]:
     """A Function turns forward mode off, but the levels outside this one still need it."""
-    with forward_ad._set_fwd_grad_enabled(True):
+    with _set_forward_mode(True):
         yield
 
 
@@ -46,16 +46,16 @@ def is_tracing() -> bool:
 
 # While any of these is true, something must see whole operators, so no call skips the dispatcher.
 OBSERVERS: tuple[Callable[[], Any], ...] = (
-    torch._C._len_torch_dispatch_stack,
-    torch._C._is_torch_function_mode_enabled,
-    torch._C._are_functorch_transforms_active,
-    torch._C._is_tracing,
-    torch._C._autograd._profiler_enabled,
+    _from_c("_len_torch_dispatch_stack"),
+    _from_c("_is_torch_function_mode_enabled"),
+    _from_c("_are_functorch_transforms_active"),
+    _from_c("_is_tracing"),
+    _from_c("_autograd._profiler_enabled"),
 )
 dual_level = functools.partial(getattr, forward_ad, "_current_level")
 
 # To read real bytes while a fake mode is on.
-without_modes = _disable_current_modes
+without_modes = private("torch.utils._python_dispatch", "_disable_current_modes")
 
 
 def raw_stream(device: int) -> int:
@@ -63,9 +63,8 @@ def raw_stream(device: int) -> int:
     return torch._C._cuda_getCurrentRawStream(device)
 
 
-def unregister(library: torch.library.Library) -> None:
-    """At once, where the public way waits for the garbage collector."""
-    library._destroy()
+# At once, where the public way waits for the garbage collector.
+unregister: Callable[[torch.library.Library], None] = private("torch.library", "Library._destroy")
 
 
 def schema_of(overload: Any) -> str:
@@ -77,9 +76,12 @@ def tensor_without_values(kind: Any) -> Any:
     return torch.Tensor._make_wrapper_subclass(kind, (), device=torch.device("cpu"))
 
 
+_DIVERGENCES = private("torch.distributions.kl", "_KL_REGISTRY")
+
+
 def registered_kl(kind: type) -> Any:
     """To put it back."""
-    return kl._KL_REGISTRY[kind, kind]
+    return _DIVERGENCES[kind, kind]
 
 
 def validate(distribution: Any, value: Any) -> None:
@@ -95,3 +97,27 @@ def was_given_logits(distribution: Any) -> bool:
 def is_transformed(x: torch.Tensor) -> bool:
     """Whether torch.func has wrapped it."""
     return bool(torch._C._functorch.is_functorch_wrapped_tensor(x))
+
+
+def inductor_decompositions() -> dict[Any, Callable[..., Any]]:
+    """There is no hook before them."""
+    private("torch._inductor.decomposition", "fast_random_decomps.cache_clear")()
+    return private("torch._inductor.decomposition", "decompositions")  # type: ignore[no-any-return]
+
+
+def add_inductor_pattern(target: Any, applies: Callable[[Any], bool], rewrite: Any) -> None:
+    """The public hooks hold one pass each, and those are the user's."""
+    matcher = functools.partial(private, "torch._inductor.pattern_matcher")
+    patterns = private("torch._inductor.fx_passes.post_grad", "pass_patterns")[1]
+    pattern = matcher("CallFunctionVarArgs")(target)
+    matcher("register_graph_pattern")(pattern, applies, pass_dict=patterns)(rewrite)
+
+
+def compiles_ahead_of_time() -> bool:
+    """Such a program runs without Python, and so without plica's operators."""
+    return private("torch._inductor.virtualized", "V.aot_compilation") is True
+
+
+def size_hint(size: Any) -> int:
+    """The value in the example that is being compiled. Comparing the size itself adds a guard."""
+    return size if isinstance(size, int) else size.node.hint or 0

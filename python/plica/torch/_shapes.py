@@ -14,7 +14,7 @@ from plica import _core
 from plica._catalogue import Function, Operator
 from plica.torch._kernels import device_among
 from plica.torch._libraries import META, Outlines
-from plica.torch._linear import RULES
+from plica.torch._linear_shapes import OUTLINES
 
 
 def is_symbolic(value: Any) -> bool:
@@ -86,8 +86,8 @@ def result(
         return _core.call(Outlines(device), operator.name, arguments)
     if operator.function is not None:
         return _of_function(operator, operator.function, arguments, device)
-    rules = RULES[operator.name]
-    return torch.empty(rules.shape(*arguments), dtype=rules.dtype(*arguments), device=device)
+    own = OUTLINES[operator.name]
+    return torch.empty(own.shape(*arguments), dtype=own.dtype(*arguments), device=device)
 
 
 def check(operator: Operator, arguments: tuple[Any, ...]) -> None:

@@ -1,0 +1,126 @@
+"""The adapter for any other array that offers its memory, such as MLX's or Numba's."""
+
+from typing import Any
+
+import numpy as np
+
+from plica import _borrowed, _core, _library, _numpy
+from plica._borrowed import Borrowed
+from plica._catalogue import ARRAYS, OPERATORS
+
+WRITES = False  # its arrays need not have slices, so map_tiles reads them through NumPy
+
+
+def _namespace(like: Any) -> Any:
+    return like.__array_namespace__() if hasattr(like, "__array_namespace__") else None
+
+
+def _placed(like: Any) -> dict[str, Any]:
+    return {"device": like.device} if hasattr(like, "device") else {}
+
+
+class _OnGpu(_library.NumpyLike):
+    """For one call. It works on the arrays' stream, and waits where they do not name the same."""
+
+    def __init__(self, like: Any, given: list[Borrowed]) -> None:
+        self._like, self._namespace = like, _namespace(like)
+        self._gpu = next((each.gpu for each in given if each.address), given[0].gpu) or 0
+        self._held = given
+        self._stream = given[0].stream or _borrowed.LEGACY_STREAM
+
+    def _hold(self, array: Any) -> Borrowed:
+        self._held.append(_borrowed.on_gpu("a result", array))
+        return self._held[-1]
+
+    def _own_dtype(self, dtype: str) -> Any:
+        return getattr(self._namespace, dtype)
+
+    def place(self, array: Any) -> tuple[int, _core.DeviceKind, int]:
+        if isinstance(array, np.ndarray):
+            return super().place(array)
+        return array.address, _core.DeviceKind.cuda, array.gpu if array.address else self._gpu
+
+    def empty(self, shape: _library.Dims, strides: _library.Dims, dtype: _core.DType, like: Any) -> Any:
+        if self._namespace is None:  # then `out` is given, and this is a workspace
+            memory = _core.CudaBytes(self._gpu, shape[0])
+            self._held.append(Borrowed(memory, memory.address, False, np.dtype("u1"), shape, (1,), self._gpu))
+            return self._held[-1]
+        own = self._own_dtype(like.dtype.name if _library.is_opaque(dtype) else dtype.name)
+        return self._hold(self._namespace.empty(shape, dtype=own, **_placed(self._like)))
+
+    def convert(self, array: Any, dtype: _core.DType) -> Any:
+        if isinstance(array, np.ndarray):
+            return super().convert(array, dtype)
+        if self._namespace is None:
+            raise TypeError(f"an array has dtype {array.dtype}; expected {dtype.name}")
+        return self._hold(self._namespace.astype(array.owner, self._own_dtype(dtype.name)))
+
+    def stream(self, device: int) -> int:
+        for other in {each.stream or _borrowed.LEGACY_STREAM for each in self._held} - {self._stream}:
+            _core.cuda_wait(device, other)
+        return self._stream
+
+    def finish(self) -> None:
+        if any(each.stream != self._stream for each in self._held):
+            _core.cuda_wait(self._gpu, self._stream)
+
+
+def _suits_kernels(array: Borrowed) -> bool:
+    is_aligned = not any(each % array.itemsize for each in (array.address, *array.strides))
+    return is_aligned and array.dtype.isnative
+
+
+def _for_gpu(name: str, kind: str, value: Any) -> Any:
+    if kind not in ARRAYS or value is None or _library.is_number(value):
+        return value
+    if isinstance(value, np.generic):
+        return np.asarray(value)
+    array = _borrowed.on_gpu(name, value)
+    if not _suits_kernels(array):
+        raise ValueError(f"{name} is misaligned or big-endian; expected a plain array")
+    return array
+
+
+def _apply_on_gpu(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
+    operator = OPERATORS[name]
+    if out is None and _namespace(like) is None:
+        raise TypeError(f"out is not given; expected one, because plica cannot make a {type(like).__name__}")
+    arguments = tuple(map(_for_gpu, operator.names, operator.kinds, arguments))
+    target = _for_gpu("out", "array", out)
+    if target is not None and target.is_read_only:
+        raise ValueError("out is read-only; expected a writeable array")
+    given = [each for each in (*arguments, target) if isinstance(each, Borrowed)]
+    library = _OnGpu(like, given or [_borrowed.on_gpu("like", like)])
+    result = _core.call(library, name, arguments, target)
+    library.finish()
+    return result.owner
+
+
+def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
+    if "dtype" in (kinds := OPERATORS[name].kinds)[: len(arguments)]:
+        place = kinds.index("dtype")
+        arguments = *arguments[:place], _numpy_dtype(arguments[place], like), *arguments[place + 1 :]
+    if _borrowed.is_on_gpu(like):
+        return _apply_on_gpu(name, arguments, out, like)
+    if out is None:
+        return adopt(_numpy.run(name, arguments, None), like)
+    _numpy.run(name, arguments, _borrowed.on_host("out", out) if _borrowed.offers_memory(out) else out)
+    return out
+
+
+def _numpy_dtype(dtype: Any, like: Any) -> Any:
+    namespace = _namespace(like)
+    own = {name: getattr(namespace, name, None) for name in _core.DType.__members__}
+    return next((name for name, each in own.items() if type(each) is type(dtype) and dtype is not None and each == dtype), dtype)
+
+
+def to_host(array: Any) -> Any:
+    return _borrowed.on_host("x", array)
+
+
+def adopt(array: Any, like: Any) -> Any:
+    namespace = _namespace(like)
+    if namespace is None or not isinstance(array, np.ndarray | np.generic):
+        return array
+    own = getattr(namespace, array.dtype.name, None)
+    return namespace.asarray(np.asarray(array), dtype=own, **_placed(like))

@@ -1,0 +1,50 @@
+"""The adapter for JAX's arrays, traced or not."""
+
+import numbers
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from plica import _library, _numpy
+from plica._catalogue import ARRAYS, OPERATORS
+from plica.jax import _transforms  # noqa: F401 (registers the rules)
+from plica.jax._calls import call
+
+WRITES = False
+
+
+def to_host(array: Any) -> Any:
+    if isinstance(array, jax.core.Tracer):
+        raise TypeError("an argument is being traced by JAX; expected one that has its values")
+    return np.asarray(array) if isinstance(array, jax.Array) else array
+
+
+def _converted(name: str, kind: str, value: Any) -> Any:
+    if kind == "dtype":
+        return value if value is None else jax.dtypes.canonicalize_dtype(value)
+    if kind == "fill":
+        return to_host(value)
+    if kind not in ARRAYS or value is None or isinstance(value, jax.Array):
+        return value
+    if kind == "operand" and isinstance(value, numbers.Real):
+        return float(value)
+    if _library.is_sparse(value):
+        raise TypeError(f"{name} is sparse; expected a dense array beside JAX's")
+    return jnp.asarray(_numpy.as_input(name, value))
+
+
+def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
+    if out is not None:
+        raise TypeError("out is given; expected none, because JAX arrays cannot be written to")
+    operator = OPERATORS[name]
+    if operator.kinds[0] in ARRAYS:
+        return call(name, *map(_converted, operator.names, operator.kinds, arguments))
+    *sizes, dtype = arguments
+    return adopt(call(name, *sizes, jax.dtypes.canonicalize_dtype(dtype or np.int64)), like)
+
+
+def adopt(array: Any, like: Any) -> Any:
+    is_placed = not isinstance(like, jax.core.Tracer) and len(like.devices()) == 1
+    return jax.device_put(array, next(iter(like.devices())) if is_placed else None)

@@ -1,0 +1,17 @@
+"""Every private part of JAX that plica uses, with the reason. No other file may use one."""
+
+from typing import Any
+
+from plica._private import private
+
+
+def stock_lowering(primitive: Any, platform: str) -> Any:
+    """JAX can replace a lowering, but not say what it was."""
+    tables = private("jax._src.interpreters.mlir", "_platform_specific_lowerings")
+    entry = tables[platform].get(primitive) or private("jax._src.interpreters.mlir", "_lowerings")[primitive]
+    return getattr(entry, "rule", entry)
+
+
+def varying_alike(*arrays: Any) -> Any:
+    """Inside shard_map, this gives an argument that all devices share the sum of their gradients."""
+    return private("jax._src.core", "standard_insert_pvary", "auto_insert_reshard")(*arrays)

@@ -1,0 +1,133 @@
+// One handler serves every operator. A call's arrays come as XLA's buffers, and all else as two
+// attributes: the operator's name, and its `settings`.
+#include "jax/_native/handler.h"
+
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <bit>
+#include <stdexcept>
+#include <vector>
+
+#include "_native/call.h"
+#include "_native/described.h"
+#include "jax/_native/abi.h"
+
+namespace nb = nanobind;
+
+namespace plica::python {
+namespace {
+
+// By XLA's codes. Its other types are the floats of 8 bits.
+DType dtype_of(int code) {
+  using enum DType;
+  constexpr std::array kKnown = {bytes1,  boolean, int8,   int16,     int32,    int64,   uint8,
+                                 uint16,  uint32,  uint64, float16,   float32,  float64, bytes1,
+                                 bytes1,  complex64, bfloat16, bytes1, complex128};
+  return code < std::ssize(kKnown) ? kKnown[code] : bytes1;
+}
+
+// Writes or reads the settings: `word(value)` returns the value that it has written, or the next.
+template <class Word>
+void transfer(ops::Call& call, const Word& word) {
+  const auto plain = [&]<class T>(T& value) { value = static_cast<T>(word(static_cast<int64_t>(value))); };
+  const auto bits = [&]<class T>(T& value) { value = std::bit_cast<T>(word(std::bit_cast<int64_t>(value))); };
+  const auto list = [&](Dims& values) {
+    const int64_t count = word(std::ssize(values));
+    while (std::ssize(values) < count) values.push_back(0);
+    for (int64_t& value : values) plain(value);
+  };
+  for (int i = 0; i < ops::Call::kMostArrays; ++i) {
+    plain(call.present[i]);
+    bits(call.arrays[i].number);
+  }
+  for (int64_t& value : call.integers) plain(value);
+  for (Dims& values : call.lists) list(values);
+  auto fill = std::bit_cast<std::array<int64_t, 2>>(call.fill.bytes);
+  for (int64_t& value : fill) plain(value);
+  call.fill.bytes = std::bit_cast<decltype(call.fill.bytes)>(fill);
+  if (word(call.axes.has_value()) != 0) list(call.axes ? *call.axes : call.axes.emplace(Dims()));
+  if (word(call.dtype.has_value()) != 0) plain(call.dtype ? *call.dtype : call.dtype.emplace());
+  plain(call.all_axes);
+  plain(call.conventions.default_float);
+}
+
+View view_of(const xla::Buffer& buffer, Device device) {
+  Dims shape;
+  for (int64_t i = 0; i < buffer.rank; ++i) shape.push_back(buffer.sizes[i]);
+  return {buffer.data, dtype_of(buffer.dtype), shape, device};
+}
+
+// The results are the wanted ones, and then any workspace.
+void run(const xla::CallFrame& frame, Device device, Context context) {
+  const auto& name = *static_cast<const xla::Text*>(frame.attributes.at[0]);
+  const auto& settings = *static_cast<const xla::List*>(frame.attributes.at[1]);
+  const auto op = std::ranges::find(ops::operators(), std::string_view(name.data, name.size),
+                                    &ops::Operator::name);
+  if (op == ops::operators().end()) throw std::invalid_argument("plica has no such operator");
+  ops::Call call;
+  std::size_t read = 0;
+  transfer(call, [&](int64_t /*old*/) { return read < settings.size ? settings.data[read++] : 0; });
+  int64_t next = 0;
+  for (int i = 0; i < ops::Call::kMostArrays; ++i) {
+    if (call.present[i]) call.arrays[i] = view_of(*frame.arguments.at[next++], device);
+  }
+
+  ops::Results results;
+  op->infer(*op, call, results);
+  std::optional<View> views[plan::kMostArguments];
+  next = 0;
+  for (std::size_t i = 0; i < results.each.size(); ++i) {
+    if (results.each[i].wanted) views[i] = view_of(*frame.results.at[next++], device);
+  }
+  if (next < frame.results.count) {
+    const xla::Buffer& bytes = *frame.results.at[next];
+    context.workspace = {static_cast<std::byte*>(bytes.data), static_cast<std::size_t>(bytes.sizes[0])};
+  }
+  op->run(*op, call, {{views, results.each.size()}, true}, context);
+}
+
+template <DeviceKind Kind>
+void* handler(xla::CallFrame* frame) {
+  xla::Extension* extension = frame->start.extensions;
+  if (extension != nullptr && extension->type == xla::kMetadataExtension) {
+    xla::Metadata& metadata = *reinterpret_cast<xla::MetadataExtension*>(extension)->metadata;
+    metadata.version = {{sizeof(xla::Version), nullptr}, 0, 1};
+    metadata.traits = 0;
+    return nullptr;
+  }
+  xla::Question<void*> stream = {{sizeof stream, nullptr}, frame->context, nullptr};
+  xla::Question<std::int32_t> device = {{sizeof device, nullptr}, frame->context, 0};
+  if (Kind == DeviceKind::cuda) {
+    if (void* error = frame->api->get_stream(&stream)) return error;
+    if (void* error = frame->api->get_device(&device)) return error;
+  }
+  try {
+    run(*frame, {Kind, device.answer}, {.stream = stream.answer});
+    return nullptr;
+  } catch (const std::exception& thrown) {
+    xla::NewError error = {{sizeof error, nullptr}, thrown.what(), xla::kInvalidArgument};
+    return frame->api->create_error(&error);
+  }
+}
+
+}  // namespace
+
+void add_xla(nb::module_& module) {
+  module.def("xla_handler", [](DeviceKind kind) {
+    const auto chosen = kind == DeviceKind::cpu ? handler<DeviceKind::cpu> : handler<DeviceKind::cuda>;
+    return nb::capsule(reinterpret_cast<void*>(chosen));
+  });
+  // The settings of a call, and the bytes of its workspace.
+  module.def("xla_settings", [](nb::handle library, nb::handle name, const nb::tuple& arguments) {
+    const ops::Operator& op = operator_named(name);
+    ops::Call call = read_call(op, *described_library(library), arguments);
+    ops::Results results;
+    op.infer(op, call, results);
+    std::vector<int64_t> settings;
+    transfer(call, [&](int64_t value) { return settings.emplace_back(value); });
+    return nb::make_tuple(settings, results.workspace);
+  });
+}
+
+}  // namespace plica::python

@@ -1,0 +1,138 @@
+"""Derivatives and vmap, from the rules of plica/_rules.
+
+A function's tangent is a primitive of its own, so that its transpose is the one fused backward pass.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+from plica._catalogue import OPERATORS, Operator
+from plica._rules import LINEAR, functions, linear, row_slopes
+from plica._rules.batching import batched
+from plica.jax._calls import KIT, primitive
+from plica.jax._lowering import types_of
+from plica.jax._outlines import Fixed, listed, outline
+
+# It takes a call's arrays, and then a tangent for each that `moving` marks.
+_tangent = Primitive("plica_tangent")
+
+
+def _or_none(tangent: Any) -> Any:
+    return None if type(tangent) is ad.Zero else tangent
+
+
+def _jvp_of(function: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
+    moving = [i for i, each in enumerate(tangents) if _or_none(each) is not None]
+
+    def of_moving(*own: Any) -> Any:
+        given = dict(zip(moving, own, strict=True))
+        return function(*(given.get(i, each) for i, each in enumerate(primals)))
+
+    return jax.jvp(of_moving, *([each[i] for i in moving] for each in (primals, tangents)))
+
+
+def _plain_row_gradients(operator: Operator, fixed: Fixed, *arrays: Any) -> list[Any]:
+    function, arguments = operator.function, fixed.filled(arrays)
+    assert function is not None
+    *inputs, grad = (jnp.asarray(x, float) for x in (*arguments[: function.arity], arguments[-2]))
+    plain = row_slopes.plain_gradients(KIT, function, arguments, inputs, grad)
+    wanted = (i for i in range(function.arity) if arguments[-1] >> i & 1)
+    return [KIT.sum_to(plain[i], arguments[i].shape) for i in wanted]
+
+
+def _change(operator: Operator, fixed: Fixed, primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
+    name, function = operator.name, operator.function
+    arguments, given = fixed.filled(primals), fixed.spread(map(_or_none, tangents))
+    if function is None:
+        rules = LINEAR[name]
+        if rules.by_factors:
+            return linear.product_tangent(KIT, name, arguments, given)
+        if all(each is None for each in given[1:]):
+            return rules.tangent(KIT, name, given[0], *arguments[1:])
+        return _jvp_of(lambda *own: rules.in_steps(KIT, *fixed.filled(own)), primals, tangents)[1]  # type: ignore[misc]
+    if operator.gives_gradients() and function.has_axis:
+        plain = functools.partial(_plain_row_gradients, operator, fixed)
+        return tuple(_jvp_of(plain, primals, tangents)[1])
+    rule = functions.tangent_rule(operator)
+    if rule is not functions.value_tangent:
+        return rule(KIT, function, arguments, given)
+    moving = tuple(_or_none(each) is not None for each in tangents)
+    own = (each for each in given if each is not None)
+    return _tangent.bind(*primals, *own, name=name, fixed=fixed, moving=moving)
+
+
+def _jvp(primals: Any, tangents: Any, *, name: str, fixed: Fixed, batch_axes: int) -> Any:
+    results = primitive.bind(*primals, name=name, fixed=fixed, batch_axes=batch_axes)
+    if KIT.is_whole(results[0].dtype):
+        return results, [ad.Zero(jax.typeof(results[0]).to_tangent_aval())]
+    changes = listed(_change(OPERATORS[name], fixed, primals, tangents))
+    return results, [x.astype(own.dtype) for x, own in zip(changes, results, strict=True)]
+
+
+def _transpose(grads: Any, *arrays: Any, name: str, fixed: Fixed, **_: Any) -> list[Any]:
+    function, arguments = OPERATORS[name].function, fixed.filled(arrays)
+    place = next(i for i, each in enumerate(arguments) if ad.is_undefined_primal(each))
+    aval, grads = arguments[place].aval, [ad.instantiate_zeros(each) for each in grads]
+    if function is None and (rules := LINEAR[name].by_factors):
+        found = rules[place](KIT, grads[0], arguments[1 - place], aval.shape, *arguments[2:])
+    elif function is None:
+        found = LINEAR[name].adjoint(KIT, grads[0], aval.shape, *arguments[1:])  # type: ignore[misc]
+    elif OPERATORS[name].gives_gradients():
+        own = iter(grads)
+        given = [next(own) if arguments[-1] >> i & 1 else None for i in range(function.arity)]
+        found = functions.value_tangent(KIT, function, arguments[:-2], given)
+    else:
+        by = functions.indices(arguments[-1])
+        found = KIT.sum_to(functions.derivative(KIT, function, arguments, grads[0], *by), aval.shape)
+    return [found.astype(aval.dtype) if ad.is_undefined_primal(each) else None for each in arrays]
+
+
+def _batch(arrays: Any, axes: Any, *, name: str, fixed: Fixed, **_: Any) -> Any:
+    pairs = list(zip(arrays, axes, strict=True))
+    count = next(x.shape[axis] for x, axis in pairs if axis is not None)
+    shapes = (x.shape if axis is None else functions.without(x.shape, axis) for x, axis in pairs)
+    samples = map(jax.ShapeDtypeStruct, shapes, (x.dtype for x in arrays))
+    sample = outline(name, fixed.filled(samples))
+    found = batched(KIT, OPERATORS[name], count, fixed.spread(axes), fixed.filled(arrays), sample)
+    return listed(found), [0] * len(listed(found))
+
+
+def _tangent_in_steps(*arrays: Any, name: str, fixed: Fixed, moving: tuple[bool, ...]) -> Any:
+    arguments, own = fixed.filled(arrays), iter(arrays[len(moving) :])
+    function, given = OPERATORS[name].function, fixed.spread(next(own) if each else None for each in moving)
+    assert function is not None
+    return functions.value_tangent(KIT, function, arguments, given).astype(outline(name, arguments).dtype)
+
+
+def _tangent_transpose(grad: Any, *arrays: Any, name: str, fixed: Fixed, moving: Any) -> list[Any]:
+    function, own = OPERATORS[name].function, iter(arrays[len(moving) :])
+    assert function is not None
+    needed = fixed.spread(each and ad.is_undefined_primal(next(own)) for each in moving)
+    grad = ad.instantiate_zeros(grad)
+    found = functions.gradients(KIT, function, fixed.filled(arrays), grad, list(map(bool, needed)))
+    return [None] * len(moving) + [found[i] for i, each in enumerate(fixed.spread(moving)) if each]
+
+
+def _in_steps(parameters: dict[str, Any]) -> Callable[..., Any]:
+    return functools.partial(_tangent_in_steps, **parameters)
+
+
+ad.primitive_jvps[primitive] = _jvp
+ad.primitive_transposes[primitive] = _transpose
+batching.primitive_batchers[primitive] = _batch
+
+_tangent.def_abstract_eval(lambda *avals, moving, **own: types_of(*avals[: len(moving)], **own)[0])
+_tangent.def_impl(_tangent_in_steps)
+mlir.register_lowering(_tangent, mlir.lower_fun(_tangent_in_steps, multiple_results=False))
+ad.primitive_jvps[_tangent] = lambda *given, **own: _jvp_of(_in_steps(own), *given)
+ad.primitive_transposes[_tangent] = _tangent_transpose
+batching.primitive_batchers[_tangent] = lambda arrays, axes, **own: (
+    jax.vmap(_in_steps(own), tuple(axes))(*arrays),
+    0,
+)
