@@ -12,12 +12,12 @@ from typing import Any
 import torch
 
 import plica
-from bench import calls, incomplete, jobs, measure, peers, steps
+from bench import calls, compiled, incomplete, jobs, measure, peers, steps
 from bench.suites import SUITES
 from plica import _core
 
 # These have rows of their own kinds, and no case of one operator.
-COMPARISONS = {"steps": steps.rows, "calls": calls.rows, "jobs": jobs.rows, "incomplete": incomplete.rows}
+COMPARISONS = {"steps": steps.rows, "calls": calls.rows, "jobs": jobs.rows, "incomplete": incomplete.rows, "compiled": compiled.rows}
 
 
 def hardware(device: str) -> dict[str, str]:

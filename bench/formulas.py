@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -151,16 +152,29 @@ def _causal(scores: Tensor) -> Tensor:
     return scores.masked_fill(above, -math.inf)
 
 
-def _pack(x: Tensor) -> Tensor:
-    rows, cols = torch.tril_indices(27, 27, -1, device=x.device)
+def _pack(x: Tensor, diagonal: int = -1) -> Tensor:
+    rows, cols = torch.tril_indices(*x.shape[1:], diagonal, device=x.device)
     return x[:, rows, cols]
 
 
-def _unpack(v: Tensor) -> Tensor:
-    rows, cols = torch.tril_indices(27, 27, -1, device=v.device)
-    x = v.new_zeros(len(v), 27, 27)
+def _unpack(v: Tensor, side: int = 27, diagonal: int = -1) -> Tensor:
+    rows, cols = torch.tril_indices(side, side, diagonal, device=v.device)
+    x = v.new_zeros(len(v), side, side)
     x[:, rows, cols] = v
     return x
+
+
+def lists(side: int, elements: int) -> list[Case]:
+    """Packing, unpacking and segsum, of matrices of that side."""
+    count, listed = max(elements // side**2, 1), side * (side + 1) // 2
+    pack, share = partial(_pack, diagonal=0), 2 * listed / (listed + side**2)
+    unpacks = (partial(_unpack, side=side, diagonal=0), lambda v: plica.tril_unpack(v, side, side))
+    table: list[Any] = [
+        ("tril_pack", [_normal(count, side, side)], pack, plica.tril_pack, share),
+        ("tril_unpack", [_normal(count, listed)], *unpacks),
+        ("segsum", [_normal(count, side)], plain_segsum, plica.segsum),
+    ]
+    return [_case("list", f"{name} {(count, side, side)}", *rest) for name, *rest in table]
 
 
 def extensions(gpu: bool) -> list[Case]:

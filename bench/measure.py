@@ -6,10 +6,11 @@ import resource
 import statistics
 import sys
 import time
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -38,6 +39,13 @@ def keep_freed_pages() -> None:
         m_trim_threshold, m_mmap_max = -1, -4
         ctypes.CDLL(None).mallopt(m_trim_threshold, -1)
         ctypes.CDLL(None).mallopt(m_mmap_max, 0)
+
+
+@contextmanager
+def drop_in() -> Iterator[None]:
+    """It keeps the other contenders' compiled graphs, which a switch would drop."""
+    with mock.patch.object(torch.compiler, "reset"), plica.torch.enabled():
+        yield
 
 
 def _on_host(call: Call, repeats: int) -> float:
@@ -123,7 +131,7 @@ def check(case: Case, x: Any) -> Any:
         torch.testing.assert_close(got, case.call(wide), rtol=1e-4, atol=1e-3, check_dtype=False)
         return got
     before = x.clone()
-    with plica.torch.enabled():
+    with drop_in():
         got = case.call(x)
     if case.family == "gamma":
         _check_gamma(case.arguments[0], x, got)
@@ -148,7 +156,7 @@ def measure(
     source = torch.randint(2**31, (max(moved // 8, 1),), dtype=torch.int32, device=device)
     contenders = {
         "copy": Contender(source.clone, gpu),
-        "plica": Contender(lambda: case.call(x), gpu, plica.torch.enabled),
+        "plica": Contender(lambda: case.call(x), gpu, drop_in),
         "torch": Contender(lambda: case.call(x), gpu),
     }
     if direct := case.direct:

@@ -92,7 +92,7 @@ def jax(case: Case, x: Tensor) -> Call | None:
 
 def installed(device: str) -> dict[str, Callable[[Case, Tensor], Call | None]]:
     peers = {
-        "cpu": {"scipy": scipy},
+        "cpu": {"scipy": scipy, "compile": compiled, "jax": jax},
         "cuda": {"compile": compiled, "cupy": cupy, "jax": jax},
         "mps": {},
     }[device]

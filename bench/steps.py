@@ -12,8 +12,7 @@ import torch
 from torch import Tensor
 
 import plica
-import plica.torch
-from bench.measure import Contender
+from bench.measure import Contender, drop_in
 
 Inputs = tuple[Tensor, ...]
 
@@ -23,7 +22,7 @@ _TORCH = SimpleNamespace(
 )  # fmt: skip
 
 
-def _jax_functions() -> Any:
+def jax_functions() -> Any:
     import jax
     from jax import numpy as jnp
     from jax.scipy import special
@@ -35,14 +34,14 @@ def _jax_functions() -> Any:
 
 
 # The plain formulas, as people write them. `f` holds a framework's functions.
-def _nb(f: Any, x: Any, mu: Any, theta: Any) -> Any:
+def nb(f: Any, x: Any, mu: Any, theta: Any) -> Any:
     log_total = f.log(theta + mu)
     arrangements = f.lg(x + theta) - f.lg(theta) - f.lg(x + 1)
     return theta * (f.log(theta) - log_total) + x * (f.log(mu) - log_total) + arrangements
 
 
 def _zinb(f: Any, x: Any, mu: Any, theta: Any, logits: Any) -> Any:
-    plain = _nb(f, x, mu, theta)
+    plain = nb(f, x, mu, theta)
     return f.where(x == 0, f.logaddexp(plain, logits), plain) - f.softplus(logits)
 
 
@@ -84,20 +83,20 @@ class Step:
     held_as: Callable[[Tensor], Tensor] = lambda x: x  # how plica gets the first input
 
 
-def _single_cell(cells: int, genes: int, least: int = 0) -> Inputs:
+def single_cell(cells: int, genes: int, least: int = 0) -> Inputs:
     mu = torch.randn(cells, genes).mul(1.5).sub(3).exp()
     return torch.poisson(mu) + least, mu, torch.empty(genes).uniform_(0.1, 10)
 
 
 def _negative_binomials(shape: tuple[int, int]) -> Iterator[Step]:
     size = "x".join(map(str, shape))
-    make = partial(_single_cell, *shape)
-    usual = Step(f"nb {size}", make, _nb, plica.nb_log_prob)
+    make = partial(single_cell, *shape)
+    usual = Step(f"nb {size}", make, nb, plica.nb_log_prob)
     yield usual
     yield Step(
         f"nb {size} log_mu",
         lambda: (lambda x, mu, theta: (x, mu.log(), theta))(*make()),
-        lambda f, x, log_mu, theta: _nb(f, x, f.exp(log_mu), theta),
+        lambda f, x, log_mu, theta: nb(f, x, f.exp(log_mu), theta),
         lambda x, log_mu, theta, **sums: plica.nb_log_prob(x, log_mu=log_mu, theta=theta, **sums),
     )
     yield Step(
@@ -197,7 +196,7 @@ def _others(shape: tuple[int, int]) -> Iterator[Step]:
         yield Step(f"dirichlet_expectation {note}", one, _expectation, expectation, data=0)
 
 
-def _with_gradients(loss: Callable[..., Tensor], inputs: Inputs, data: int) -> Callable[[], Any]:
+def with_gradients(loss: Callable[..., Tensor], inputs: Inputs, data: int) -> Callable[[], Any]:
     def step() -> Any:
         total = loss(*inputs)
         return total, *torch.autograd.grad(total, inputs[data:])
@@ -208,14 +207,14 @@ def _with_gradients(loss: Callable[..., Tensor], inputs: Inputs, data: int) -> C
 def _check(step: Step, inputs: Inputs, got: Inputs) -> None:
     """The plain formulas cancel, so they are the reference only in float64."""
     wide = tuple(each.detach().double().requires_grad_() for each in inputs)
-    expected = _with_gradients(lambda *x: step.plain(_TORCH, *x).sum(), wide, step.data)()
+    expected = with_gradients(lambda *x: step.plain(_TORCH, *x).sum(), wide, step.data)()
     torch.testing.assert_close(got, expected, rtol=1e-4, atol=1e-3, check_dtype=False)
 
 
 def _in_jax(step: Step, inputs: Inputs) -> Callable[[], Any]:
     import jax
 
-    functions = _jax_functions()
+    functions = jax_functions()
     arrays = [jax.dlpack.from_dlpack(each.detach()) for each in inputs]
     wanted = tuple(range(step.data, len(inputs)))
     jitted = jax.jit(jax.value_and_grad(lambda *x: step.plain(functions, *x).sum(), wanted))
@@ -229,7 +228,7 @@ def _contenders(step: Step, device: str, peers: list[str]) -> dict[str, Contende
     for each in inputs[step.data :]:
         each.requires_grad_()
     held = (step.held_as(inputs[0]), *inputs[1:])
-    ours = _with_gradients(partial(step.fused, sum_over="all"), held, step.data)
+    ours = with_gradients(partial(step.fused, sum_over="all"), held, step.data)
     _check(step, inputs, ours())
 
     def plain(*x: Tensor) -> Any:
@@ -239,20 +238,20 @@ def _contenders(step: Step, device: str, peers: list[str]) -> dict[str, Contende
     moved = sum(each.nbytes for each in (*inputs, *inputs, *inputs[step.data :]))
     source = torch.randint(2**31, (moved // 8,), dtype=torch.int32, device=device)
     gpu = device != "cpu"
-    eager = _with_gradients(plain, inputs, step.data)
+    eager = with_gradients(plain, inputs, step.data)
     found = {
         "copy": Contender(source.clone, gpu),
         "plica": Contender(ours, gpu),
         "torch": Contender(eager, gpu),
-        "drop-in": Contender(eager, gpu, plica.torch.enabled),
+        "drop-in": Contender(eager, gpu, drop_in),
         "lgamma": Contender(
-            _with_gradients(lambda x: x.lgamma().sum(), inputs[step.data :][:1], 0), gpu
+            with_gradients(lambda x: x.lgamma().sum(), inputs[step.data :][:1], 0), gpu
         ),
     }
     if "compile" in peers:
         torch.compiler.reset()
         found["compile"] = Contender(
-            _with_gradients(torch.compile(plain, dynamic=False), inputs, step.data), gpu
+            with_gradients(torch.compile(plain, dynamic=False), inputs, step.data), gpu
         )
     if "jax" in peers and importlib.util.find_spec("jax"):
         found["jax"] = Contender(_in_jax(step, inputs), False)
@@ -262,7 +261,7 @@ def _contenders(step: Step, device: str, peers: list[str]) -> dict[str, Contende
 def rows(device: str, peers: list[str]) -> dict[str, Callable[[], dict[str, Contender]]]:
     gpu = device != "cpu"
     steps = [
-        Step("nb 128x2000", partial(_single_cell, 128, 2000), _nb, plica.nb_log_prob),
+        Step("nb 128x2000", partial(single_cell, 128, 2000), nb, plica.nb_log_prob),
         *_negative_binomials((2048, 16384) if gpu else (512, 4096)),
         *_others((4096, 8192) if gpu else (1024, 2048)),
     ]

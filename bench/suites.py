@@ -156,7 +156,25 @@ def sweep(gpu: bool) -> list[Case]:
     """Seeded random shapes, layouts, orders and values, to find cliffs."""
     draw = _Sweep(gpu)
     kinds = [(draw.gamma, 80), (draw.triangle, 70), (draw.window, 110), (draw.sliding, 40)]
-    return [kind() for kind, count in kinds for _ in range(count)]
+    return [kind() for kind, count in kinds for _ in range(count)] + _corners(gpu)
+
+
+def _corners(gpu: bool) -> list[Case]:
+    """Kinds that a random draw seldom meets."""
+    elements, side = (2**26, 8190) if gpu else (2**20, 1022)
+    found = [each for n in (1, 2, 3, 4, 9, 16, 100, 1000) for each in formulas.lists(n, elements)]
+    for dtype in (torch.int32, torch.int64):
+        found.append(cases.indices("tril_indices", dtype, side, side, "misaligned"))
+    for n in (128, 512, 1024, 2048) * (not gpu):
+        found += [cases.triangle(name, F32, (n, n), f"{n} cached") for name in ("triu", "triu_")]
+        found.append(cases.triangle("tril", BF16, (n, n), f"{n} cached"))
+    for size, kernel in ((16, 15), (32, 30), (64, 63), (64, 60), (200, 194)):
+        image = (1, max(elements // (kernel * (size - kernel + 1)) ** 2, 1), size, size)
+        for kind in (cases.unfold, cases.fold):
+            found.append(kind(f"{image} k{kernel}", F32, image, _square(kernel, 1, 0, 1)))
+    rare = ("likelihood log_rising", "extension fold weighted")
+    others = formulas.likelihoods(gpu) + formulas.extensions(gpu)
+    return found + [case for case in others if f"{case.family} {case.name}".startswith(rare)]
 
 
 def sizes(gpu: bool) -> list[Case]:

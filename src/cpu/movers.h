@@ -46,9 +46,11 @@ struct Movers {
   void (*mask_rows)(const Rows& rows, const std::byte* first_mask, int64_t mask_pitch);
   void (*cut_rows)(const Rows& rows, Range first_kept);
 
-  // Each does a range of one matrix's output, numbered in row-major order.
-  void (*pack)(const plan::Packing& job, const std::byte* in, std::byte* out, Range range);
-  void (*unpack)(const plan::Packing& job, const std::byte* in, std::byte* out, Range range);
+  // Each does the same range of each matrix's output, numbered in row-major order.
+  using Lister = void (*)(const plan::Packing& job, const std::byte* in, std::byte* out,
+                          plan::Axis matrices, Range range);
+  Lister pack;
+  Lister unpack;
   void (*write_indices)(const plan::Indices& indices, Range range);
 };
 

@@ -15,6 +15,8 @@ namespace {
 
 constexpr int64_t kWidestStrip = 1024;
 constexpr int64_t kBlock = 16;
+constexpr int64_t kShort = 12;
+constexpr int64_t kMostLayers = 256;
 
 // A sum with about twice the bits of T.
 template <class T>
@@ -70,6 +72,46 @@ void sum_strip(const plan::Segsum& job, const plan::Odometer& at, Range cols) {
   }
 }
 
+// Short rows would not pay for a call each, so a call takes one position of many matrices.
+template <class T>
+void sum_short(const plan::Segsum& job, const plan::Odometer& at, plan::Axis matrices, Range some) {
+  const Reader<T> read = reader_of<T>(job.dtype);
+  const Writer<T> write = writer_of<T>(job.dtype);
+  const int64_t side = job.rows.size;
+  std::array<std::array<T, kMostLayers>, kShort> terms;
+  std::array<Wide<T>, kMostLayers> totals;
+  std::array<T, kMostLayers> results;
+  for (int64_t i = 1; i < side; ++i) {
+    read(job.in, at.in() + some.begin * matrices.in_stride + i * job.rows.in_stride, matrices.in_stride, terms[i].data(), some.size());
+  }
+  for (int64_t j = 0; j < side; ++j) {
+    std::fill_n(totals.begin(), some.size(), Wide<T>{});
+    for (int64_t i = 0; i < side; ++i) {
+      if (i <= j) std::fill_n(results.begin(), some.size(), i < j ? -std::numeric_limits<T>::infinity() : 0);
+      for (int64_t k = 0; i > j && k < some.size(); ++k) {
+        totals[k].add(terms[i][k]);
+        results[k] = totals[k].value();
+      }
+      write(results.data(), job.out, at.out() + some.begin * matrices.out_stride + i * job.rows.out_stride + j * job.col_stride, matrices.out_stride, some.size());
+    }
+  }
+}
+
+void run_short(const plan::Segsum& segsum, ParallelFor parallel_for) {
+  plan::Axes outer = segsum.batch;
+  const plan::Axis matrices = plan::take_innermost(outer);
+  const int64_t per_matrix = segsum.rows.size * segsum.rows.size;
+  const int64_t layers = std::min(kMostLayers, 16 * kMostLayers / per_matrix);
+  const int64_t groups = ceil_div(matrices.size, layers);
+  in_parallel(parallel_for, plan::element_count(outer) * groups, 8 * layers * per_matrix, [&](Range range) {
+    const plan::DefaultFloatMode mode;
+    plan::with_total_type(segsum.dtype, [&]<class T>(T) {
+      for (int64_t i = range.begin; i < range.end; ++i)
+        sum_short<T>(segsum, {outer, i / groups}, matrices, block_range(i % groups, layers, matrices.size));
+    });
+  });
+}
+
 // As grid/segsum_threads.h says. Strips after the first add to what is written.
 template <class T>
 void sum_gradient(const plan::SegsumBackward& job, const plan::Odometer& at) {
@@ -109,6 +151,7 @@ void sum_gradient(const plan::SegsumBackward& job, const plan::Odometer& at) {
 }  // namespace
 
 void run(const plan::Segsum& segsum, ParallelFor parallel_for) {
+  if (segsum.rows.size <= kShort) return run_short(segsum, parallel_for);
   // One large matrix is cut finer, so that it too fills many threads.
   constexpr int64_t kEnoughStrips = 128;
   const int64_t side = segsum.rows.size;

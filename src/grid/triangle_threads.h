@@ -115,7 +115,8 @@ struct SparseBandThread {
   }
 };
 
-// The grid has one row. A thread writes a piece of it, and the columns that go with that piece.
+// The grid has one row. A thread writes a piece of the rows, and one of the columns, which may lie
+// otherwise between 16-byte boundaries.
 struct IndicesArguments {
   Staircase staircase;
   I64 column_offset;
@@ -127,26 +128,38 @@ struct IndicesThread {
   static PLICA_FN void run(PLICA_CONSTANT const IndicesArguments& indices,
                            PLICA_DEVICE const T* /*in*/, PLICA_DEVICE T* out, I64 thread_number) {
     constexpr int kSize = Piece<T>::kSize;
-    const Span<I64> span = span_of<kSize>(indices.grid, Place<I64>{{}, thread_number, true});
-    if (span.count == 0) return;
     const Staircase stairs = indices.staircase;
-    Cell cell = stairs.cell(span.first);
-    I64 end = stairs.end_col(cell.row);
-    Piece<T> rows;
-    Piece<T> cols;
+    const I64 known = min(thread_number * kSize, stairs.count - 1);
+    const Cell cell = stairs.cell(known);
+    const bool is_in_one_row =
+        cell.col - kSize >= stairs.first_col(cell.row) && cell.col + kSize <= stairs.end_col(cell.row);
     PLICA_UNROLL
-    for (int i = 0; i < kSize; ++i) {
-      if (i > 0 && i < span.count) ++cell.col;
-      if (cell.col == end && i < span.count) {
-        cell = {cell.row + 1, stairs.first_col(cell.row + 1)};
-        end = stairs.end_col(cell.row);
+    for (int which = 0; which < 2; ++which) {
+      const Place<I64> place = {{0, which * indices.column_offset}, thread_number, true};
+      const Span<I64> span = span_of<kSize>(indices.grid, place);
+      Piece<T> piece = {};
+      if (is_in_one_row) {
+        PLICA_UNROLL
+        for (int i = 0; i < kSize; ++i)
+          piece.at[i] = static_cast<T>(which == 0 ? cell.row : cell.col + (span.first - known) + i);
+      } else if (span.count > 0) {
+        piece = walked<T>(stairs, span, which);
       }
-      rows.at[i] = static_cast<T>(cell.row);
-      cols.at[i] = static_cast<T>(cell.col);
+      store(out, out_run<kSize>(indices.grid, place, span), piece);
     }
-    const I64 step = indices.grid.out_step;
-    store(out, run_of<kSize>(I64{0}, step, indices.grid.out_phase, span), rows);
-    store(out, run_of<kSize>(indices.column_offset, step, indices.grid.out_phase, span), cols);
+  }
+
+  template <class T>
+  static PLICA_FN Piece<T> walked(Staircase stairs, Span<I64> span, int which) {
+    Cell cell = stairs.cell(span.first);
+    Piece<T> piece;
+    PLICA_UNROLL
+    for (int i = 0; i < Piece<T>::kSize; ++i, ++cell.col) {
+      if (i < span.count && cell.col == stairs.end_col(cell.row))
+        cell = {cell.row + 1, stairs.first_col(cell.row + 1)};
+      piece.at[i] = static_cast<T>(which == 0 ? cell.row : cell.col);
+    }
+    return piece;
   }
 };
 

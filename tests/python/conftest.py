@@ -8,6 +8,9 @@ import plica
 from devices import DEVICES, MetalKeepingSubnormals
 from plica import _core
 
+os.environ["JAX_NUM_CPU_DEVICES"] = "2"
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+
 settings.register_profile(
     "plica",
     derandomize=True,
@@ -67,3 +70,20 @@ def gpu():
 @pytest.fixture
 def rng():
     return np.random.default_rng(7)
+
+
+@pytest.fixture
+def jax_in_float64():
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    yield
+    jax.config.update("jax_enable_x64", False)
+
+
+@pytest.fixture
+def jax_device(torch_device):
+    import jax
+
+    with jax.default_device(device := jax.devices(torch_device)[0]):
+        yield device

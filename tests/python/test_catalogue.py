@@ -3,6 +3,7 @@
 import inspect
 import math
 
+import array_api_strict
 import dask.array as da
 import jax
 import numpy as np
@@ -14,34 +15,11 @@ from scipy import special
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
-import likelihoods as lk
 import plica
 from arrays import assert_same_bits
+from entries import ELEMENTWISE, PUBLIC, arguments_of, public_call
 from plica import _known
 from plica._catalogue import FUNCTIONS, OPERATORS
-
-
-def public_call(name):
-    if name in lk.ALL:
-        return lk.ALL[name].call
-    function = getattr(plica, name)
-    return (
-        (lambda x, **keywords: function(3, x, **keywords))
-        if FUNCTIONS[name].takes_order
-        else function
-    )
-
-
-PUBLIC = [name for name in FUNCTIONS if not name.startswith("_")]
-ELEMENTWISE = [name for name in PUBLIC if not FUNCTIONS[name].has_axis]
-
-
-def arguments_of(name, dtype=np.float32):
-    """Valid ones, near the entry's example. The last of several is a Python number."""
-    function, rng = FUNCTIONS[name], np.random.default_rng(0)
-    centres = np.reshape(function.example[0], (function.arity, -1))[:, 0]
-    arrays = [(each + rng.uniform(0.01, 0.2, (4, 3))).astype(dtype) for each in centres]
-    return arrays if len(arrays) == 1 else [*arrays[:-1], float(centres[-1]) + 0.25]
 
 
 def through(wrap, unwrap=np.asarray, transform=lambda function: function):
@@ -77,6 +55,8 @@ ADAPTERS = {
     "make_fx": through(torch.tensor, transform=traced),
     "compile": through(torch.tensor, transform=compiled),
     "jax": through(jax.numpy.asarray),
+    "jit and vmap": through(jax.numpy.asarray, transform=lambda f: jax.jit(jax.vmap(f))),
+    "array API": through(array_api_strict.asarray, np.from_dlpack),
     "pandas": through(pd.DataFrame),
     "xarray": through(lambda x: xr.DataArray(x, dims=("cell", "gene"))),
     "dask": through(lambda x: da.from_array(x, 2)),
@@ -86,7 +66,7 @@ ADAPTERS = {
 @pytest.mark.parametrize("adapter", ADAPTERS)
 @pytest.mark.parametrize("name", PUBLIC)
 def test_one_answer(name, adapter):
-    for dtype in (np.float32,) if adapter == "compile" else (np.float16, np.float32):
+    for dtype in (np.float32,) if adapter in ("compile", "array API") else (np.float16, np.float32):
         function, arguments = public_call(name), arguments_of(name, dtype)
         assert_same_bits(ADAPTERS[adapter](function, arguments), function(*arguments))
 

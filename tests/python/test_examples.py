@@ -4,6 +4,7 @@ import doctest
 import re
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 import torch
@@ -41,10 +42,14 @@ def test_the_single_cell_example(torch_device):
     assert "no likelihood" in output_of("single_cell", "--device", torch_device, "--steps", "3")
 
 
+def test_the_numpyro_example():
+    assert "posterior means differ by" in output_of("regression", "--rows", "2000", "--draws", "150")
+
+
 def public_functions():
     return [
         getattr(module, name)
-        for module in (plica, plica.torch, plica.metal)
+        for module in (plica, plica.torch, plica.jax, plica.metal)
         for name in module.__all__
         if name != "metal"
     ]
@@ -52,7 +57,7 @@ def public_functions():
 
 @pytest.mark.parametrize("function", public_functions(), ids=lambda function: function.__name__)
 def test_each_public_function_has_a_working_example(function):
-    names = {"np": np, "plica": plica, "torch": torch}
+    names = {"np": np, "plica": plica, "torch": torch, "jax": jax}
     test = doctest.DocTestParser().get_doctest(function.__doc__, names, function.__name__, None, 0)
     failed, attempted = doctest.DocTestRunner().run(test)
     assert attempted

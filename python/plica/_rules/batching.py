@@ -28,7 +28,7 @@ def _of_function(
     kit: Kit, operator: Operator, function: Function, count: int, axes: Any, arguments: Any, sample: Any
 ) -> Any:
     described = list(zip(operator.names, arguments, axes, strict=True))
-    ranks = {name: x.ndim - (axis is not None) for name, x, axis in described if hasattr(x, "ndim")}
+    ranks = {name: x.ndim - (axis is not None) for name, x, axis in described if kit.is_array(x)}
     rank = max(each for name, each in ranks.items() if name != "grad")
     # The result's gradient has its shape, and the mask lacks an axis that is reduced.
     wanted_ranks = {"grad": ranks.get("grad", 0), "where": rank - function.reduces}

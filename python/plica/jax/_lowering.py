@@ -1,6 +1,7 @@
 """The primitive's types, and its way into a compiled program: one call of XLA's foreign interface."""
 
 import functools
+import math
 from typing import Any
 
 import jax
@@ -63,18 +64,20 @@ def _without_sums(name: str, function: Function, fixed: Fixed, *arrays: Any) -> 
     shape = jnp.broadcast_shapes(*(x.shape for x in (*inputs, *others) if KIT.is_array(x)))
     outer = functions.without(shape, axis) if function.reduces else shape
 
+    # XLA splits nothing unless one axis stays whole, so each array gets one more.
     def spread(x: Any, to: Any) -> Any:
-        return jnp.broadcast_to(x, to) if KIT.is_array(x) else x
+        return jnp.broadcast_to(x, to)[..., None] if KIT.is_array(x) else x
 
     # The polygamma kernels need a workspace for a mask, and that could not be split.
     mask = spread(where, outer) if function.order is None else None
     dtype = dtype if isinstance(result, tuple) else result.dtype
-    arguments = *(spread(x, shape) for x in inputs), axis, None, mask, dtype
     count = axis % len(shape) if function.has_axis else len(shape)
+    settings = count if function.has_axis else axis, None, mask, dtype
+    arguments = *(spread(x, shape) for x in inputs), *settings
     found = call(name, *arguments, *(spread(x, outer) for x in rest), batch_axes=count or -1)
     if isinstance(result, tuple):
-        return [KIT.sum_to(x, own.shape) for x, own in zip(found, result, strict=True) if own]
-    found = found if where is None else jnp.where(where, found, 0)
+        return [KIT.sum_to(x[..., 0], own.shape) for x, own in zip(found, result, strict=True) if own]
+    found = found[..., 0] if where is None else jnp.where(where, found[..., 0], 0)
     return [functions.summed(function, given, found)]
 
 
@@ -97,7 +100,7 @@ def _partitioning(ctx: Any, count: int) -> dict[str, Any]:
 def _lower(platform: str, ctx: Any, *operands: Any, name: str, fixed: Fixed, batch_axes: int) -> Any:
     function = OPERATORS[name].function
     is_shared = getattr(ctx.module_context.axis_context, "num_devices", 1) > 1
-    if function and is_shared and not batch_axes and all(each.size for each in ctx.avals_in):
+    if function and is_shared and not batch_axes and math.prod(each.size for each in ctx.avals_in) > 1:
         plain = functools.partial(_without_sums, name, function, fixed)
         return mlir.lower_fun(plain, multiple_results=True)(ctx, *operands)
     library = Outlines(_core.DeviceKind[platform])

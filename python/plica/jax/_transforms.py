@@ -27,6 +27,11 @@ def _or_none(tangent: Any) -> Any:
     return None if type(tangent) is ad.Zero else tangent
 
 
+def _as_arrays(values: Sequence[Any]) -> list[Any]:
+    """JAX hands a rule its constants as NumPy's arrays and Python's numbers."""
+    return [each if ad.is_undefined_primal(each) else jnp.asarray(each) for each in values]
+
+
 def _jvp_of(function: Callable[..., Any], primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
     moving = [i for i, each in enumerate(tangents) if _or_none(each) is not None]
 
@@ -48,6 +53,8 @@ def _plain_row_gradients(operator: Operator, fixed: Fixed, *arrays: Any) -> list
 
 def _change(operator: Operator, fixed: Fixed, primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
     name, function = operator.name, operator.function
+    primals = _as_arrays(primals)
+    tangents = [each if _or_none(each) is None else jnp.asarray(each) for each in tangents]
     arguments, given = fixed.filled(primals), fixed.spread(map(_or_none, tangents))
     if function is None:
         rules = LINEAR[name]
@@ -76,9 +83,9 @@ def _jvp(primals: Any, tangents: Any, *, name: str, fixed: Fixed, batch_axes: in
 
 
 def _transpose(grads: Any, *arrays: Any, name: str, fixed: Fixed, **_: Any) -> list[Any]:
-    function, arguments = OPERATORS[name].function, fixed.filled(arrays)
+    function, arguments = OPERATORS[name].function, fixed.filled(_as_arrays(arrays))
     place = next(i for i, each in enumerate(arguments) if ad.is_undefined_primal(each))
-    aval, grads = arguments[place].aval, [ad.instantiate_zeros(each) for each in grads]
+    aval, grads = arguments[place].aval, _as_arrays([*map(ad.instantiate_zeros, grads)])
     if function is None and (rules := LINEAR[name].by_factors):
         found = rules[place](KIT, grads[0], arguments[1 - place], aval.shape, *arguments[2:])
     elif function is None:
@@ -94,6 +101,7 @@ def _transpose(grads: Any, *arrays: Any, name: str, fixed: Fixed, **_: Any) -> l
 
 
 def _batch(arrays: Any, axes: Any, *, name: str, fixed: Fixed, **_: Any) -> Any:
+    arrays = _as_arrays(arrays)
     pairs = list(zip(arrays, axes, strict=True))
     count = next(x.shape[axis] for x, axis in pairs if axis is not None)
     shapes = (x.shape if axis is None else functions.without(x.shape, axis) for x, axis in pairs)
@@ -104,7 +112,7 @@ def _batch(arrays: Any, axes: Any, *, name: str, fixed: Fixed, **_: Any) -> Any:
 
 
 def _tangent_in_steps(*arrays: Any, name: str, fixed: Fixed, moving: tuple[bool, ...]) -> Any:
-    arguments, own = fixed.filled(arrays), iter(arrays[len(moving) :])
+    arguments, own = fixed.filled(_as_arrays(arrays)), iter(_as_arrays(arrays[len(moving) :]))
     function, given = OPERATORS[name].function, fixed.spread(next(own) if each else None for each in moving)
     assert function is not None
     return functions.value_tangent(KIT, function, arguments, given).astype(outline(name, arguments).dtype)
@@ -114,8 +122,8 @@ def _tangent_transpose(grad: Any, *arrays: Any, name: str, fixed: Fixed, moving:
     function, own = OPERATORS[name].function, iter(arrays[len(moving) :])
     assert function is not None
     needed = fixed.spread(each and ad.is_undefined_primal(next(own)) for each in moving)
-    grad = ad.instantiate_zeros(grad)
-    found = functions.gradients(KIT, function, fixed.filled(arrays), grad, list(map(bool, needed)))
+    grad, arguments = jnp.asarray(ad.instantiate_zeros(grad)), fixed.filled(_as_arrays(arrays))
+    found = functions.gradients(KIT, function, arguments, grad, list(map(bool, needed)))
     return [None] * len(moving) + [found[i] for i, each in enumerate(fixed.spread(moving)) if each]
 
 

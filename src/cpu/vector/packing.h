@@ -11,31 +11,31 @@ namespace {  // NOLINT(misc-anonymous-namespace-in-header): each instruction set
 
 using plan::kUnitAxis;
 
-constexpr Ahead kAhead = {kPage, kPage};
-
-PLICA_FN void copy_run(const std::byte* in, std::byte* out, int64_t size, const plan::Axis& run) {
-  if (run.in_stride == 1 && run.out_stride == 1)
-    return copy_bytes(in, out, run.size * size, kAhead);
-  copy_box(in, out, size, {kUnitAxis, kUnitAxis, run}, kAhead);
+// Of several matrices, the same runs of the next ones. Of one, what follows.
+inline Ahead ahead_of(const plan::Axis& matrices, int64_t size) {
+  if (matrices.size == 1) return {kPage, kPage};
+  return {stepped(0, matrices.size, matrices.in_stride, size),
+          stepped(0, matrices.size, matrices.out_stride, size)};
 }
 
-inline void pack(const plan::Packing& job, const std::byte* in, std::byte* out, Range range) {
+inline void pack(const plan::Packing& job, const std::byte* in, std::byte* out, plan::Axis matrices, Range range) {
   const grid::Staircase stairs = job.staircase;
   const int64_t size = job.element_size;
+  const Ahead ahead = ahead_of(matrices, size);
   grid::Cell cell = stairs.cell(range.begin);
   for (int64_t index = range.begin; index < range.end;
        cell = {cell.row + 1, stairs.first_col(cell.row + 1)}) {
     const int64_t count = std::min(stairs.end_col(cell.row) - cell.col, range.end - index);
-    copy_run(in + size * (cell.row * job.row_stride + cell.col * job.col_stride),
-             out + size * index * job.list_stride, size, {count, job.col_stride, job.list_stride});
+    copy_box(in + size * (cell.row * job.row_stride + cell.col * job.col_stride),
+             out + size * index * job.list_stride, size, {kUnitAxis, matrices, {count, job.col_stride, job.list_stride}}, ahead);
     index += count;
   }
 }
 
-inline void unpack(const plan::Packing& job, const std::byte* in, std::byte* out, Range range) {
+inline void unpack(const plan::Packing& job, const std::byte* in, std::byte* out, plan::Axis matrices, Range range) {
   const grid::Staircase stairs = job.staircase;
   const int64_t size = job.element_size;
-  const Pattern pattern(job.fill, size);
+  const Ahead ahead = ahead_of(matrices, size);
   const int64_t first_row = floor_div(range.begin, stairs.cols);
   int64_t start = stairs.start(first_row);
   for (int64_t row = first_row; row * stairs.cols < range.end; ++row) {
@@ -47,16 +47,12 @@ inline void unpack(const plan::Packing& job, const std::byte* in, std::byte* out
       return out + size * (row * job.row_stride + col * job.col_stride);
     };
     for (const Range rest : {Range{cols.begin, kept.begin}, Range{kept.end, cols.end}}) {
-      if (job.col_stride == 1) {
-        fill_bytes(at(rest.begin), rest.size() * size, pattern, kAhead);
-      } else {
-        fill_box(at(rest.begin), size, {kUnitAxis, kUnitAxis, {rest.size(), 0, job.col_stride}},
-                 job.fill, kAhead);
-      }
+      if (rest.empty()) continue;
+      fill_box(at(rest.begin), size, {kUnitAxis, matrices, {rest.size(), 0, job.col_stride}}, job.fill, ahead);
     }
     if (!kept.empty()) {
-      copy_run(in + size * (start + kept.begin - listed.begin) * job.list_stride, at(kept.begin),
-               size, {kept.size(), job.list_stride, job.col_stride});
+      copy_box(in + size * (start + kept.begin - listed.begin) * job.list_stride, at(kept.begin),
+               size, {kUnitAxis, matrices, {kept.size(), job.list_stride, job.col_stride}}, ahead);
     }
     start += listed.size();
   }

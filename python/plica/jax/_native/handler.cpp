@@ -68,6 +68,8 @@ void run(const xla::CallFrame& frame, Device device, Context context) {
   ops::Call call;
   std::size_t read = 0;
   transfer(call, [&](int64_t /*old*/) { return read < settings.size ? settings.data[read++] : 0; });
+  if (std::ranges::count(call.present, true) != frame.arguments.count)
+    throw std::invalid_argument("the arrays of a call of plica do not match its settings");
   int64_t next = 0;
   for (int i = 0; i < ops::Call::kMostArrays; ++i) {
     if (call.present[i]) call.arrays[i] = view_of(*frame.arguments.at[next++], device);
