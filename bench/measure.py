@@ -25,6 +25,7 @@ from bench.peers import Call
 RUNS = 7
 ATTEMPTS = 10
 RUN_SECONDS = 2e-3  # a run repeats a quick call for about this long
+ASYNC_RUN_SECONDS = 2e-2  # for JAX, whose start and finish the host's clock sees too
 SLOW_SECONDS = 0.05  # a call slower than this gets three runs
 
 # A last-level cache can take ten calls to settle on new arrays. With fewer, a contender would gain
@@ -97,11 +98,13 @@ class Contender:
 def median_seconds(contenders: Mapping[str, Contender]) -> dict[str, float]:
     """The contenders take turns, so that a busy moment of the machine meets them all."""
     once = {name: min(each.time(1), each.time(1)) for name, each in contenders.items()}
+    is_async = {name: name.startswith(("jax", "jit")) for name in contenders}
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for run in range(RUNS):
         for name, each in contenders.items():
             if once[name] < SLOW_SECONDS:
-                repeats = max(2, min(2000, round(RUN_SECONDS / once[name])))
+                seconds = ASYNC_RUN_SECONDS if is_async[name] else RUN_SECONDS
+                repeats = max(2, min(2000, round(seconds / once[name])))
                 warm_ups = min(WARM_UP_CALLS, math.ceil(WARM_UP_SECONDS / once[name]))
                 times[name].append(each.time(repeats, warm_ups))
             elif run < 3:

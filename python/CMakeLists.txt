@@ -1,15 +1,18 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   plica/_native/module.cpp plica/_native/metal.cpp plica/_native/numpy.cpp
   plica/_native/operators.cpp plica/_native/call.cpp plica/_native/described.cpp
   plica/_native/dlpack.cpp plica/jax/_native/handler.cpp
   plica/torch/_native/abi.cpp plica/torch/_native/drop_in.cpp plica/torch/_native/tensors.cpp)
 # As one file it compiles in a quarter of the time.
-set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+get_directory_property(targets BUILDSYSTEM_TARGETS)
+list(FILTER targets INCLUDE REGEX ^nanobind-static)
+set_target_properties(${targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(_core PRIVATE plica ../src)
 target_compile_options(_core PRIVATE -Wall -Wextra -Wshadow $<$<BOOL:${PLICA_WERROR}>:-Werror>)
 target_precompile_headers(_core PRIVATE <nanobind/nanobind.h> <algorithm> <sstream> <vector>)

@@ -14,7 +14,8 @@ void run(const plan::Packing& packing, ParallelFor parallel_for) {
   constexpr int64_t kGroupBytes = 16384;
   plan::Axes outer = packing.batch;
   const plan::Axis matrices = plan::take_innermost(outer);
-  const int64_t layers = even_block(matrices.size, std::max<int64_t>(kGroupBytes / size / stairs.rows / stairs.cols, 1));
+  const int64_t least = stairs.cols * size < 1024 ? 8 : 1;
+  const int64_t layers = even_block(matrices.size, std::max(kGroupBytes / size / stairs.rows / stairs.cols, least));
   const int64_t groups = ceil_div(matrices.size, layers);
   const int64_t items = plan::element_count(outer) * groups * per_matrix;
   in_parallel(parallel_for, items, 2 * size * layers, [&](Range range) {

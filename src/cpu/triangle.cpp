@@ -179,7 +179,10 @@ void run_tile(const Band& band, const Tile& tile, Ahead ahead) {
 void run_tiles(const Band& band, ParallelFor parallel_for) {
   plan::Axes outer = band.batch;
   const Axis matrices = plan::take_finest_in_input(outer);
-  const int64_t elements = kTileBytes / band.element_size;
+  // Long rows in place are only cleared, in less time than it takes to make small tiles.
+  const bool only_clears =
+      band.in_place() && band.cols.out_stride == 1 && band.cols.size * band.element_size > 256;
+  const int64_t elements = kTileBytes * (only_clears ? 8 : 1) / band.element_size;
   // Where the input is finer along another axis than along a row, a tile is deep in that one.
   const auto depth = [&](const Axis& axis) {
     const bool finer =
@@ -212,7 +215,7 @@ void run_tiles(const Band& band, ParallelFor parallel_for) {
               (at.in() + layer.begin * matrices.in_stride) * size;
     tile.out =
         static_cast<std::byte*>(band.out) + (at.out() + layer.begin * matrices.out_stride) * size;
-    tile.all_bytes = tiles * tile_bytes;
+    tile.all_bytes = tiles * tile_bytes / (only_clears ? 8 : 1);
     tile.anchor = addresses(
         tile.in +
             (tile.rows.begin * band.rows.in_stride + tile.cols.begin * band.cols.in_stride) * size,

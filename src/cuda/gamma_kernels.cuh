@@ -52,8 +52,16 @@ PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
   __syncwarp();
 #pragma unroll 1
   for (int i = lane; i < usual_count; i += kWarp) pool[i] = usual(function, pool[i]);
+  // The rare ones wait, so that the warp pays for their routine about once.
+  unsigned left = 0;
 #pragma unroll 1
-  for (int i = usual_count + lane; i < kPooled; i += kWarp) pool[i] = reflected(function, pool[i]);
+  for (int i = usual_count + lane; i < kPooled; i += kWarp) {
+    if (!try_reflected(function, pool[i])) left |= 1U << (i - usual_count) / kWarp;
+  }
+  for (; left != 0; left &= left - 1) {
+    T& value = pool[usual_count + lane + (__ffs(static_cast<int>(left)) - 1) * kWarp];
+    value = rarely_reflected(function, value);
+  }
   __syncwarp();
 #pragma unroll
   for (int i = 0; i < Count; ++i) values[i] = pool[slots[i]];

@@ -6,7 +6,6 @@
 
 namespace plica::cuda {
 
-using math::reflected;
 using math::usual;
 
 // A function of floats, on a card whose doubles are slow.
@@ -25,20 +24,40 @@ PLICA_FN float usual(const InPairs<Function>& function, float x) {
   }
 }
 
-template <class Function>
-PLICA_RARE float rarely_reflected(const Function& function, float x) {
-  return reflected(function, x);
+// Replaces x by its value, and says so, unless it is one of the few that need `rarely_reflected`.
+template <class T, class Function>
+PLICA_FN bool try_reflected(const Function& function, T& x) {
+  if constexpr (sizeof(T) == 8 && math::kIsLgamma<Function>) {
+    const double value = function.reflected(x);
+    if (math::is_beside_root(x, value)) return false;
+    x = value;
+  } else {
+    x = math::reflected(function, x);
+  }
+  return true;
 }
 
 template <class Function>
-PLICA_FN float reflected(const InPairs<Function>& function, float x) {
+PLICA_FN bool try_reflected(const InPairs<Function>& function, float& x) {
   float value = 0;
   if constexpr (math::kReflectsFloats<Function>) {
     value = math::reflected_in_pairs(function.in_double, x);
   } else {
     value = math::polygamma_in_pairs(function.order, x);
   }
-  return math::isnan(value) ? rarely_reflected(function.in_double, x) : value;
+  if (math::isnan(value)) return false;
+  x = value;
+  return true;
+}
+
+template <class T, class Function>
+PLICA_FN T rarely_reflected(const Function& /*function*/, T x) {
+  return static_cast<T>(math::lgamma_beside_root(x));
+}
+
+template <class Function>
+PLICA_RARE float rarely_reflected(const InPairs<Function>& function, float x) {
+  return math::reflected(function.in_double, x);
 }
 
 }  // namespace plica::cuda

@@ -132,7 +132,7 @@ struct IndicesThread {
     const I64 known = min(thread_number * kSize, stairs.count - 1);
     const Cell cell = stairs.cell(known);
     const bool is_in_one_row =
-        cell.col - kSize >= stairs.first_col(cell.row) && cell.col + kSize <= stairs.end_col(cell.row);
+        cell.col - kSize >= stairs.first_col(cell.row) && cell.col <= stairs.end_col(cell.row) - kSize;
     PLICA_UNROLL
     for (int which = 0; which < 2; ++which) {
       const Place<I64> place = {{0, which * indices.column_offset}, thread_number, true};
@@ -154,7 +154,8 @@ struct IndicesThread {
     Cell cell = stairs.cell(span.first);
     Piece<T> piece;
     PLICA_UNROLL
-    for (int i = 0; i < Piece<T>::kSize; ++i, ++cell.col) {
+    for (int i = 0; i < Piece<T>::kSize; ++i) {
+      if (i > 0 && i < span.count) ++cell.col;
       if (i < span.count && cell.col == stairs.end_col(cell.row))
         cell = {cell.row + 1, stairs.first_col(cell.row + 1)};
       piece.at[i] = static_cast<T>(which == 0 ? cell.row : cell.col);

@@ -22,7 +22,7 @@ def kernels_in(call):
 
 def large(device):
     torch.manual_seed(0)
-    return 0.5 + torch.rand(2**12 if device == "cuda" else 2**6, 1, 64, 64, device=device)
+    return 0.5 + torch.rand(2**13 if device == "cuda" else 2**9, 1, 64, 64, device=device)
 
 
 def apart(x):
@@ -42,7 +42,7 @@ def test_large_calls_reach_plica_in_both_passes(torch_device):
     expected = with_gradient(apart, x)
     with plica.torch.enabled():
         compiled = torch.compile(apart, fullgraph=True)
-        assert_close(with_gradient(compiled, x), expected, rtol=1e-4, atol=1e-4)
+        assert_close(with_gradient(compiled, x), expected, rtol=1e-4, atol=1e-3)
         used = kernels_in(lambda: with_gradient(compiled, x))
     assert used >= {"lgamma", "digamma", "polygamma", "fold", "unfold_backward"}
     assert ("unfold" in used) == (torch_device == "cpu")

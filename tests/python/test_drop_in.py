@@ -43,6 +43,8 @@ def call_of(overload, device):
     x = torch.arange(1.0, 17, device=device).view(1, 4, 4)
     arguments = {
         "polygamma": (2, x),
+        "igamma": (x, x),
+        "igammac": (x, x),
         "im2col": (x[None], *WINDOW),
         "col2im": (x, [3, 3], *WINDOW),
         "unfold_backward": (x, [1, 7], 1, 4, 1),
@@ -53,8 +55,8 @@ def call_of(overload, device):
     return lambda: _fallback.aten(overload)(*arguments, **keywords)
 
 
-def test_there_are_21_overloads():
-    assert len(set(_fallback.OVERLOADS)) == 21
+def test_there_are_27_overloads():
+    assert len(set(_fallback.OVERLOADS)) == 27
 
 
 @pytest.mark.parametrize("overload", _fallback.OVERLOADS)
@@ -221,6 +223,8 @@ def test_out_is_resized_with_the_same_warnings(overload, size, torch_device):
     x = torch.arange(1.0, 17, device=torch_device).view(1, 4, 4)
     arguments = {
         "polygamma.out": (2, x),
+        "igamma.out": (x, x),
+        "igammac.out": (x, x),
         "im2col.out": (x[None], *WINDOW),
         "col2im.out": (x, [3, 3], *WINDOW),
     }

@@ -56,12 +56,13 @@ ops::Scalar scalar_of(nb::object value) {
     if (nb::try_cast(plain, large)) scalar.whole = large;
     return scalar;
   }
-  const Py_complex both = nb::hasattr(value, "ndim") && !value.attr("ndim").equal(nb::int_(0))
-                              ? Py_complex{-1, -1}
-                              : PyComplex_AsCComplex(value.ptr());
-  if (PyErr_Occurred() == nullptr && (PyComplex_Check(value.ptr()) || both.imag == 0))
-    return {both.real, both.imag};
-  PyErr_Clear();
+  const bool is_one = nb::getattr(value, "ndim", nb::int_(0)).equal(nb::int_(0));
+  if (is_one && !nb::isinstance<nb::str>(value)) {
+    const auto both = nb::steal(PyObject_CallFunctionObjArgs(reinterpret_cast<PyObject*>(&PyComplex_Type), value.ptr(), nullptr));
+    if (both.is_valid() && (PyComplex_Check(value.ptr()) || PyComplex_ImagAsDouble(both.ptr()) == 0))
+      return {PyComplex_RealAsDouble(both.ptr()), PyComplex_ImagAsDouble(both.ptr())};
+    PyErr_Clear();
+  }
   refuse<DTypeError>("fill is ", nb::repr(value).c_str(), "; expected one number");
 }
 
@@ -85,7 +86,7 @@ class Reader {
       refuse<DTypeError>(op_.name, " has ", arguments.size(), " arguments; expected at most ",
                          op_.parameters.size());
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (!read(op_.parameters[i], PyTuple_GET_ITEM(arguments.ptr(), i))) return false;
+      if (!read(op_.parameters[i], arguments[i])) return false;
     }
     for (std::size_t i = arguments.size(); i < op_.parameters.size(); ++i) {
       const Takes takes = op_.parameters[i].takes;
@@ -223,17 +224,16 @@ void read_list(nb::handle values, std::string_view name, Dims& list) {
           ? nb::borrow(values)
           : nb::steal(PySequence_Fast(values.ptr(), "expected a sequence of integers"));
   if (!items.is_valid()) throw nb::python_error();
-  const auto count = static_cast<std::size_t>(PySequence_Fast_GET_SIZE(items.ptr()));
+  const auto count = nb::len(items);
   if (count > kMaxAxes) refuse(name, " has ", count, " axes; expected at most ", kMaxAxes);
   list = Dims();
-  for (std::size_t i = 0; i < count; ++i)
-    list.push_back(integer_of(PySequence_Fast_GET_ITEM(items.ptr(), i), name));
+  for (std::size_t i = 0; i < count; ++i) list.push_back(integer_of(nb::object(items[i]), name));
 }
 
 nb::tuple tuple_of(const Dims& list) {
   auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(list)));
   for (std::size_t i = 0; i < list.size(); ++i)
-    PyTuple_SET_ITEM(tuple.ptr(), i, nb::int_(list[i]).release().ptr());
+    PyTuple_SetItem(tuple.ptr(), static_cast<Py_ssize_t>(i), nb::int_(list[i]).release().ptr());
   return tuple;
 }
 

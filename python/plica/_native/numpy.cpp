@@ -156,6 +156,15 @@ void loop_function(char** data, const npy_intp* count, const npy_intp* steps,
   }
 }
 
+// The class holds its number, but Python's stable ABI hides the field.
+int number_of(const PyArray_DTypeMeta* type) {
+  for (int number = 0; number <= NPY_HALF; ++number) {
+    const auto dtype = nb::steal(reinterpret_cast<PyObject*>(PyArray_DescrFromType(number)));
+    if (dtype.type().ptr() == reinterpret_cast<const PyObject*>(type)) return number;
+  }
+  return NPY_NOTYPE;
+}
+
 PyArray_DTypeMeta* class_of(DType dtype) {
   const nb::object descriptor =
       nb::steal(reinterpret_cast<PyObject*>(PyArray_DescrFromType(number_of(dtype))));
@@ -178,9 +187,9 @@ int promote(PyObject* ufunc, PyArray_DTypeMeta* const given[], PyArray_DTypeMeta
     }
     // NumPy refuses the cast of a type that is not a real number.
     const DType dtype =
-        type == nullptr ? DType::float64 : dtype_from(type->type_num).value_or(DType::float32);
+        type == nullptr ? DType::float64 : dtype_from(number_of(type)).value_or(DType::float32);
     arguments[i] = ConstView(nullptr, dtype, Dims(), Dims());
-    if (type != nullptr && type->type_num == NPY_LONGDOUBLE) {
+    if (type == &PyArray_LongDoubleDType) {
       PyErr_SetString(PyExc_TypeError,
                       "an argument has dtype longdouble; expected float64 or narrower");
       return -1;
@@ -188,7 +197,7 @@ int promote(PyObject* ufunc, PyArray_DTypeMeta* const given[], PyArray_DTypeMeta
   }
   const DType own = ops::promoted(arguments, kConventions);
   const PyArray_DTypeMeta* asked = signature[self->nin];
-  const DType out = asked == nullptr ? own : dtype_from(asked->type_num).value_or(own);
+  const DType out = asked == nullptr ? own : dtype_from(number_of(asked)).value_or(own);
   DType in =
       std::max({own, out, ops::needs_double(facts, arguments) ? DType::float64 : DType::float32});
   if (facts.is_polygamma) in = std::max(own, out);

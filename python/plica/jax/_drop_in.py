@@ -82,8 +82,8 @@ def enable() -> None:
     caches, so functions are compiled again.
 
     >>> plica.jax.enable()
-    >>> jax.scipy.special.gammaincc(3.0, 80.0)
-    Array(5.921717e-32, dtype=float32, weak_type=True)
+    >>> print(f"{jax.scipy.special.gammaincc(3.0, 80.0):.6e}")
+    5.921717e-32
     >>> plica.jax.disable()
     """
     if _stock:

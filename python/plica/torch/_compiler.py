@@ -17,9 +17,9 @@ from plica import _core
 from plica._startup._plica_imports import after_import
 from plica.torch import _calls, _fallback, _internals
 
-# In elements. A call from a compiled graph costs about 25 us.
-_LEAST = {"cpu": 2**14, "cuda": 2**23}
-_LEAST_FOR_WINDOWS = {"cpu": 2**17, "cuda": 2**23}
+# In bytes. A call from a compiled graph costs about 30 us more than one of Inductor's own.
+_LEAST = {"cpu": 2**16, "cuda": 2**26}
+_LEAST_FOR_WINDOWS = {"cpu": 2**23, "cuda": 2**27}
 _TAG = f"+plica-{_core.version()}"
 
 _stock: dict[str, Callable[..., Any]] = {}
@@ -32,7 +32,7 @@ def _is_on() -> bool:
 def _is_large(x: Tensor, least: dict[str, int], repeats: Any = 1) -> bool:
     is_served = x.is_cpu or (x.is_cuda and _core.built_with_cuda() and not torch.version.hip)
     is_plain = is_served and x.is_floating_point() and x.itemsize > 1
-    return is_plain and _internals.size_hint(x.numel() * repeats) >= least[x.device.type]
+    return is_plain and _internals.size_hint(x.numel() * x.itemsize * repeats) >= least[x.device.type]
 
 
 def _ours(overload: str, *arguments: Any) -> Any:
@@ -111,7 +111,7 @@ def _install() -> None:
 
 @functools.cache
 def _install_with_inductor() -> None:
-    after_import("torch._inductor.compile_fx", _install)
+    after_import(_internals.INDUCTOR, _install)
 
 
 def switch(on: bool) -> None:
@@ -120,5 +120,5 @@ def switch(on: bool) -> None:
         _install_with_inductor()
     config = torch.compiler.config
     config.cache_key_tag = config.cache_key_tag.replace(_TAG, "") + _TAG * on
-    if "torch._inductor.compile_fx" in sys.modules:
+    if _internals.INDUCTOR in sys.modules:
         torch.compiler.reset()

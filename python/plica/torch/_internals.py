@@ -121,3 +121,6 @@ def compiles_ahead_of_time() -> bool:
 def size_hint(size: Any) -> int:
     """The value in the example that is being compiled. Comparing the size itself adds a guard."""
     return size if isinstance(size, int) else size.node.hint or 0
+
+
+INDUCTOR = "torch._inductor.compile_fx"  # importing it takes seconds, so plica waits for the user

@@ -27,7 +27,7 @@ class Name {
     return checked(PyObject_GetAttr(object.ptr(), name_));
   }
   [[nodiscard]] nb::object call(nb::handle object) const {
-    return checked(PyObject_CallMethodNoArgs(object.ptr(), name_));
+    return checked(PyObject_CallMethodObjArgs(object.ptr(), name_, nullptr));
   }
 
  private:
@@ -144,7 +144,7 @@ class PlainTensors final : public python::Library {
   nb::object allocate(View& result, nb::handle like, bool is_twin) override {
     nb::object tensor;
     if (is_twin) {
-      tensor = checked(PyObject_CallOneArg(empty_like_.ptr(), like.ptr()));
+      tensor = empty_like_(like);
     } else {
       describe_device(like, result.device);
       const auto dtype =
