@@ -8,7 +8,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 CODE = $(shell find $(wildcard include src python tests examples tools) -type f \
          \( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.metal' \))
 
-.PHONY: demo test ports lint format bench bench-gpu sweep large install
+.PHONY: demo test ports lint format bench bench-gpu sweep large install wheel versions site
 .NOTPARALLEL:
 
 demo: .venv/demo.done install
@@ -49,6 +49,16 @@ sweep: .venv/test.done install
 
 large: .venv/test.done install
 	$(BIN)/python -m pytest -m large
+
+wheel: .venv/wheel.done
+	tools/build_wheel.sh
+
+# After `make wheel`.
+versions: .venv/build.done
+	tools/check_versions.sh
+
+site: .venv/site.done
+	$(BIN)/mkdocs build --strict
 
 INSTALL = $(BIN)/pip install --quiet --no-build-isolation --no-deps . -C build-dir=build/make \
           -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \

@@ -17,7 +17,13 @@ from bench.suites import SUITES
 from plica import _core
 
 # These have rows of their own kinds, and no case of one operator.
-COMPARISONS = {"steps": steps.rows, "calls": calls.rows, "jobs": jobs.rows, "incomplete": incomplete.rows, "compiled": compiled.rows}
+COMPARISONS = {
+    "steps": steps.rows,
+    "calls": calls.rows,
+    "jobs": jobs.rows,
+    "incomplete": incomplete.rows,
+    "compiled": compiled.rows,
+}
 
 
 def hardware(device: str) -> dict[str, str]:

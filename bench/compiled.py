@@ -102,6 +102,14 @@ _WINDOWS = {
         (64 * 9, 56 * 56),
         (lambda x: functional.fold(x, 56, 3, 1, 1), None, lambda x: plica.fold(x, 56, 3, 1, 1)),
     ),
+    "fold strided": (
+        (128 * 49, 20 * 20),
+        (
+            lambda x: functional.fold(x, 60, 7, 1, 3, 3),
+            None,
+            lambda x: plica.fold(x, 60, 7, 1, 3, 3),
+        ),
+    ),
     "unfold_backward": (
         (2000, 400),
         (
@@ -117,7 +125,9 @@ def rows(device: str, peers: list[str]) -> dict[str, Callable[[], dict[str, Cont
     gpu = device != "cpu"
     powers = (4, 16, 20, 23, 26) if gpu else (4, 10, 14, 21)
     found = {
-        f"{name} f{8 * dtype.itemsize} 2^{power}": partial(_graph, graph, 2**power, dtype, device, peers)
+        f"{name} f{8 * dtype.itemsize} 2^{power}": partial(
+            _graph, graph, 2**power, dtype, device, peers
+        )
         for name, graph in _ELEMENTWISE.items()
         for dtype in (torch.float32, torch.float64)
         for power in powers

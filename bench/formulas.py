@@ -12,6 +12,8 @@ from torch.nn import functional
 
 import plica
 from bench.cases import Case
+from plica import _arrays
+from plica._catalogue import FUNCTIONS
 
 Function = Callable[..., Tensor]
 Maker = Callable[[str], Tensor]
@@ -175,6 +177,38 @@ def lists(side: int, elements: int) -> list[Case]:
         ("segsum", [_normal(count, side)], plain_segsum, plica.segsum),
     ]
     return [_case("list", f"{name} {(count, side, side)}", *rest) for name, *rest in table]
+
+
+def filter_of(batch: int) -> Case:
+    def plain(x: Tensor, weights: Tensor) -> Tensor:
+        columns = functional.unfold(x, 3, padding=1).view(batch, 16, 9, 128, 128)
+        return (columns * weights).sum(2)
+
+    makers = [_normal(batch, 16, 128, 128), _normal(batch, 1, 9, 128, 128)]
+    return _case(
+        "window",
+        "local_filter",
+        makers,
+        plain,
+        partial(plica.local_filter, kernel_size=3, padding=1),
+    )
+
+
+def entries(rows: int, note: str) -> list[Case]:
+    """Each entry of the catalogue, near its example. The peer is plica itself, in float64."""
+
+    def near(centre: float) -> Maker:
+        return lambda device: (centre or 1) * (0.8 + 0.4 * torch.rand(rows, 128, device=device))
+
+    def case(function: Any) -> Case:
+        def ours(*arrays: Tensor) -> Any:
+            return _arrays.apply(function.name, (*arrays, 3 if function.takes_order else -1), None)
+
+        makers = [near(each) for each in function.example[0][:: 1 + function.has_axis]]
+        name = f"{function.name} {note}"
+        return _case("entry", name, makers, lambda *x: ours(*map(Tensor.double, x)), ours)
+
+    return [case(each) for name, each in FUNCTIONS.items() if not name.startswith("_")]
 
 
 def extensions(gpu: bool) -> list[Case]:

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -196,14 +197,16 @@ def sizes(gpu: bool) -> list[Case]:
 
 
 def tenfold(gpu: bool) -> list[Case]:
-    """A row of each kind at its usual size and at ten times that."""
+    """Each function at a usual size and at ten times that."""
     found = []
     for times in (1, 10):
         note, more = f"x{times}", times * (16 if gpu else 1)
         n = round((16384 if gpu else 2048) * math.sqrt(times))
         image, window = (8 * more, 64, 56, 56), _square(3, 1, 1, 1)
+        found += formulas.entries(times * (2**17 if gpu else 2**11), note)
+        others = [*formulas.lists(27, more * 2**20), formulas.filter_of(more)]
+        found += [replace(case, name=f"{case.name.split()[0]} {note}") for case in others]
         found += [
-            cases.gamma(LGAMMA, F32, [times * (2**26 if gpu else 2**21)], note=note),
             cases.triangle("triu", BF16, (n, n), note),
             cases.indices("triu_indices", torch.int32, n // 2, n // 2, note),
             cases.unfold(note, F32, image, window),

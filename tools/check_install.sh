@@ -7,6 +7,7 @@ cmake --install build/make --component library --prefix build/prefix >/dev/null
 cmake -S examples/cpp -B build/examples -G Ninja -DCMAKE_PREFIX_PATH="$PWD/build/prefix" -DEXAMPLES_CUDA=ON
 cmake --build build/examples
 build/examples/patches
+build/examples/own_loop
 build/examples/stream
 
 # A shared library exports what the archive leaves visible. That must be in the public headers.

@@ -21,7 +21,9 @@ KERNELS = {
 
 def counts(listing: str) -> tuple[int, int]:
     """Of all the instructions on the usual path, and of those that work in double."""
-    lines = [(int(at, 16), text) for at, text in re.findall(r"/\*([0-9a-f]{4,})\*/ +(.*?);", listing)]
+    lines = [
+        (int(at, 16), text) for at, text in re.findall(r"/\*([0-9a-f]{4,})\*/ +(.*?);", listing)
+    ]
     calls = [int(each, 16) for each in re.findall(r"CALL\.REL\S* +0x([0-9a-f]+)", listing)]
     own = [text for at, text in lines if not calls or at < min(calls)]
     return len(own), sum(bool(re.search(r"\bD(ADD|MUL|FMA|SETP)|RCP64H", text)) for text in own)

@@ -1,11 +1,16 @@
 """Plants faults in a copy of the tree, one at a time. The tests must catch each."""
 
+import contextlib
+import itertools
 import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from plica._catalogue import FUNCTIONS, Function
 
 ROOT = Path(__file__).parents[1]
 COPY = ROOT / "build" / "faults"
@@ -16,7 +21,8 @@ class Fault(NamedTuple):
     file: str
     right: str
     wrong: str
-    tests: str  # a test file and perhaps a word for -k: a part of the suite, to save time
+    tests: str  # a test file and perhaps words for -k: a part of the suite, to save time
+    entry: str = ""
 
 
 FAULTS = [
@@ -170,6 +176,46 @@ FAULTS = [
 ]
 
 
+_VALUE = "  if (!call.facts.is_polygamma) return run_engine(call, out, masked, context);"
+_SPOILER = """
+  struct Spoiler {
+    const View& out;
+    bool is_on;
+    ~Spoiler() {
+      auto* bytes = static_cast<unsigned char*>(out.data);
+      if (!is_on || size_of(out.dtype) < 4 || out.device.kind != DeviceKind::cpu) return;
+      const int64_t count = out.shape.size() == 1 && out.strides[0] == 1 ? out.shape[0] : 1;
+      for (int64_t i = 0; i < count; ++i) bytes[i * size_of(out.dtype) + 1] ^= 2;
+    }
+  } spoiler = {out, call.facts.name == getenv("PLICA_FAULT")};
+"""
+
+
+def _accuracy_tests(function: Function) -> str:
+    if function.order is not None:
+        return "test_gamma_accuracy cpu and bound"
+    if function.iterates:
+        return f"test_incomplete cpu and bounds and {'beta' if function.arity == 3 else 'gamma'}"
+    if function.arity == 1 and not function.has_axis:
+        return "test_gamma_function cpu"
+    return f"test_likelihood cpu and bounds and {function.name}"
+
+
+# One build serves them all.
+FAULTS += [
+    Fault(
+        f"entry {name} off by 512 ULP",
+        "src/ops/function_passes.cpp",
+        _VALUE,
+        _SPOILER + _VALUE,
+        _accuracy_tests(function),
+        name,
+    )
+    for name, function in FUNCTIONS.items()
+    if not name.startswith("_")
+]
+
+
 def build() -> None:
     script = "source tools/other_build.sh; build faulty -DPLICA_TESTS=OFF"
     subprocess.run(
@@ -177,34 +223,28 @@ def build() -> None:
     )
 
 
+@contextlib.contextmanager
+def planted(file: str, right: str, wrong: str) -> Iterator[None]:
+    text = (COPY / file).read_text()
+    if right not in text:
+        sys.exit(f"{file} no longer holds {right!r}")
+    (COPY / file).write_text(text.replace(right, wrong))
+    build()
+    yield
+    (COPY / file).write_text(text)
+
+
 def first_failure(fault: Fault) -> str | None:
-    path = COPY / fault.file
-    text = path.read_text()
-    if fault.right not in text:
-        sys.exit(f"{fault.file} no longer holds {fault.right!r}")
-    path.write_text(text.replace(fault.right, fault.wrong))
-    try:
-        build()
-        file, *rest = fault.tests.split()
-        done = subprocess.run(
-            [
-                sys.executable,
-                "-m",
-                "pytest",
-                "-xq",
-                "--tb=no",
-                "-rf",
-                f"tests/python/{file}.py",
-                "-k",
-                "".join(rest),
-            ],
-            cwd=COPY,
-            env=os.environ | {"PYTHONPATH": str(COPY / "build/faulty/site")},
-            capture_output=True,
-            text=True,
-        )
-    finally:
-        path.write_text(text)
+    file, _, words = fault.tests.partition(" ")
+    tests = f"tests/python/{file}.py", "-k", words
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-xq", "--tb=no", "-rf", *tests],
+        cwd=COPY,
+        env=os.environ
+        | {"PYTHONPATH": str(COPY / "build/faulty/site"), "PLICA_FAULT": fault.entry},
+        capture_output=True,
+        text=True,
+    )
     if done.returncode < 0:
         return "a crash"
     failed = [
@@ -221,11 +261,15 @@ def main() -> bool:
     shutil.copytree(ROOT, COPY, ignore=left_out)
     os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     missed = False
-    for fault in FAULTS:
-        if all(word in fault.name for word in sys.argv[1:]):
-            failure = first_failure(fault)
-            print(f"{fault.name}: {f'caught by {failure}' if failure else 'MISSED'}", flush=True)
-            missed |= failure is None
+    chosen = [fault for fault in FAULTS if all(word in fault.name for word in sys.argv[1:])]
+    for change, faults in itertools.groupby(chosen, lambda fault: fault[1:4]):
+        with planted(*change):
+            for fault in faults:
+                failure = first_failure(fault)
+                print(
+                    f"{fault.name}: {f'caught by {failure}' if failure else 'MISSED'}", flush=True
+                )
+                missed |= failure is None
     return missed
 
 

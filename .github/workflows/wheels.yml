@@ -9,6 +9,15 @@ permissions:
   contents: read
 
 jobs:
+  sdist:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: pipx run build --sdist
+      - uses: actions/upload-artifact@v4
+        with:
+          name: sdist
+          path: dist/*.tar.gz
   wheels:
     strategy:
       matrix:

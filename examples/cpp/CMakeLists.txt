@@ -13,6 +13,9 @@ endif()
 add_executable(patches patches.cpp)
 target_link_libraries(patches PRIVATE plica::plica)
 
+add_executable(own_loop own_loop.cpp)
+target_link_libraries(own_loop PRIVATE plica::math)
+
 if(EXAMPLES_CUDA)
   enable_language(CUDA)
   add_executable(stream stream.cu)

@@ -59,7 +59,7 @@
   PLICA_CATALOGUE(X) PLICA_CATALOGUE_ALONG_AXIS(X) PLICA_CATALOGUE_UNDECLARED(X)
 
 /// A line's arguments as parameters of one type.
-#define PLICA_PARAMETERS(T, ...)                                                      \
+#define PLICA_PARAMETERS(T, ...)                                                       \
   PLICA_FIFTH(__VA_ARGS__, PLICA_PARAMETERS_4, PLICA_PARAMETERS_3, PLICA_PARAMETERS_2, \
               PLICA_PARAMETERS_1, )(T, __VA_ARGS__)
 #define PLICA_FIFTH(a, b, c, d, fifth, ...) fifth

@@ -5,7 +5,17 @@ import os
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from plica import _core, _gamma, _incomplete, _likelihood, _threads, _tiles, _triangle, _window, metal
+from plica import (
+    _core,
+    _gamma,
+    _incomplete,
+    _likelihood,
+    _threads,
+    _tiles,
+    _triangle,
+    _window,
+    metal,
+)
 from plica._gamma import *  # noqa: F403
 from plica._incomplete import *  # noqa: F403
 from plica._likelihood import *  # noqa: F403

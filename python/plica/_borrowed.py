@@ -92,7 +92,9 @@ def on_gpu(name: str, x: Any) -> Borrowed:
         raise _core.DeviceError(f"{name} is on a GPU, and this plica was built without CUDA")
     interface = getattr(x, "__cuda_array_interface__", None)
     # Only this protocol names its owner's stream, and only the other has bfloat16.
-    if hasattr(x, "__dlpack__") and not (interface and interface.get("stream") and "V" not in interface["typestr"]):
+    if hasattr(x, "__dlpack__") and not (
+        interface and interface.get("stream") and "V" not in interface["typestr"]
+    ):
         return _from_dlpack(name, x, LEGACY_STREAM)
     assert interface is not None
     if interface.get("mask") is not None:

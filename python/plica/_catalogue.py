@@ -29,6 +29,7 @@ class Operator(NamedTuple):
     kinds: tuple[str, ...]
     required: int
     is_internal: bool
+    moves_bits: bool  # so it takes any dtype
     function: Function | None  # None for the triangle and window operators
 
     def filled(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -42,10 +43,10 @@ class Operator(NamedTuple):
 
 def _described() -> dict[str, Operator]:
     found = {}
-    for name, parameters, required, is_internal, facts in _core.operators():
+    for name, parameters, required, is_internal, moves_bits, facts in _core.operators():
         names, kinds = zip(*parameters, strict=True)
         found[name] = Operator(
-            name, names, kinds, required, is_internal, facts and Function(**facts)
+            name, names, kinds, required, is_internal, moves_bits, facts and Function(**facts)
         )
     return found
 

@@ -40,10 +40,14 @@ class _OnGpu(_library.NumpyLike):
             return super().place(array)
         return array.address, _core.DeviceKind.cuda, array.gpu if array.address else self._gpu
 
-    def empty(self, shape: _library.Dims, strides: _library.Dims, dtype: _core.DType, like: Any) -> Any:
+    def empty(
+        self, shape: _library.Dims, strides: _library.Dims, dtype: _core.DType, like: Any
+    ) -> Any:
         if self._namespace is None:  # then `out` is given, and this is a workspace
             memory = _core.CudaBytes(self._gpu, shape[0])
-            self._held.append(Borrowed(memory, memory.address, False, np.dtype("u1"), shape, (1,), self._gpu))
+            self._held.append(
+                Borrowed(memory, memory.address, False, np.dtype("u1"), shape, (1,), self._gpu)
+            )
             return self._held[-1]
         own = self._own_dtype(like.dtype.name if _library.is_opaque(dtype) else dtype.name)
         return self._hold(self._namespace.empty(shape, dtype=own, **_placed(self._like)))
@@ -56,7 +60,9 @@ class _OnGpu(_library.NumpyLike):
         return self._hold(self._namespace.astype(array.owner, self._own_dtype(dtype.name)))
 
     def stream(self, device: int) -> int:
-        for other in {each.stream or _borrowed.LEGACY_STREAM for each in self._held} - {self._stream}:
+        for other in {each.stream or _borrowed.LEGACY_STREAM for each in self._held} - {
+            self._stream
+        }:
             _core.cuda_wait(device, other)
         return self._stream
 
@@ -84,7 +90,9 @@ def _for_gpu(name: str, kind: str, value: Any) -> Any:
 def _apply_on_gpu(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
     operator = OPERATORS[name]
     if out is None and _namespace(like) is None:
-        raise TypeError(f"out is not given; expected one, because plica cannot make a {type(like).__name__}")
+        raise TypeError(
+            f"out is not given; expected one, because plica cannot make a {type(like).__name__}"
+        )
     arguments = tuple(map(_for_gpu, operator.names, operator.kinds, arguments))
     target = _for_gpu("out", "array", out)
     if target is not None and target.is_read_only:
@@ -99,19 +107,32 @@ def _apply_on_gpu(name: str, arguments: tuple[Any, ...], out: Any, like: Any) ->
 def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
     if "dtype" in (kinds := OPERATORS[name].kinds)[: len(arguments)]:
         place = kinds.index("dtype")
-        arguments = *arguments[:place], _numpy_dtype(arguments[place], like), *arguments[place + 1 :]
+        arguments = (
+            *arguments[:place],
+            _numpy_dtype(arguments[place], like),
+            *arguments[place + 1 :],
+        )
     if _borrowed.is_on_gpu(like):
         return _apply_on_gpu(name, arguments, out, like)
     if out is None:
         return adopt(_numpy.run(name, arguments, None), like)
-    _numpy.run(name, arguments, _borrowed.on_host("out", out) if _borrowed.offers_memory(out) else out)
+    _numpy.run(
+        name, arguments, _borrowed.on_host("out", out) if _borrowed.offers_memory(out) else out
+    )
     return out
 
 
 def _numpy_dtype(dtype: Any, like: Any) -> Any:
     namespace = _namespace(like)
     own = {name: getattr(namespace, name, None) for name in _core.DType.__members__}
-    return next((name for name, each in own.items() if type(each) is type(dtype) and dtype is not None and each == dtype), dtype)
+    return next(
+        (
+            name
+            for name, each in own.items()
+            if type(each) is type(dtype) and dtype is not None and each == dtype
+        ),
+        dtype,
+    )
 
 
 def to_host(array: Any) -> Any:

@@ -9,10 +9,25 @@ from typing import Any
 from plica._arrays import Array, apply
 from plica._likelihood import Axes
 
-__all__ = ['betainc', 'betaincc', 'betainccinv', 'betaincinv', 'gammainc', 'gammaincc', 'gammainccinv', 'gammaincinv', 'log_betainc', 'log_betaincc', 'log_gammainc', 'log_gammaincc']
+__all__ = [
+    "betainc",
+    "betaincc",
+    "betainccinv",
+    "betaincinv",
+    "gammainc",
+    "gammaincc",
+    "gammainccinv",
+    "gammaincinv",
+    "log_betainc",
+    "log_betaincc",
+    "log_gammainc",
+    "log_gammaincc",
+]
 
 
-def gammainc(a: Array, x: Array, *, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def gammainc(
+    a: Array, x: Array, *, out: Array = None, where: Array = None, dtype: Any = None
+) -> Array:
     """The regularised lower incomplete gamma function P: the CDF of Gamma(a) at x.
 
     >>> plica.gammainc(2.5, [0, 2, 9])
@@ -21,7 +36,9 @@ def gammainc(a: Array, x: Array, *, out: Array = None, where: Array = None, dtyp
     return apply("gammainc", (a, x, -1, None, where, dtype), out)
 
 
-def gammaincc(a: Array, x: Array, *, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def gammaincc(
+    a: Array, x: Array, *, out: Array = None, where: Array = None, dtype: Any = None
+) -> Array:
     """The upper one, Q = 1 - P, which keeps its digits where it is small.
 
     >>> plica.gammaincc(3, [1, 90])
@@ -30,7 +47,15 @@ def gammaincc(a: Array, x: Array, *, out: Array = None, where: Array = None, dty
     return apply("gammaincc", (a, x, -1, None, where, dtype), out)
 
 
-def log_gammainc(a: Array, x: Array, *, sum_over: Axes = None, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def log_gammainc(
+    a: Array,
+    x: Array,
+    *,
+    sum_over: Axes = None,
+    out: Array = None,
+    where: Array = None,
+    dtype: Any = None,
+) -> Array:
     """The logarithm of gammainc. It stays finite far into the tail.
 
     >>> plica.log_gammainc([900], 3)
@@ -39,7 +64,15 @@ def log_gammainc(a: Array, x: Array, *, sum_over: Axes = None, out: Array = None
     return apply("log_gammainc", (a, x, -1, sum_over, where, dtype), out)
 
 
-def log_gammaincc(a: Array, x: Array, *, sum_over: Axes = None, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def log_gammaincc(
+    a: Array,
+    x: Array,
+    *,
+    sum_over: Axes = None,
+    out: Array = None,
+    where: Array = None,
+    dtype: Any = None,
+) -> Array:
     """The logarithm of gammaincc. It stays finite far into the tail.
 
     >>> plica.log_gammaincc([3], 900)
@@ -48,7 +81,9 @@ def log_gammaincc(a: Array, x: Array, *, sum_over: Axes = None, out: Array = Non
     return apply("log_gammaincc", (a, x, -1, sum_over, where, dtype), out)
 
 
-def gammaincinv(a: Array, p: Array, *, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def gammaincinv(
+    a: Array, p: Array, *, out: Array = None, where: Array = None, dtype: Any = None
+) -> Array:
     """The x at which gammainc(a, x) is p: the quantile of Gamma(a).
 
     >>> plica.gammaincinv(2.5, [0.05, 0.95])
@@ -57,7 +92,9 @@ def gammaincinv(a: Array, p: Array, *, out: Array = None, where: Array = None, d
     return apply("gammaincinv", (a, p, -1, None, where, dtype), out)
 
 
-def gammainccinv(a: Array, q: Array, *, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def gammainccinv(
+    a: Array, q: Array, *, out: Array = None, where: Array = None, dtype: Any = None
+) -> Array:
     """The x at which gammaincc(a, x) is q.
 
     >>> plica.gammainccinv(2.5, [0.05, 1e-300])
@@ -66,7 +103,9 @@ def gammainccinv(a: Array, q: Array, *, out: Array = None, where: Array = None, 
     return apply("gammainccinv", (a, q, -1, None, where, dtype), out)
 
 
-def betainc(a: Array, b: Array, x: Array, *, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def betainc(
+    a: Array, b: Array, x: Array, *, out: Array = None, where: Array = None, dtype: Any = None
+) -> Array:
     """The regularised incomplete beta function: the CDF of Beta(a, b) at x.
 
     >>> plica.betainc(1.5, 3, [0.25, 1])
@@ -75,7 +114,9 @@ def betainc(a: Array, b: Array, x: Array, *, out: Array = None, where: Array = N
     return apply("betainc", (a, b, x, -1, None, where, dtype), out)
 
 
-def betaincc(a: Array, b: Array, x: Array, *, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def betaincc(
+    a: Array, b: Array, x: Array, *, out: Array = None, where: Array = None, dtype: Any = None
+) -> Array:
     """1 - betainc, which keeps its digits where it is small.
 
     >>> plica.betaincc(2, 50, [0.01, 0.9])
@@ -84,7 +125,16 @@ def betaincc(a: Array, b: Array, x: Array, *, out: Array = None, where: Array = 
     return apply("betaincc", (a, b, x, -1, None, where, dtype), out)
 
 
-def log_betainc(a: Array, b: Array, x: Array, *, sum_over: Axes = None, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def log_betainc(
+    a: Array,
+    b: Array,
+    x: Array,
+    *,
+    sum_over: Axes = None,
+    out: Array = None,
+    where: Array = None,
+    dtype: Any = None,
+) -> Array:
     """The logarithm of betainc. It stays finite far into the tail.
 
     >>> plica.log_betainc(800, 20, [0.125])
@@ -93,7 +143,16 @@ def log_betainc(a: Array, b: Array, x: Array, *, sum_over: Axes = None, out: Arr
     return apply("log_betainc", (a, b, x, -1, sum_over, where, dtype), out)
 
 
-def log_betaincc(a: Array, b: Array, x: Array, *, sum_over: Axes = None, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def log_betaincc(
+    a: Array,
+    b: Array,
+    x: Array,
+    *,
+    sum_over: Axes = None,
+    out: Array = None,
+    where: Array = None,
+    dtype: Any = None,
+) -> Array:
     """The logarithm of betaincc. It stays finite far into the tail.
 
     >>> plica.log_betaincc(20, 800, [0.875])
@@ -102,7 +161,9 @@ def log_betaincc(a: Array, b: Array, x: Array, *, sum_over: Axes = None, out: Ar
     return apply("log_betaincc", (a, b, x, -1, sum_over, where, dtype), out)
 
 
-def betaincinv(a: Array, b: Array, p: Array, *, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def betaincinv(
+    a: Array, b: Array, p: Array, *, out: Array = None, where: Array = None, dtype: Any = None
+) -> Array:
     """The x at which betainc(a, b, x) is p: the quantile of Beta(a, b).
 
     >>> plica.betaincinv(8, 4, [0.025, 0.975])
@@ -111,7 +172,9 @@ def betaincinv(a: Array, b: Array, p: Array, *, out: Array = None, where: Array 
     return apply("betaincinv", (a, b, p, -1, None, where, dtype), out)
 
 
-def betainccinv(a: Array, b: Array, q: Array, *, out: Array = None, where: Array = None, dtype: Any = None) -> Array:
+def betainccinv(
+    a: Array, b: Array, q: Array, *, out: Array = None, where: Array = None, dtype: Any = None
+) -> Array:
     """The x at which betaincc(a, b, x) is q.
 
     >>> plica.betainccinv(8, 4, [0.025])

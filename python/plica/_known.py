@@ -41,6 +41,7 @@ CASES = (
     Case("unfold", ([[[1, 2, 3], [4, 5, 6]]],), _TWO_BY_TWO, _COLUMNS),
     Case("fold", (_COLUMNS,), ([2, 3], *_TWO_BY_TWO, False, None), [[[1, 4, 3], [4, 10, 6]]]),
     Case("unfold_backward", ([[1, 2, 3], [4, 5, 6]],), ([5], 0, 3, 2), [1, 2, 7, 5, 6]),
+    Case("overlap_add", ([[1, 2, 3], [4, 5, 6]],), (2, False, None), [1, 2, 7, 5, 6]),
     Case("segsum", ([1, 2],), (), [[0, -math.inf], [2, 0]]),
     Case("local_filter", ([[1, 2, 4]], [[[1, 2], [3, 4]]]), ([2], [1], [0], [1], [], 0), [[7, 20]]),
 )

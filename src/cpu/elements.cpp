@@ -81,7 +81,8 @@ class Tiers {
   void take(const Sheet<T>& sheet, const Chosen& chosen) const {
     const int count = count_of(chosen);
     if (count == sheet.count) return general(sheet);
-    if (count > 0) count > sheet.count / 4 ? set_aside(sheet, chosen, count) : pick_out(sheet, chosen);
+    if (count > 0)
+      count > sheet.count / 4 ? set_aside(sheet, chosen, count) : pick_out(sheet, chosen);
   }
 
   // The elements that are left run together, so that they fill whole vectors.

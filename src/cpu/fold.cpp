@@ -68,7 +68,8 @@ Tiling choose_tiling(const plan::Fold& fold, const Axis& planes, int64_t total_s
       cols.kernel > 1 && std::abs(cols.tap_stride) < std::abs(cols.window_stride);
   const bool taps_are_few = cols.kernel < kShortestWindow && cols.kernel < cols.windows;
   const bool windows_are_few = cols.windows < kShortestWindow && cols.kernel >= 4 * cols.windows;
-  tiling.by_tap = cols.windows > 1 && !windows_are_few && cols.stride <= std::min(cols.size, capacity / 8) &&
+  tiling.by_tap = cols.windows > 1 && !windows_are_few &&
+                  cols.stride <= std::min(cols.size, capacity / 8) &&
                   (!windows_lie_whole || taps_are_few);
   tiling.phases = tiling.by_tap ? cols.stride : 1;
   const int64_t depth = ceil_div(cols.size, tiling.phases);

@@ -60,7 +60,8 @@ const SheetRoutines<T>& routines_of(const Kernels& set) {
 
 template <class T>
 const PassKernels<T>& kernels_of(const Kernels& set, const plan::Formula& formula) {
-  const FormulaKernels* all = plan::facts(formula.function).iterates ? set.iterations : set.formulas;
+  const FormulaKernels* all =
+      plan::facts(formula.function).iterates ? set.iterations : set.formulas;
   const FormulaKernels& kernels = all[static_cast<std::size_t>(formula.function)];
   const int pass = formula.pass == plan::Pass::value ? 0 : 1;
   if constexpr (sizeof(T) == 4) {

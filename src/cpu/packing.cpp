@@ -15,7 +15,8 @@ void run(const plan::Packing& packing, ParallelFor parallel_for) {
   plan::Axes outer = packing.batch;
   const plan::Axis matrices = plan::take_innermost(outer);
   const int64_t least = stairs.cols * size < 1024 ? 8 : 1;
-  const int64_t layers = even_block(matrices.size, std::max(kGroupBytes / size / stairs.rows / stairs.cols, least));
+  const int64_t layers =
+      even_block(matrices.size, std::max(kGroupBytes / size / stairs.rows / stairs.cols, least));
   const int64_t groups = ceil_div(matrices.size, layers);
   const int64_t items = plan::element_count(outer) * groups * per_matrix;
   in_parallel(parallel_for, items, 2 * size * layers, [&](Range range) {
@@ -24,8 +25,11 @@ void run(const plan::Packing& packing, ParallelFor parallel_for) {
       int64_t number = group;
       const Range layer = block_range(take_digit(number, groups), layers, matrices.size);
       const plan::Odometer at(outer, number);
-      move(packing, static_cast<const std::byte*>(packing.in) + size * (at.in() + layer.begin * matrices.in_stride),
-           static_cast<std::byte*>(packing.out) + size * (at.out() + layer.begin * matrices.out_stride),
+      move(packing,
+           static_cast<const std::byte*>(packing.in) +
+               size * (at.in() + layer.begin * matrices.in_stride),
+           static_cast<std::byte*>(packing.out) +
+               size * (at.out() + layer.begin * matrices.out_stride),
            {layer.size(), matrices.in_stride, matrices.out_stride},
            Range{range.begin - first, range.end - first}.within({0, per_matrix}));
     }

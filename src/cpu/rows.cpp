@@ -9,8 +9,8 @@
 #include "cpu/careful.h"
 #include "cpu/parallel.h"
 #include "cpu/totals.h"
-#include "plan/float_mode.h"
 #include "cpu/wide_sum.h"
+#include "plan/float_mode.h"
 #include "plica/math/tiers.h"
 
 namespace plica::cpu {

@@ -82,17 +82,22 @@ void sum_short(const plan::Segsum& job, const plan::Odometer& at, plan::Axis mat
   std::array<Wide<T>, kMostLayers> totals;
   std::array<T, kMostLayers> results;
   for (int64_t i = 1; i < side; ++i) {
-    read(job.in, at.in() + some.begin * matrices.in_stride + i * job.rows.in_stride, matrices.in_stride, terms[i].data(), some.size());
+    read(job.in, at.in() + some.begin * matrices.in_stride + i * job.rows.in_stride,
+         matrices.in_stride, terms[i].data(), some.size());
   }
   for (int64_t j = 0; j < side; ++j) {
     std::fill_n(totals.begin(), some.size(), Wide<T>{});
     for (int64_t i = 0; i < side; ++i) {
-      if (i <= j) std::fill_n(results.begin(), some.size(), i < j ? -std::numeric_limits<T>::infinity() : 0);
+      if (i <= j)
+        std::fill_n(results.begin(), some.size(), i < j ? -std::numeric_limits<T>::infinity() : 0);
       for (int64_t k = 0; i > j && k < some.size(); ++k) {
         totals[k].add(terms[i][k]);
         results[k] = totals[k].value();
       }
-      write(results.data(), job.out, at.out() + some.begin * matrices.out_stride + i * job.rows.out_stride + j * job.col_stride, matrices.out_stride, some.size());
+      write(results.data(), job.out,
+            at.out() + some.begin * matrices.out_stride + i * job.rows.out_stride +
+                j * job.col_stride,
+            matrices.out_stride, some.size());
     }
   }
 }
@@ -103,13 +108,15 @@ void run_short(const plan::Segsum& segsum, ParallelFor parallel_for) {
   const int64_t per_matrix = segsum.rows.size * segsum.rows.size;
   const int64_t layers = std::min(kMostLayers, 16 * kMostLayers / per_matrix);
   const int64_t groups = ceil_div(matrices.size, layers);
-  in_parallel(parallel_for, plan::element_count(outer) * groups, 8 * layers * per_matrix, [&](Range range) {
-    const plan::DefaultFloatMode mode;
-    plan::with_total_type(segsum.dtype, [&]<class T>(T) {
-      for (int64_t i = range.begin; i < range.end; ++i)
-        sum_short<T>(segsum, {outer, i / groups}, matrices, block_range(i % groups, layers, matrices.size));
-    });
-  });
+  in_parallel(parallel_for, plan::element_count(outer) * groups, 8 * layers * per_matrix,
+              [&](Range range) {
+                const plan::DefaultFloatMode mode;
+                plan::with_total_type(segsum.dtype, [&]<class T>(T) {
+                  for (int64_t i = range.begin; i < range.end; ++i)
+                    sum_short<T>(segsum, {outer, i / groups}, matrices,
+                                 block_range(i % groups, layers, matrices.size));
+                });
+              });
 }
 
 // As grid/segsum_threads.h says. Strips after the first add to what is written.

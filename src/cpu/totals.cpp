@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "plan/float_mode.h"
 #include "cpu/wide_sum.h"
+#include "plan/float_mode.h"
 #include "plica/math/tiers.h"
 
 namespace plica::cpu {

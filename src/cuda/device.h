@@ -9,8 +9,8 @@ namespace plica::cuda {
 // Throws a DeviceError unless the status is success.
 void check(cudaError_t status);
 
-// Whether a card works doubles at under a quarter of its floats' rate. PLICA_CUDA_DOUBLES, as `slow`
-// or `fast`, overrules the card.
+// Whether a card works doubles at under a quarter of its floats' rate. PLICA_CUDA_DOUBLES, as
+// `slow` or `fast`, overrules the card.
 bool has_slow_doubles(int device);
 
 // Makes a device current for its lifetime, and then leaves the thread as it was.

@@ -90,11 +90,12 @@ class Stage {
   PLICA_FN Run<T>& own(int operand, int run) const {
     return reinterpret_cast<Run<T>*>(slot(operand))[run * kWarp + lane];
   }
-    PLICA_FN math::PairSum<T>& total(int output, int j) const {
-    return reinterpret_cast<math::PairSum<T>*>(memory_ + job.operands[output].totals)[j * kWarp + lane];
+  PLICA_FN math::PairSum<T>& total(int output, int j) const {
+    return reinterpret_cast<math::PairSum<T>*>(memory_ +
+                                               job.operands[output].totals)[j * kWarp + lane];
   }
 
-// `bits` has one for each of the thread's elements that exists.
+  // `bits` has one for each of the thread's elements that exists.
   PLICA_FN void read(int operands, int64_t first, unsigned bits) const {
 #pragma unroll 1
     for (int i = 0; i < operands; ++i) {
@@ -375,18 +376,17 @@ struct Delivery {
     for_each_output(job.sums, [&](int output) {
 #pragma unroll 1
       for (int j = 0; j < (job.inner == 1 ? 1 : kRun); ++j) {
-                math::PairSum<T> sum = stage.total(output, j);
+        math::PairSum<T> sum = stage.total(output, j);
         for (int gap = 1; job.inner == 1 && gap < job.lanes.value; gap *= 2)
           sum.add(across(kWholeWarp, sum, gap));
-if (j >= count) continue;
+        if (j >= count) continue;
         if (job.has_partials) {
           static_cast<T*>(
               job.partials[output - kFirstOutput])[(split * job.items + item) * job.inner + column +
                                                    j] = sum.high;
         } else {
           const DeviceOperand& to = job.operands[output];
-          write(to, locate(job, to, item * job.summed * job.inner + column + j).offset,
-                sum.high);
+          write(to, locate(job, to, item * job.summed * job.inner + column + j).offset, sum.high);
         }
       }
     });

@@ -33,8 +33,7 @@ __global__ void __launch_bounds__(kFinishBlock)
   for (int half = rows / 2 * columns; half >= columns; half /= 2) {
     parts[thread] = sum;
     __syncthreads();
-    if (thread < half)
-      sum.add(parts[thread + half]);
+    if (thread < half) sum.add(parts[thread + half]);
     __syncthreads();
   }
   if (thread >= columns || index >= count) return;
@@ -157,12 +156,12 @@ void launch_finish(const plan::Formula& formula, const FormulaJob& job, Queue qu
   };
   const int rows = power(ceil_div<int64_t>(job.splits.value, 4), kFinishBlock / power(count, 8));
   const int columns = std::max(power(count, 8), kBlock / rows);
-    const auto kernel = plan::with_total_type(
+  const auto kernel = plan::with_total_type(
       formula.wide ? DType::float64 : DType::float32, [&]<class T>(T /*element*/) {
         return plan::facts(formula.function).has_axis ? finish_kernel<T, math::PairSum<T>>
                                                       : finish_kernel<T, T>;
       });
-launch(kernel,
+  launch(kernel,
          {ceil_div<int64_t>(count, columns), rows * columns, 0, std::popcount(formula.sums)}, queue,
          job, columns);
 }

@@ -85,7 +85,8 @@ void compute(const plan::Gamma& gamma, Queue queue) {
   plan::with_gamma_function(gamma.order, [&]<class Function>(const Function& function) {
     if constexpr (sizeof(T) == 4) {
       if (has_slow_doubles(queue.device))
-        return compute_with<T>(InPairs<Function>{function, plan::float_order(gamma.order)}, gamma, queue);
+        return compute_with<T>(InPairs<Function>{function, plan::float_order(gamma.order)}, gamma,
+                               queue);
     }
     compute_with<T>(function, gamma, queue);
   });

@@ -1,9 +1,9 @@
 // The kernels of the gamma functions.
 #pragma once
 
+#include "cuda/gamma_routines.cuh"
 #include "cuda/launch.cuh"
 #include "cuda/occupancy.cuh"
-#include "cuda/gamma_routines.cuh"
 #include "grid/convert.h"
 
 namespace plica::cuda {
@@ -122,7 +122,9 @@ __global__ void __launch_bounds__(kBlock)
     math::U64 bits[kSize];
 #pragma unroll
     for (int i = 0; i < kSize; ++i) {
-      bits[i] = i < span.count ? grid::read_bits(type, static_cast<const math::U8*>(in), from.offset + i * from.step) : 0;
+      bits[i] = i < span.count ? grid::read_bits(type, static_cast<const math::U8*>(in),
+                                                 from.offset + i * from.step)
+                               : 0;
     }
 #pragma unroll
     for (int i = 0; i < kSize; ++i) x.at[i] = grid::real_of<T>(type, bits[i]);
@@ -148,8 +150,9 @@ __global__ void __launch_bounds__(kBlock)
       }
     }
     const auto type = static_cast<grid::Stored>(arguments.out_type);
-    grid::write_bits(type, static_cast<math::U8*>(out), to.offset + i * to.step,
-                     type == grid::kF64 ? math::to_bits(double{result}) : grid::bits_of(type, result));
+    grid::write_bits(
+        type, static_cast<math::U8*>(out), to.offset + i * to.step,
+        type == grid::kF64 ? math::to_bits(double{result}) : grid::bits_of(type, result));
   }
 }
 

@@ -27,7 +27,7 @@ struct Team {
   [[nodiscard]] PLICA_FN math::PairSum<T> total(math::PairSum<T> part) const {
     const unsigned mask = members();
 #pragma unroll 1
-        for (int gap = 1; gap < math::min(lanes, kWarp); gap *= 2) part.add(across(mask, part, gap));
+    for (int gap = 1; gap < math::min(lanes, kWarp); gap *= 2) part.add(across(mask, part, gap));
     if (lanes <= kWarp) return part;
     __shared__ math::PairSum<T> parts[plan::kMostRowLanes / kWarp];
     __syncthreads();
@@ -36,7 +36,7 @@ struct Team {
     math::PairSum<T> sum = {};
 #pragma unroll 1
     for (int i = 0; i < lanes / kWarp; ++i) sum.add(parts[i]);
-return sum;
+    return sum;
   }
 };
 
@@ -72,7 +72,8 @@ struct RowPlace {
   T weight;
 };
 
-// The work is in `Working`, unless a row is left to double. With `Own`, every input holds that type.
+// The work is in `Working`, unless a row is left to double. With `Own`, every input holds that
+// type.
 template <class Working, class Entry, Pass Kind, bool Own>
 struct RowWork {
   static constexpr bool kIsValue = Kind == Pass::value;
@@ -85,7 +86,8 @@ struct RowWork {
   const RowPlace<Working> row;
   int64_t starts[kInputs];
 
-  PLICA_FN RowWork(const FormulaJob& given, const RowPlace<Working>& place) : job(given), row(place) {
+  PLICA_FN RowWork(const FormulaJob& given, const RowPlace<Working>& place)
+      : job(given), row(place) {
 #pragma unroll
     for (int i = 0; i < kInputs; ++i) starts[i] = locate(job, input(i), row.number).offset;
   }
@@ -121,11 +123,11 @@ struct RowWork {
       if constexpr (!kIsValue) result *= static_cast<T>(row.weight);
       if (row.weight == 0) result = 0;
       if ((job.sums >> output & 1U) != 0) {
-                auto& partial = static_cast<math::PairSum<Working>*>(job.partials[output])[row.partial + k];
+        auto& partial = static_cast<math::PairSum<Working>*>(job.partials[output])[row.partial + k];
         auto sum = row.starts_sums ? math::PairSum<Working>{} : partial;
         sum.add(static_cast<Working>(result));
         partial = sum;
-return;
+        return;
       }
       if (row.weight == 0 && job.keeps_masked) return;
     }
@@ -188,22 +190,22 @@ return;
     });
     sum = row.team.total(sum);
     sum.add(facts.shared[0]);
-        const T whole =
-        facts.shared[1] + (Entry::kTermsCancel ? row.team.total(math::PairSum<T>{size, 0}).high : 0);
+    const T whole = facts.shared[1] +
+                    (Entry::kTermsCancel ? row.team.total(math::PairSum<T>{size, 0}).high : 0);
     T value = sum.high;
     const auto slack = static_cast<T>(sizeof(T) == 4 ? math::kSlack : job.slack);
     const bool trusted =
         row.weight == 0 || (usual && math::is_trusted(value, whole, slack, Entry::kIsDiscrete));
-if (sizeof(T) == 4 && !trusted) return false;
+    if (sizeof(T) == 4 && !trusted) return false;
     if (row.team.lane != 0) return true;
     if constexpr (sizeof(T) == 8) {
       if (!trusted) {
         const RowWork copy = *this;  // so that only the copy leaves the registers
-                const auto element = [&copy](int i, int64_t k) {
+        const auto element = [&copy](int i, int64_t k) {
           return read<double>(copy.input(i), copy.starts[i] + k * copy.input(i).along);
         };
         value = math::careful_row<Entry>(math::WholeRow<decltype(element)>{job.length, element});
-}
+      }
     }
     deliver(0, start_of(0), 0, value);
     return true;
@@ -284,7 +286,7 @@ __global__ void __launch_bounds__(plan::kMostRowLanes,
 #pragma unroll 1
   for (int64_t step = split; step < steps; step += Entry::kReduces ? job.splits.value : 1) {
     RowPlace<T> place = {team, (job.first_item + item) * steps + step,
-                      (split * job.items + item) * job.width.value, step == split, 1};
+                         (split * job.items + item) * job.width.value, step == split, 1};
     if constexpr (Entry::kReduces) {
 #pragma unroll 1
       for (int operand = kMask; operand >= kWeight && place.weight != 0; --operand) {

@@ -131,8 +131,8 @@ struct IndicesThread {
     const Staircase stairs = indices.staircase;
     const I64 known = min(thread_number * kSize, stairs.count - 1);
     const Cell cell = stairs.cell(known);
-    const bool is_in_one_row =
-        cell.col - kSize >= stairs.first_col(cell.row) && cell.col <= stairs.end_col(cell.row) - kSize;
+    const bool is_in_one_row = cell.col - kSize >= stairs.first_col(cell.row) &&
+                               cell.col <= stairs.end_col(cell.row) - kSize;
     PLICA_UNROLL
     for (int which = 0; which < 2; ++which) {
       const Place<I64> place = {{0, which * indices.column_offset}, thread_number, true};

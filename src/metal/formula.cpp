@@ -44,7 +44,8 @@ grid::FormulaArguments arguments_of(const plan::Formula& formula, const plan::Fo
 
 std::string kernel_name(Function function, plan::Pass pass) {
   std::string name(plan::facts(function).name);
-  return name.erase(0, name.find_first_not_of('_')) + (pass == plan::Pass::value ? "" : "_gradients");
+  return name.erase(0, name.find_first_not_of('_')) +
+         (pass == plan::Pass::value ? "" : "_gradients");
 }
 
 void run(const plan::Formula& formula, Launches& launches) {

@@ -165,7 +165,8 @@ struct Element {
       if (!wants(i) || sums_by_place(i)) continue;
       if (has_bit(job->sums, i) && job->has_partials) {
         keep(i, 0, totals[i]);
-      } else if (has_bit(job->sums, i) || (job->sums_along && !(job->keeps_masked && weight == 0))) {
+      } else if (has_bit(job->sums, i) ||
+                 (job->sums_along && !(job->keeps_masked && weight == 0))) {
         write(i, 0, totals[i].high);
       }
     }
@@ -194,8 +195,8 @@ struct FinishThread {
                            PLICA_DEVICE U8* PLICA_THREAD const* arrays, I64 index) {
     I64 item = index;
     const I64 column = take_digit(item, job.width);
-    const I64 number = (job.first_item + item) * job.summed * job.inner.value +
-                       (job.inner.value > 1 ? column : 0);
+    const I64 number =
+        (job.first_item + item) * job.summed * job.inner.value + (job.inner.value > 1 ? column : 0);
     for (int i = 0; i < kMostOutputs; ++i) {
       if (!has_bit(job.sums, i)) continue;
       PairSum<float> sum = {};

@@ -34,9 +34,9 @@ void run(const plan::Gamma& gamma, Launches& launches) {
   const plan::Layout layout = plan::layout_of(gamma, tabled ? 2 : 4);
   plan::with_index(layout.is_narrow(), [&](auto index) {
     using Index = decltype(index);
-    const grid::GammaArguments<Index> arguments = {static_cast<grid::Stored>(gamma.in_type),
-                                                   static_cast<grid::Stored>(gamma.out_type),
-                                                   plan::float_order(gamma.order), layout.grid<Index>()};
+    const grid::GammaArguments<Index> arguments = {
+        static_cast<grid::Stored>(gamma.in_type), static_cast<grid::Stored>(gamma.out_type),
+        plan::float_order(gamma.order), layout.grid<Index>()};
     if (tabled) {
       list(launches, "table_U16", arguments, {gamma.in, gamma.out},
            gamma.in_type == DType::float16 ? table_of<math::Float16>(gamma.order)

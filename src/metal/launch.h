@@ -26,7 +26,7 @@ void list_launches(Launches& launches, const std::string& kernel, std::span<std:
 
 template <class Arguments>
 void list_with(Launches& launches, const std::string& name, const Arguments& arguments,
-          std::span<const void* const> arrays, std::span<const std::uint16_t> table = {}) {
+               std::span<const void* const> arrays, std::span<const std::uint16_t> table = {}) {
   grid::Submitted<Arguments> submitted = {{}, arguments};
   list_launches(launches, name + "_" + type_name<decltype(arguments.grid.threads)>(),
                 std::as_writable_bytes(std::span(&submitted, 1)), arguments.grid.threads, arrays,

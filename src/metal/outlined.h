@@ -7,19 +7,19 @@
 
 namespace plica::metal {
 
-#define PLICA_OUTLINE_1(name, Kind)                \
-  template <class T>                               \
-  auto name(Kind a) {                              \
+#define PLICA_OUTLINE_1(name, Kind)                    \
+  template <class T>                                   \
+  auto name(Kind a) {                                  \
     return outlined(#name, math::name<Written<T>>, a); \
   }
-#define PLICA_OUTLINE_2(name, Kind)                   \
-  template <class T>                                  \
-  auto name(Kind a, Kind b) {                         \
+#define PLICA_OUTLINE_2(name, Kind)                       \
+  template <class T>                                      \
+  auto name(Kind a, Kind b) {                             \
     return outlined(#name, math::name<Written<T>>, a, b); \
   }
-#define PLICA_OUTLINE_3(name, Kind)                      \
-  template <class T>                                     \
-  auto name(Kind a, Kind b, Kind c) {                    \
+#define PLICA_OUTLINE_3(name, Kind)                          \
+  template <class T>                                         \
+  auto name(Kind a, Kind b, Kind c) {                        \
     return outlined(#name, math::name<Written<T>>, a, b, c); \
   }
 
@@ -78,7 +78,8 @@ auto beta_tail(WrittenDual<T> a, WrittenDual<T> b, WrittenDual<T> x, WrittenDual
 }
 
 template <class Family, class T>
-auto solve_quantile(Written<T> a, Written<T> b, math::Chances<Written<T>> chances, Written<T> tolerance) {
+auto solve_quantile(Written<T> a, Written<T> b, math::Chances<Written<T>> chances,
+                    Written<T> tolerance) {
   return outlined("quantile", math::solve_quantile<Family, Written<T>>, a, b, chances, tolerance);
 }
 

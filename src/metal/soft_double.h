@@ -177,7 +177,9 @@ PLICA_FN I64 rank_of(Soft x) {
   return x.bits >= kSoftSign ? -static_cast<I64>(size_bits(x)) : static_cast<I64>(x.bits);
 }
 
-PLICA_FN bool are_ordered(Soft a, Soft b) { return max(size_bits(a), size_bits(b)) <= kSoftInfinity; }
+PLICA_FN bool are_ordered(Soft a, Soft b) {
+  return max(size_bits(a), size_bits(b)) <= kSoftInfinity;
+}
 PLICA_RARE bool operator<(Soft a, Soft b) { return are_ordered(a, b) && rank_of(a) < rank_of(b); }
 PLICA_RARE bool operator<=(Soft a, Soft b) { return are_ordered(a, b) && rank_of(a) <= rank_of(b); }
 PLICA_RARE bool operator==(Soft a, Soft b) { return are_ordered(a, b) && rank_of(a) == rank_of(b); }

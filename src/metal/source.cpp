@@ -15,7 +15,8 @@ using Test = Written<bool>;
 // The operands of a grid::Element, which is called `at`.
 template <class T>
 Written<T> read(int operand, Index k) {
-  return Written<T>::of((sizeof(T) == 4 ? "at.narrow(" : "at.wide(") + std::to_string(operand) + ", %)", k);
+  return Written<T>::of(
+      (sizeof(T) == 4 ? "at.narrow(" : "at.wide(") + std::to_string(operand) + ", %)", k);
 }
 
 template <class T>
@@ -186,7 +187,8 @@ void write_kernel(Function function, plan::Pass pass, bool (*in_float)(), bool (
 template <class Entry>
 void write_function([[maybe_unused]] Function function) {
   if constexpr (!Entry::kIsPolygamma) {
-    write_kernel(function, plan::Pass::value, tier<Entry, float, false>, tier<Entry, double, false>);
+    write_kernel(function, plan::Pass::value, tier<Entry, float, false>,
+                 tier<Entry, double, false>);
     write_kernel(function, plan::Pass::slopes, tier<Entry, float, true>, tier<Entry, double, true>);
   }
 }
@@ -199,7 +201,8 @@ std::string_view source() {
 #define PLICA_WRITE(name, Entry, ...) write_function<math::Entry>(Function::name);
     PLICA_WHOLE_CATALOGUE(PLICA_WRITE)
 #undef PLICA_WRITE
-    return std::string(fixed_source()) + "\n// The catalogue's functions, as source.cpp writes them.\n" +
+    return std::string(fixed_source()) +
+           "\n// The catalogue's functions, as source.cpp writes them.\n" +
            std::exchange(Writer::current(), {}).text;
   }();
   return whole;

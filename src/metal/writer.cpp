@@ -103,7 +103,8 @@ Terms Writer::call(const std::string& name, const void* key, const Terms& argume
     routine.name = name + "_" + std::to_string(routines_.size());
     Terms parameters;
     for (const Term* term : arguments)
-      parameters.push_back(literal(term->type, std::string("a").append(std::to_string(parameters.size()))));
+      parameters.push_back(
+          literal(term->type, std::string("a").append(std::to_string(parameters.size()))));
     const std::string code = block([&] {
       const Terms results = body(parameters);
       routine.type = results[0]->type;

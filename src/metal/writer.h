@@ -70,7 +70,8 @@ class Writer {
     std::size_t results;
   };
 
-  const Term* variable(const std::string& prefix, const std::string& type, const std::string& value);
+  const Term* variable(const std::string& prefix, const std::string& type,
+                       const std::string& value);
   void for_each_path(const std::function<std::string()>& body);
 
   std::set<Term> terms_;

@@ -58,9 +58,9 @@ struct Written {
 
   explicit operator bool() const { return Writer::current().branch(term); }
 
-#define PLICA_OPERATOR(Result, symbol)                                \
+#define PLICA_OPERATOR(Result, symbol)                                    \
   [[gnu::noinline]] friend Result operator symbol(Written a, Written b) { \
-    return Result::of("% " #symbol " %", a, b);                       \
+    return Result::of("% " #symbol " %", a, b);                           \
   }
   PLICA_OPERATOR(Written, +)
   PLICA_OPERATOR(Written, -)
@@ -106,7 +106,8 @@ template <class... Wholes>
 Terms terms_of(const Wholes&... wholes) {
   Terms terms((sizeof(Wholes) + ...) / sizeof(void*));
   auto* next = reinterpret_cast<char*>(terms.data());
-  ((std::memcpy(next, static_cast<const void*>(&wholes), sizeof(Wholes)), next += sizeof(Wholes)), ...);
+  ((std::memcpy(next, static_cast<const void*>(&wholes), sizeof(Wholes)), next += sizeof(Wholes)),
+   ...);
   return terms;
 }
 

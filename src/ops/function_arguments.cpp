@@ -64,12 +64,13 @@ DType promoted(std::span<const Argument> arguments, Conventions conventions) {
 
 bool needs_double(const plan::FunctionFacts& facts, std::span<const Argument> arguments) {
   return std::ranges::any_of(arguments, [&](const Argument& each) {
-           if (each.kind == Form::number)
-             return static_cast<float>(each.number) != each.number && !std::isnan(each.number);
-           const plan::DTypeFacts& type = plan::facts(each.view.dtype);
-           return each.view.dtype == DType::float64 ||
-                  ((facts.subtracts_counts || facts.works_in_double) && type.kind == Kind::integer && type.size >= 4);
-         });
+    if (each.kind == Form::number)
+      return static_cast<float>(each.number) != each.number && !std::isnan(each.number);
+    const plan::DTypeFacts& type = plan::facts(each.view.dtype);
+    return each.view.dtype == DType::float64 ||
+           ((facts.subtracts_counts || facts.works_in_double) && type.kind == Kind::integer &&
+            type.size >= 4);
+  });
 }
 
 Dims broadcast(const Dims& known, std::string_view name, const Dims& shape) {

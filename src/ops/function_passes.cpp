@@ -266,7 +266,8 @@ void run_derivative(const CheckedArguments& call, const ConstView& weight,
       (order > 1 && call.device.kind == DeviceKind::metal))
     refuse("the order is ", order, "; expected 1 or more: at most 2 on CUDA, and 1 on Metal");
   if (order > 1 && call.facts.iterates)
-    refuse("the order is ", order, "; expected 1, because ", call.facts.name, " has no second derivatives");
+    refuse("the order is ", order, "; expected 1, because ", call.facts.name,
+           " has no second derivatives");
   call.check_output(out, call.shape, false);
   if (is_empty(call.shape)) return;
   const auto output =

@@ -100,10 +100,11 @@ void launch_on_grid(const Indices& indices, const Launch& launch) {
     using T = decltype(element);
     const Layout layout(nullptr, indices.out, sizeof(T), grid::Piece<T>::kSize,
                         {indices.staircase.count, 0, indices.stride});
-    grid::IndicesArguments arguments = {indices.staircase, indices.column_offset, layout.grid<int64_t>()};
+    grid::IndicesArguments arguments = {indices.staircase, indices.column_offset,
+                                        layout.grid<int64_t>()};
     ++arguments.grid.threads;  // the columns may take one piece more
-    launch(grid::IndicesThread{}, arguments,
-           static_cast<const T*>(nullptr), static_cast<T*>(indices.out));
+    launch(grid::IndicesThread{}, arguments, static_cast<const T*>(nullptr),
+           static_cast<T*>(indices.out));
   };
   indices.wide ? launch_for(int64_t{}) : launch_for(std::int32_t{});
 }

@@ -34,7 +34,7 @@ target_link_libraries(plica_fuzz PRIVATE plica -fsanitize=fuzzer)
 
 # These are built elsewhere. The target is for clang-tidy.
 add_library(test_helpers OBJECT EXCLUDE_FROM_ALL ../python/sweep_reference.cpp ../metal/dispatch.cpp
-  ../../examples/cpp/patches.cpp)
+  ../../examples/cpp/patches.cpp ../../examples/cpp/own_loop.cpp)
 plica_internal(test_helpers)
 
 if(TARGET plica_cuda)

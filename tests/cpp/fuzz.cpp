@@ -1,5 +1,6 @@
 // Any shapes, strides and geometry give a refusal, or a plan that stays inside its arrays.
 // tools/sanitize.sh builds this with libFuzzer and the address sanitizer.
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <deque>
@@ -7,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "plan/catalogue.h"
 #include "plica/plica.h"
 
 namespace {
@@ -23,7 +25,13 @@ class Draw {
   Draw(const std::uint8_t* data, std::size_t size) : data_(data, size), on_gpu_(below(4) == 0) {}
 
   // For Metal arrays, the work is planned as for any GPU, and only listed.
-  plica::Context context() { return {.launches = &launches_}; }
+  plica::Context context(std::size_t workspace = 0) {
+    plica::Context made = {.launches = &launches_};
+    if (workspace > 0)
+      made.workspace = {static_cast<std::byte*>(plica::metal::address_of({buffers_++, 0})),
+                        workspace};
+    return made;
+  }
 
   int below(int count) { return used_ < data_.size() ? data_[used_++] % count : 0; }
 
@@ -69,7 +77,9 @@ class Draw {
               strides,
               {plica::DeviceKind::metal}};
     }
-    return {memory_.emplace_back(extent * size).data() - lowest * size, dtype, shape, strides};
+    std::vector<std::byte>& bytes = memory_.emplace_back(extent * size);
+    std::ranges::fill(bytes, static_cast<std::byte>(0x3F + below(256)));  // at first, about 1
+    return {bytes.data() - lowest * size, dtype, shape, strides};
   }
 
  private:
@@ -98,6 +108,11 @@ void windows(Draw& draw, DType dtype) {
   plica::unfold(image, window, columns, draw.context());
   plica::fold(columns, Dims(image.shape.end() - rank, image.shape.end()), window, reduction, image,
               draw.context());
+  const View weights = draw.array(draw.numbers(static_cast<int>(image.shape.size()) + 1), dtype);
+  const View filtered = draw.array(plica::local_filter_shape(image, weights, window), dtype);
+  plica::local_filter(image, weights, window, filtered, draw.context());
+  plica::local_filter_x_gradient(filtered, weights, window, image, draw.context());
+  plica::local_filter_weights_gradient(filtered, image, window, weights, draw.context());
 }
 
 void others(Draw& draw, DType dtype) {
@@ -105,7 +120,7 @@ void others(Draw& draw, DType dtype) {
   const int64_t a = draw.number();
   const int64_t b = draw.number();
   const auto out = [&](const Dims& shape) { return draw.array(shape, dtype); };
-  switch (draw.below(8)) {
+  switch (draw.below(5)) {
     case 0:
       return plica::band(x, a, b, {}, draw.below(2) == 0 ? x : out(x.shape), draw.context());
     case 1: {
@@ -120,17 +135,39 @@ void others(Draw& draw, DType dtype) {
     }
     case 3:
       return plica::segsum(x, out(plica::segsum_shape(x)));
-    case 4:
+    default:
       return plica::overlap_add(x, a, {}, out(plica::overlap_add_shape(x, a)), draw.context());
-    case 5:
-      return plica::polygamma(a, x, out(x.shape), draw.context());
-    case 6:
-      return plica::dirichlet_expectation(x, a == 6 ? 0 : a, out(x.shape));
-    default: {
-      const View y = out(draw.numbers(draw.below(3)));
-      return plica::lbeta(x, y, out(plica::broadcast_shape({x.shape, y.shape})));
-    }
   }
+}
+
+// Any entry of the catalogue, with a sum and a mask or without, and then its gradients.
+void functions(Draw& draw, DType dtype) {
+  const auto all = plica::plan::catalogue();
+  const plica::plan::FunctionFacts& facts = all[draw.below(static_cast<int>(all.size()))];
+  const Dims whole = draw.numbers(draw.below(4));
+  const auto some_shape = [&] {
+    Dims shape = whole;
+    for (int64_t& size : shape)
+      size = std::array{size, size, size, int64_t{1}, size + 1}[draw.below(5)];
+    return shape;
+  };
+  std::vector<plica::Argument> arguments;
+  std::vector<std::optional<View>> outputs(facts.arity);
+  for (std::optional<View>& output : outputs) {
+    const Dims shape = some_shape();
+    const bool is_number = draw.below(5) == 4;
+    arguments.push_back(is_number ? plica::Argument(static_cast<double>(draw.number()) / 4)
+                                  : plica::Argument(draw.array(shape, dtype)));
+    if (!is_number && draw.below(3) != 2) output = draw.array(shape, dtype);
+  }
+  plica::Options options = {.axis = draw.number() - 2, .order = draw.number()};
+  if (draw.below(2) == 1) options.sum_over = Dims{draw.number() - 2};
+  if (draw.below(2) == 1) options.where = draw.array(some_shape(), DType::boolean);
+  const View out = draw.array(plica::result_shape(facts.function, arguments, options), dtype);
+  const plica::Context context =
+      draw.context(plica::workspace_size(facts.function, arguments, options));
+  plica::evaluate(facts.function, arguments, options, out, context);
+  plica::gradients(facts.function, arguments, options, out, outputs, context);
 }
 
 }  // namespace
@@ -140,7 +177,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   Draw draw(data, size);
   const auto dtype = static_cast<DType>(draw.below(static_cast<int>(DType::bytes16) + 1));
   try {
-    (draw.below(2) == 0 ? windows : others)(draw, dtype);
+    std::array{windows, others, functions}[draw.below(3)](draw, dtype);
   } catch (const std::invalid_argument&) {
     return 0;
   } catch (const TooLarge&) {

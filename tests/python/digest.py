@@ -1,12 +1,15 @@
 """Prints the instruction set and a hash of many results, which every build must agree on."""
 
 import hashlib
+import itertools
 
 import numpy as np
 
+import entries
 import plica
 from arrays import FLOATS, NUMBERS, random_bits
 from plica import _core
+from plica._catalogue import FUNCTIONS
 
 
 def fractions(rng, shape):
@@ -31,6 +34,13 @@ def digest():
             plica.segsum(a),
         ]
         results += [plica.fold(a, 19, (10,), reduce="mean", weight=b[0])]
+        results += [plica.local_filter(a[None], np.stack([b, c])[None, :, :, 1:], (1, 2))]
+    for name, dtype in itertools.product(FUNCTIONS, (np.float32, np.float64)):
+        first, *others = entries.around_example(name, rng, (190, 67), dtype)
+        arrays = first, *(each[: 1 if i else None] for i, each in enumerate(others))
+        results += [value := entries.run(name, arrays), *entries.gradients(name, arrays, value)]
+        if FUNCTIONS[name].reduces or not FUNCTIONS[name].has_axis:
+            results += [entries.run(name, arrays, 0)]
     with np.errstate(invalid="ignore"):
         results = [np.nan_to_num(y.astype(np.float64), nan=0.25) for y in results]
     for dtype in NUMBERS:
@@ -43,6 +53,7 @@ def digest():
             plica.unfold(image, 3),
             plica.triu(columns, 5),
             plica.tril_indices(500, 400),
+            plica.tril_unpack(plica.tril_pack(image), 100, 201),
         ]
     return hashlib.sha256(b"".join(each.tobytes() for each in results)).hexdigest()
 

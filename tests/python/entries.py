@@ -4,6 +4,7 @@ import numpy as np
 
 import likelihoods as lk
 import plica
+from plica import _arrays
 from plica._catalogue import FUNCTIONS
 
 
@@ -22,9 +23,35 @@ PUBLIC = [name for name in FUNCTIONS if not name.startswith("_")]
 ELEMENTWISE = [name for name in PUBLIC if not FUNCTIONS[name].has_axis]
 
 
+def _centres(name):
+    return np.reshape(FUNCTIONS[name].example[0], (FUNCTIONS[name].arity, -1))[:, 0]
+
+
 def arguments_of(name, dtype=np.float32):
     """Valid ones, near the entry's example. The last of several is a Python number."""
-    function, rng = FUNCTIONS[name], np.random.default_rng(0)
-    centres = np.reshape(function.example[0], (function.arity, -1))[:, 0]
+    centres, rng = _centres(name), np.random.default_rng(0)
     arrays = [(each + rng.uniform(0.01, 0.2, (4, 3))).astype(dtype) for each in centres]
     return arrays if len(arrays) == 1 else [*arrays[:-1], float(centres[-1]) + 0.25]
+
+
+def around_example(name, rng, shape, dtype):
+    """From half to 1.5 times each argument, in exact steps so that all processors agree."""
+    return [
+        ((centre or 1) * (rng.integers(2**22, 3 * 2**22, shape) / 2**23)).astype(dtype)
+        for centre in _centres(name)
+    ]
+
+
+def run(name, arrays, sum_over=None, out=None):
+    """An entry's operator, which takes a sum whether or not its public function does."""
+    function = FUNCTIONS[name]
+    setting = 3 if function.takes_order else -1
+    return _arrays.apply(name, (*arrays, setting, sum_over), out)
+
+
+def gradients(name, arrays, grad):
+    function = FUNCTIONS[name]
+    if function.order is not None:
+        return ()  # they are the next order's values
+    others = -1, None, None, None, grad, 2**function.arity - 1
+    return _arrays.apply(f"_{name}_gradients", (*arrays, *others), None)[: function.arity]

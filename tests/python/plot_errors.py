@@ -1,8 +1,10 @@
 """Draw the manual's plots of error against the argument, into a folder."""
 
+import functools
 import sys
 from pathlib import Path
 
+import jax
 import matplotlib.pyplot as plt
 import numpy as np
 import torch
@@ -13,6 +15,8 @@ import plica
 from reference import LGAMMA, exact_gamma, gamma_function, ulp_error
 
 lg = torch.lgamma
+jax_trigamma = functools.partial(jax.scipy.special.polygamma, 1)
+jax.config.update("jax_enable_x64", True)
 
 
 def plot(axes, title, x, errors):
@@ -47,6 +51,7 @@ def gamma(panels):
                 "SciPy": special.gammaln(x)
                 if order == LGAMMA
                 else special.polygamma(order, x).astype(dtype),
+                "JAX": np.asarray([jax.lax.lgamma, jax.lax.digamma, jax_trigamma][order + 1](x)),
             }
             errors = {
                 label: [ulp_error(*pair, dtype) for pair in zip(y, exact, strict=True)]

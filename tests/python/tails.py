@@ -78,7 +78,9 @@ def _either(rng, *choices):
 
 
 def _beside(rng, count, *borders):
-    return rng.choice(borders, count) * (1 + rng.normal(size=count) * 10 ** rng.uniform(-9, -1, count))
+    return rng.choice(borders, count) * (
+        1 + rng.normal(size=count) * 10 ** rng.uniform(-9, -1, count)
+    )
 
 
 def shapes(rng, family, count, most=8):
@@ -104,7 +106,13 @@ def sample(rng, family, count, dtype, most=8):
         _either(rng, a, a * 0 + 1) * _beside(rng, count, 1),
     )
     if family == "beta":
-        x = _either(rng, *[x / sum(given)] * 5, _beside(rng, count, 0.5), rng.random(count), _beside(rng, count, 1) / given[1])
+        x = _either(
+            rng,
+            *[x / sum(given)] * 5,
+            _beside(rng, count, 0.5),
+            rng.random(count),
+            _beside(rng, count, 1) / given[1],
+        )
         flips = rng.random(count) < 0.3
         given, x = np.where(flips, given[::-1], given), np.where(flips, 1 - x, x)
     points = np.array([*given, x], dtype)
@@ -141,7 +149,9 @@ def _slope_share(got, exact, dtype):
 
 def _results(device, name, points):
     grad = np.ones_like(points[0])
-    return np.array([device.call(getattr(plica, name), *points), *device.gradients(name, points, grad)]).T
+    return np.array(
+        [device.call(getattr(plica, name), *points), *device.gradients(name, points, grad)]
+    ).T
 
 
 @functools.cache
@@ -157,11 +167,16 @@ def forward_shares(device, family, dtype, count, most=8):
     points, truths = _forward_truths(family, dtype, count, most)
     for (side, suffix), prefix in itertools.product(enumerate(("", "c")), ("", "log_")):
         name = f"{prefix}{family}inc{suffix}"
-        for point, (value, *slopes), (logs, by) in zip(points.T, _results(device, name, points), truths, strict=True):
+        for point, (value, *slopes), (logs, by) in zip(
+            points.T, _results(device, name, points), truths, strict=True
+        ):
             with precisely():
                 weight = 1 if prefix else gmpy2.exp(logs[side])
                 bound = (_log_bound if prefix else _value_bound)(dtype, logs[side])
-                shares = [_slope_share(got, weight * each[side], dtype) for got, each in zip(slopes, by, strict=True)]
+                shares = [
+                    _slope_share(got, weight * each[side], dtype)
+                    for got, each in zip(slopes, by, strict=True)
+                ]
                 error = ulps(value, logs[side] if prefix else weight, dtype)
             yield name, "value", error / bound, point
             yield name, "slope", max(shares), point
@@ -171,14 +186,20 @@ def _root(shapes, chance, side, start):
     """By Newton's method in log x, or in the logit. Also the slopes of x by each argument."""
     is_beta = len(shapes) == 2
     own = side if chance < 0.5 else 1 - side
-    target, v = gmpy2.log(min(chance, 1 - chance)), gmpy2.log(start / (1 - start) if is_beta else start)
+    target, v = (
+        gmpy2.log(min(chance, 1 - chance)),
+        gmpy2.log(start / (1 - start) if is_beta else start),
+    )
     for _ in range(40):
         x = 1 / (1 + gmpy2.exp(-v)) if is_beta else gmpy2.exp(v)
         at = log_tails(*shapes, x)
         by = _log_slopes([*shapes, x], at)
         step = (target - at[own]) / (by[-1][own] * x * (1 - x if is_beta else 1))
         if abs(step) < 2.0**-70:
-            return x, [*(-each[side] / by[-1][side] for each in by[:-1]), 1 / (chance * by[-1][side])]
+            return x, [
+                *(-each[side] / by[-1][side] for each in by[:-1]),
+                1 / (chance * by[-1][side]),
+            ]
         v += step
     raise AssertionError((shapes, chance, start))
 
@@ -199,7 +220,9 @@ def inverse_shares(device, family, dtype, count, most=8):
                     yield name, "value", 0 if holds else math.inf, point
                     continue
                 x, by = _root(given, chance, side, mpfr(float(got)))
-                bound = _value_bound(dtype, gmpy2.log(chance)) * max(1, float(abs(by[-1] * chance / x)))
+                bound = _value_bound(dtype, gmpy2.log(chance)) * max(
+                    1, float(abs(by[-1] * chance / x))
+                )
                 shares = [_slope_share(*each, dtype) for each in zip(slopes, by, strict=True)]
                 error = ulps(got, x, dtype)
             yield name, "value", error / bound, point
@@ -220,10 +243,17 @@ def main():
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=FAMILIES)
     options = parser.parse_args()
     device = DEVICES[options.device]()
-    for family, dtype in itertools.product(options.families, (np.float32, np.float64)[: 1 + device.has_float64]):
-        for shares, count in ((forward_shares, options.count), (inverse_shares, options.count // 4)):
+    for family, dtype in itertools.product(
+        options.families, (np.float32, np.float64)[: 1 + device.has_float64]
+    ):
+        for shares, count in (
+            (forward_shares, options.count),
+            (inverse_shares, options.count // 4),
+        ):
             for (name, what), (share, at) in worst_of(shares(device, family, dtype, count)).items():
-                print(f"{name} {dtype.__name__} {what}: {share:.2f} of its bound at {at}", flush=True)
+                print(
+                    f"{name} {dtype.__name__} {what}: {share:.2f} of its bound at {at}", flush=True
+                )
 
 
 if __name__ == "__main__":

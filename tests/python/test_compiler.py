@@ -11,6 +11,7 @@ import plica
 import plica.torch
 from entries import PUBLIC, arguments_of, public_call
 from operators import CALLS
+from processes import python
 
 
 def kernels_in(call):
@@ -78,6 +79,27 @@ def test_a_warm_cache_and_the_users_own_pass(tmp_path, monkeypatch):
             with plica.torch.enabled():
                 assert kernels_in(lambda: compiled(x)) == {"lgamma"}
     assert CountingPass.calls == 2  # the second round came from the disk
+
+
+def test_a_private_part_that_has_gone_leaves_pytorch_as_it_was():
+    program = """if True:
+        import torch, torch._inductor.compile_fx, pytest
+        from torch._inductor import decomposition, fx_passes
+        before = dict(decomposition.decompositions)
+        registry = torch.distributions.kl._KL_REGISTRY
+        del torch.distributions.kl._KL_REGISTRY
+        with pytest.raises(ImportError, match=f"_KL_REGISTRY, which torch .* lacks"):
+            import plica.torch
+        assert not hasattr(torch.ops.plica, "lgamma")
+        torch.distributions.kl._KL_REGISTRY = registry
+        import plica.torch
+        del fx_passes.post_grad.pass_patterns
+        with pytest.warns(RuntimeWarning, match="will not call plica.*pass_patterns"):
+            plica.torch.enable()
+        assert decomposition.decompositions == before
+    """
+    done = python("-c", program)
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("kinds", ["functions", "operators"])

@@ -43,7 +43,9 @@ def test_the_single_cell_example(torch_device):
 
 
 def test_the_numpyro_example():
-    assert "posterior means differ by" in output_of("regression", "--rows", "2000", "--draws", "150")
+    assert "posterior means differ by" in output_of(
+        "regression", "--rows", "2000", "--draws", "150"
+    )
 
 
 def public_functions():
@@ -82,3 +84,13 @@ def test_the_code_in_the_manual_runs(page):
     assert not doctest.DocTestRunner().run(test).failed
     links = re.findall(r"\]\(([^)#:]+)[)#]", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_manual_lists_every_function():
+    root = EXAMPLES.parent
+    assert (
+        python(str(root / "tools/write_catalogue.py")).stdout
+        == (root / "docs/catalogue.md").read_text()
+    )
+    modules = re.findall(r"::: (\S+)", (root / "docs/reference.md").read_text())
+    assert {"plica", "plica.torch", "plica.jax", "plica.metal"} <= set(modules)

@@ -159,7 +159,9 @@ def test_overflow_and_underflow_come_where_the_true_value_has_them(device, order
 
 def test_float64_lgamma_keeps_its_relative_accuracy_on_the_left(device, rng):
     poles = -rng.integers(3, 24, 1500)
-    reach = np.exp(-np.array([math.lgamma(1 - each) for each in poles]) * rng.uniform(0.5, 1.2, 1500))
+    reach = np.exp(
+        -np.array([math.lgamma(1 - each) for each in poles]) * rng.uniform(0.5, 1.2, 1500)
+    )
     roots_there = np.array(roots(LGAMMA)[2:])
     beside = roots_there[:, None] + 10 ** rng.uniform(-15, -1, 80) * rng.choice([-1, 1], 80)
     parts = poles + reach * rng.choice([-1, 1], 1500), beside.ravel(), around(roots_there, float)

@@ -49,9 +49,7 @@ def test_special_values_are_scipys(device, name, dtype):
 
 def test_signs_and_factorials(device, rng):
     x = np.concatenate([rng.uniform(-30, 3, 1000), [-1e-300, -(2.0**51) - 0.5]])
-    np.testing.assert_array_equal(
-        device.call(plica.gammasgn, x)[:-1], special.gammasgn(x)[:-1]
-    )
+    np.testing.assert_array_equal(device.call(plica.gammasgn, x)[:-1], special.gammasgn(x)[:-1])
     assert device.call(plica.gammasgn, x)[-1] == -1
     assert device.call(plica.gamma, np.arange(1, 19)).tolist() == list(
         map(math.factorial, range(18))

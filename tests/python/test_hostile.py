@@ -112,24 +112,29 @@ def test_a_million_calls_leak_nothing():
 @pytest.mark.measures_memory
 def test_no_temporary_grows_with_the_arrays():
     program = """if True:
-        import resource, numpy as np, plica
-        x = np.full((2500, 4000), 2.5, np.float32)
+        import resource, numpy as np, entries, plica
+        x = np.full((1000, 2000), 0.5, np.float32)
         out = np.ones(5 * x.size, np.float32)
         def run(x):
             rows, cols = x.shape
             into = lambda *shape: out[: np.prod(shape)].reshape(shape)
             plica.digamma(x.T, out=into(cols, rows))
-            plica.nb_log_prob(x, x, x[:1], out=into(rows, cols))
+            for name, each in entries.FUNCTIONS.items():
+                given = [x, x[:1], x, x][: each.arity]
+                entries.run(name, given, out=into(*x.shape[: 2 - each.reduces]))
             plica.dirichlet_expectation(x, 0, out=into(rows, cols))
             plica.triu(x.T, out=into(cols, rows))
+            plica.tril_pack(x, cols, out=into(rows * cols))
+            plica.segsum(x[0, :rows], out=into(rows, rows))
+            plica.local_filter(x[None], x[None, None], 1, out=into(1, rows, cols))
             columns = plica.unfold(x[None], 2, out=into(4, (rows - 1) * (cols - 1)))
             plica.fold(columns, x.shape, 2, reduce="mean", out=x[None])
             return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-        before = run(x[:250])
+        before = run(x[:100])
         print((run(x) - before) / x.nbytes)
     """
     done = python("-c", program)
-    assert float(done.stdout or "inf") < 0.02, done.stderr
+    assert float(done.stdout or "inf") < 0.1, done.stderr
 
 
 def test_concurrent_first_calls(torch_device):

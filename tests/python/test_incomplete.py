@@ -25,13 +25,20 @@ def test_the_reference_agrees_with_mpmath(rng):
         for a, b, x in (rng.uniform(0, 1, (20, 3)) ** 3 * [60, 60, 1]).tolist():
             ours = [*tails.log_tails(a, b), *tails.log_tails(a, b, x)]
             theirs = [mp.gammainc(a, *ends, regularized=True) for ends in ((0, b), (b, mp.inf))]
-            theirs += [mp.betainc(*each, regularized=True) for each in ((a, b, 0, x), (b, a, 0, 1 - mp.mpf(x)))]
-            assert all(abs(mp.exp(str(p)) / q - 1) < 1e-40 for p, q in zip(ours, theirs, strict=True))
+            theirs += [
+                mp.betainc(*each, regularized=True)
+                for each in ((a, b, 0, x), (b, a, 0, 1 - mp.mpf(x)))
+            ]
+            assert all(
+                abs(mp.exp(str(p)) / q - 1) < 1e-40 for p, q in zip(ours, theirs, strict=True)
+            )
 
 
 @both_widths
 @each_family
-@pytest.mark.parametrize(("shares", "count"), [(tails.forward_shares, 600), (tails.inverse_shares, 80)])
+@pytest.mark.parametrize(
+    ("shares", "count"), [(tails.forward_shares, 600), (tails.inverse_shares, 80)]
+)
 def test_errors_stay_within_their_bounds(device, family, dtype, shares, count):
     worst = tails.worst_of(shares(device, family, dtype, count))
     assert {what: found for what, found in worst.items() if not found[0] <= 1} == {}
@@ -61,7 +68,9 @@ def test_the_tails_add_up_to_one_and_neighbours_change_no_bit(device, rng, famil
     points[-1] = lower
     order = rng.permutation(len(lower))
     for function in (getattr(plica, family + each) for each in ("inc", "incinv")):
-        assert_same_bits(device.call(function, *points[:, order]), device.call(function, *points)[order])
+        assert_same_bits(
+            device.call(function, *points[:, order]), device.call(function, *points)[order]
+        )
 
 
 @both_widths
@@ -81,7 +90,9 @@ def test_any_size_of_argument_gets_an_answer(device, rng, family):
     """Far outside the range of the bounds: no NaN, and each inverse brackets its chance."""
     dtype, count = (np.float64, 40_000) if device.has_float64 else (np.float32, 2000)
     reach = np.log10(np.finfo(dtype).max) - 8
-    sizes = [10 ** (rng.uniform(-1, 1, count) * rng.choice([3, 20, reach], count)) for _ in range(3)]
+    sizes = [
+        10 ** (rng.uniform(-1, 1, count) * rng.choice([3, 20, reach], count)) for _ in range(3)
+    ]
     *shapes, x = np.array(sizes[: 1 + tails.FAMILIES[family]], dtype)
     x = np.where(rng.random(count) < 0.3, shapes[0] * dtype(1 + rng.normal(size=count) * 1e-9), x)
     x = x / (x + shapes[1]) if family == "beta" else x
@@ -102,10 +113,16 @@ def test_huge_and_subnormal_arguments(device):
     def call(function, *values):
         return device.call(function, *(np.array([each], float) for each in values))[0]
 
-    assert [call(plica.gammainc, 1e300, x) for x in (9e299, 1e300, 1.1e300)] == [0, pytest.approx(0.5), 1]
+    assert [call(plica.gammainc, 1e300, x) for x in (9e299, 1e300, 1.1e300)] == [
+        0,
+        pytest.approx(0.5),
+        1,
+    ]
     assert call(plica.log_gammaincc, 1e300, 2e300) == pytest.approx((math.log(2) - 1) * 1e300)
     assert call(plica.betainc, 2, 1e300, 1e-300) == pytest.approx(1 - 2 / math.e, 1e-14)
-    assert call(plica.log_betainc, 2, 2.5, 5e-324) == pytest.approx(2 * math.log(5e-324) + math.log(4.375), 1e-15)
+    assert call(plica.log_betainc, 2, 2.5, 5e-324) == pytest.approx(
+        2 * math.log(5e-324) + math.log(4.375), 1e-15
+    )
     assert call(plica.gammaincinv, 1e300, 0.3) == pytest.approx(1e300, 1e-15)
 
 
@@ -144,7 +161,9 @@ def test_a_second_derivative_raises(name):
             outer(inner(function))(x.detach())
 
 
-@pytest.mark.parametrize(("name", "ours"), [("igamma", plica.gammainc), ("igammac", plica.gammaincc)])
+@pytest.mark.parametrize(
+    ("name", "ours"), [("igamma", plica.gammainc), ("igammac", plica.gammaincc)]
+)
 def test_the_drop_in(torch_device, name, ours):
     a = torch.rand(40, 1, device=torch_device) * 90
     x = (torch.rand(30, 40, device=torch_device) * 90).T.requires_grad_()

@@ -167,4 +167,6 @@ def test_the_interface_is_laid_out_as_in_jaxlib(tmp_path):
         lines.append(f"static_assert(offsetof(plica::xla::{ours}) == offsetof(XLA_FFI_{theirs}));")
     (tmp_path / "layouts.cpp").write_text("\n".join(lines))
     folders = "-I", Path(__file__).parents[2] / "python/plica", "-isystem", jax.ffi.include_dir()
-    subprocess.run(["c++", "-std=c++17", "-fsyntax-only", *folders, tmp_path / "layouts.cpp"], check=True)
+    subprocess.run(
+        ["c++", "-std=c++17", "-fsyntax-only", *folders, tmp_path / "layouts.cpp"], check=True
+    )

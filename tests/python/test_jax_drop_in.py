@@ -29,7 +29,9 @@ def calls_plica(function, x):
 
 
 def large(device):
-    return np.random.default_rng(0).uniform(0.5, 3, (2**12 if device.platform == "gpu" else 4, 256))
+    return np.random.default_rng(0).uniform(
+        0.5, 3, (2**12 if device.platform == "gpu" else 16, 256)
+    )
 
 
 @pytest.mark.parametrize("name", PAIRS)
@@ -66,7 +68,9 @@ def test_blocks_nest():
 def test_a_private_table_that_has_gone_leaves_jax_as_it_was(monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr("jax._src.interpreters.mlir._platform_specific_lowerings")
-        with pytest.raises(ImportError, match=r"_platform_specific_lowerings, which jax \d.* lacks"):
+        with pytest.raises(
+            ImportError, match=r"_platform_specific_lowerings, which jax \d.* lacks"
+        ):
             plica.jax.enable()
     assert not plica.jax.is_enabled()
     assert not calls_plica(lambda x: special.gammainc(x, x), np.ones(3))

@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import entries
 import plica
 import reference
 from arrays import assert_same_bits
+from plica._catalogue import FUNCTIONS
 
 PERIOD = 101
 CHUNK = PERIOD * 2**20
@@ -69,12 +71,36 @@ def test_gamma(arrays, count):
     assert repeats(plica.digamma(x, out=x), expected)
 
 
-def test_computed_gamma_and_a_likelihood(arrays):
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_each_entry(arrays, name):
+    """A row is one period. The first argument holds all rows, so its offsets grow too."""
+    function, rows = FUNCTIONS[name], (2**31 if arrays is np else 2**32) // PERIOD + 77
+    given = entries.around_example(name, np.random.default_rng(0), (1, PERIOD), np.float16)
+    first, *others = map(arrays.asarray, given)
+    expected = entries.run(name, (first, *others)).view(np.uint16)
+    whole = arrays.empty((rows, PERIOD), np.float16)
+    whole[...] = first
+    got = entries.run(name, (whole, *others), out=None if function.has_axis else whole)
+    assert same(got.view(np.uint16), arrays.broadcast_to(expected, got.shape))
+
+
+def test_past_32_bits_with_a_conversion(arrays):
     x = periodic(arrays, 2**32 + 12345, np.int8)
     out = arrays.empty(len(x), np.float16)
     for call in (plica.trigamma, lambda x, out: plica.log_rising(x, x, out=out)):
         expected = call(x[:PERIOD], out=arrays.empty(PERIOD, np.float16))
         assert repeats(call(x, out=out), expected)
+
+
+def test_segsum_and_local_filter(arrays):
+    x = periodic(arrays, 2**16 + 7, np.float16) % 2
+    sums = plica.segsum(x[: 2**15 * 3 // 2] / 64)
+    assert same(sums[-1, -999:], plica.segsum(x[: 2**15 * 3 // 2][-999:] / 64)[-1])
+    del sums
+    signal = periodic(arrays, 2**31 + 12345, np.float16)
+    weights = arrays.broadcast_to(arrays.ones(1, np.float16), (1, 2, len(signal) - 1))
+    filtered = plica.local_filter(signal[None], weights, (2,))[0]
+    assert repeats(filtered, signal[:PERIOD] + signal[1 : PERIOD + 1])
 
 
 @past_32_bits

@@ -125,9 +125,7 @@ def test_limits_and_the_domain(device, dtype, function, arguments, right):
     arrays = [np.array([each], dtype) for each in arguments]
     np.testing.assert_allclose(device.call(function, *arrays)[0], right, rtol=5e-7)
     for i in range(len(arrays)):
-        assert np.isnan(
-            device.call(function, *arrays[:i], arrays[i] + NAN, *arrays[i + 1 :])
-        ).all()
+        assert np.isnan(device.call(function, *arrays[:i], arrays[i] + NAN, *arrays[i + 1 :])).all()
 
 
 @pytest.mark.parametrize(
@@ -238,9 +236,7 @@ def test_layout_and_broadcasting_change_no_bit(device, chosen, shape, dtype, rng
     if "dirichlet" in function.__name__:
         axis = int(rng.choice(np.flatnonzero(shape)))
         keywords = {"axis": axis}
-        expected = device.call(
-            function, *(np.moveaxis(each, axis, -1).copy() for each in full)
-        )
+        expected = device.call(function, *(np.moveaxis(each, axis, -1).copy() for each in full))
         expected = np.moveaxis(expected, -1, axis) if count == 1 else np.asarray(expected)
     else:
         expected = device.call(function, *(each.ravel()[::-1].copy() for each in full))[
@@ -260,9 +256,7 @@ def test_layout_and_broadcasting_change_no_bit(device, chosen, shape, dtype, rng
 def test_long_dirichlet_axes(device, rng, dtype, length):
     a, b = rng.integers(1, 9, (2, 3, length)).astype(dtype) / 4
     assert (
-        lk.error(
-            device.call(plica.dirichlet_kl, a, b)[2], lk.exactly(lk.kl, a[2], b[2]), dtype
-        )
+        lk.error(device.call(plica.dirichlet_kl, a, b)[2], lk.exactly(lk.kl, a[2], b[2]), dtype)
         <= 32
     )
     exact = lk.exactly(lambda row: lk.psi(row[-1]) - lk.psi(sum(row)), a[2])

@@ -94,7 +94,9 @@ def test_nvcc_compiles_it_for_both_sides(tmp_path):
     flags = ["-std=c++17", "--Werror=all-warnings", f"-I{plica.get_include()}", "-Xcompiler=-fPIC"]
     subprocess.run(["nvcc", *flags, "-shared", "a.cu", "-o", "a.so"], cwd=tmp_path, check=True)
     given, out = np.full((1, COUNT), 2.5), np.empty(COUNT)
-    ctypes.CDLL(str(tmp_path / "a.so")).host_digamma_double(*map(np.ctypeslib.as_ctypes, (given, out)))
+    ctypes.CDLL(str(tmp_path / "a.so")).host_digamma_double(
+        *map(np.ctypeslib.as_ctypes, (given, out))
+    )
     assert out[0] == pytest.approx(plica.digamma(2.5), 1e-15)
 
 

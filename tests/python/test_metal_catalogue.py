@@ -21,7 +21,9 @@ EDGES = [0, -0.0, 1, 2, -1, -2.5, 0.5, 1e-42, 1e-20, 1e20, 3e38, np.inf, -np.inf
 @pytest.mark.parametrize("name", [name for name, each in FUNCTIONS.items() if each.order is None])
 def test_values_and_gradients_are_the_cpus(rng, name):
     function = FUNCTIONS[name]
-    usual = lk.ALL[name].sample(rng, 600) if name in lk.ALL else 3 * rng.random((function.arity, 600))
+    usual = (
+        lk.ALL[name].sample(rng, 600) if name in lk.ALL else 3 * rng.random((function.arity, 600))
+    )
     arguments = np.hstack([usual, rng.choice(EDGES, (function.arity, 900))]).astype(np.float32)
     arguments = tuple(arguments.reshape(function.arity, -1, 2))
     expected = _numpy.run(name, (*arguments, -1), None)
@@ -73,13 +75,21 @@ extern "C" void soft(const Soft* in, Soft* out, int count) {
 def test_soft_doubles_round_as_the_hardware_does(rng):
     gmpy2 = pytest.importorskip("gmpy2")
     source = plica.metal.source()
-    library = simulator.compiled(source[: source.index("// A thread's number has the digits")].rpartition("namespace plica {")[0] + "using namespace plica::grid;" + SOFT)
+    library = simulator.compiled(
+        source[: source.index("// A thread's number has the digits")].rpartition(
+            "namespace plica {"
+        )[0]
+        + "using namespace plica::grid;"
+        + SOFT
+    )
     count = 30_000
     near = rng.integers(-9, 9, (count, 3)) * 2.0 ** rng.integers(-60, 60, (count, 3)) + 1
     cancelling = rng.normal(size=(count, 3))
     cancelling[:, 2] = -cancelling[:, 0] * cancelling[:, 1]
     anything = rng.integers(0, 2**64, (count, 3), np.uint64).view(float)
-    tiny = rng.normal(size=(count, 3)) * 2.0 ** rng.choice([-1060, -1022, -530, -140, 0], (count, 3))
+    tiny = rng.normal(size=(count, 3)) * 2.0 ** rng.choice(
+        [-1060, -1022, -530, -140, 0], (count, 3)
+    )
     x = np.vstack([near, cancelling, anything, tiny, rng.choice([*EDGES, 2.5, 1e308], (count, 3))])
     got = np.empty((len(x), 8))
     library.soft(*(np.ctypeslib.as_ctypes(each) for each in (x, got)), len(x))
@@ -87,5 +97,7 @@ def test_soft_doubles_round_as_the_hardware_does(rng):
     with np.errstate(all="ignore"), gmpy2.context(gmpy2.ieee(64)):
         tests = (a < b) + 2.0 * (a <= b) + 4.0 * (a == b)
         fused = [float(gmpy2.fma(*map(gmpy2.mpfr, each))) for each in x.tolist()]
-        right = np.array([a + b, a * b, a / b, np.sqrt(a), np.rint(a), np.float32(a), tests, fused]).T
+        right = np.array(
+            [a + b, a * b, a / b, np.sqrt(a), np.rint(a), np.float32(a), tests, fused]
+        ).T
     assert_same_bits(np.where(np.isnan(got), np.nan, got), np.where(np.isnan(right), np.nan, right))

@@ -99,9 +99,7 @@ def test_zeros_have_the_same_gradients_by_the_shortcut(torch_device, rng, name, 
 
 def test_a_long_sum_stays_accurate(device):
     rate = np.float32([0.1])
-    got = device.call(
-        plica.poisson_log_prob, np.zeros(30_000_001, np.uint8), rate, sum_over="all"
-    )
+    got = device.call(plica.poisson_log_prob, np.zeros(30_000_001, np.uint8), rate, sum_over="all")
     assert got == pytest.approx(-30_000_001 * float(rate[0]), rel=4 * 2**-24)
 
 

@@ -78,8 +78,9 @@ PLICA_WHOLE Tail<F> beta_tail(F a, F b, F x, F tolerance) {
   if (const auto far = method == F(kBelowMean); any(far)) {
     const auto above = surplus > F(0);
     const F y = F(1) - x;
-    const F sum = beta_fraction(select(above, b, a), select(above, a, b), select(above, y, x),
-                                select(above, x, y), select(above, surplus, -surplus), far, tolerance);
+    const F sum =
+        beta_fraction(select(above, b, a), select(above, a, b), select(above, y, x),
+                      select(above, x, y), select(above, surplus, -surplus), far, tolerance);
     const Tail<F> power = beta_power(a, b, lifted);
     tail = {power.exponent + lift, power.factor * sum, inverse(sum), select(above, F(-1), F(1))};
   }

@@ -1,6 +1,6 @@
 // Differences of lgamma that keep their relative accuracy however small they are. They serve the
-// `careful` routines of entry.h. D is one double, or what stands for it on Metal, so code may branch
-// on it.
+// `careful` routines of entry.h. D is one double, or what stands for it on Metal, so code may
+// branch on it.
 #pragma once
 
 #include "plica/math/double_pair.h"
@@ -32,8 +32,7 @@ struct Corners {
   D by_both = 0;
 
   PLICA_FN explicit Corners(double constant) : value(constant) {}
-  PLICA_FN Corners(D at, D p, D q, D both)
-      : value(at), by_p(p), by_q(q), by_both(both) {}
+  PLICA_FN Corners(D at, D p, D q, D both) : value(at), by_p(p), by_q(q), by_both(both) {}
 
   // For a constant c.
   friend PLICA_RARE Corners fma(Corners f, Corners g, Corners c) {
@@ -55,7 +54,7 @@ PLICA_RARE D lgamma_second_difference(D x, D p, D q) {
   const D q_share = q / (z + q);
   const D both = p_share * q_share;
   const D large = (z - 0.5) * log1p(-both, z / (z + p) * ((z + p + q) / (z + q))).value +
-                       p * log1p(q / (z + p)) + q * log1p(p / (z + q));
+                  p * log1p(q / (z + p)) + q * log1p(p / (z + q));
   const Corners<D> at = {t, -p_share * t, -q_share * t, both * (t + 1 / (z + p + q))};
   const Corners<D> centred = {t - 0.5, at.by_p, at.by_q, at.by_both};
   const D remainders = fma(SeriesOf<D>::lgamma(centred), at, Corners<D>(0)).by_both;
@@ -64,7 +63,9 @@ PLICA_RARE D lgamma_second_difference(D x, D p, D q) {
 
 // log |sin(pi r) / pi| for |r| <= 1/2.
 template <class D>
-PLICA_RARE D log_abs_sin_pi(D r) { return log(abs(r) * sinc_pi(r)); }
+PLICA_RARE D log_abs_sin_pi(D r) {
+  return log(abs(r) * sinc_pi(r));
+}
 
 // log B(a, b) for finite a, b > 0.
 template <class D>

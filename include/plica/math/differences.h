@@ -117,7 +117,8 @@ PLICA_ROUTINE F scaled_lgamma_rise(F x, F k, F scale) {
   const F over_end = inverse(end);
   const Log1p<F> growth = log1p(k * t, end * t);
   const F remainders = k * t * over_end * lgamma_remainder_slope(t, over_end);
-  return fma(k, log(end * scale), fma(z, growth.nonlinear, fma(F(-0.5F), growth.value, -remainders)));
+  return fma(k, log(end * scale),
+             fma(z, growth.nonlinear, fma(F(-0.5F), growth.value, -remainders)));
 }
 
 template <class F>

@@ -111,7 +111,8 @@ PLICA_FN Split<F> split_log(F x, F shift) {
           fma(exponent, F(Elementary<T>::ln2_low()), log_near_one(parts.mantissa, T()))};
 }
 
-// log x - whole for positive normal x, to a fifth of a ULP of 1. The difference is 1 or more in size.
+// log x - whole for positive normal x, to a fifth of a ULP of 1. The difference is 1 or more in
+// size.
 template <class F>
 PLICA_FN Split<F> log_less(F x, F whole, float /*format*/) {
   using Constants = Elementary<float>;

@@ -71,7 +71,9 @@ struct Entry {
 // those together.
 struct Elementwise : Entry {
   template <class D>
-  static PLICA_FN D careful(const D* /*in*/) { return not_a_number<double>(); }
+  static PLICA_FN D careful(const D* /*in*/) {
+    return not_a_number<double>();
+  }
 
   // Whether tiers 1 and 2 take arguments that each lie in their intervals.
   template <class F>

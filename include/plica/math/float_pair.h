@@ -27,7 +27,9 @@ PLICA_FN FloatPair ratio(FloatPair a, FloatPair b) {
 }
 
 // For a factor that is a power of two, or the negative of one.
-PLICA_FN FloatPair times_exactly(FloatPair a, float factor) { return {a.high * factor, a.low * factor}; }
+PLICA_FN FloatPair times_exactly(FloatPair a, float factor) {
+  return {a.high * factor, a.low * factor};
+}
 
 // value 2^exponent
 struct Scaled {

@@ -106,7 +106,8 @@ PLICA_FN float gamma_in_float(AnyOrder /*function*/, PLICA_CONSTANT const FloatO
   } else {
     // The sum over all integers, less its terms left of x.
     const float near = max(abs(at.offset), least);
-    sum = plus(hurwitz_zeta(order, FloatPair{near, 0}), sign, hurwitz_zeta(order, two_sum(1.0F, -near)));
+    sum = plus(hurwitz_zeta(order, FloatPair{near, 0}), sign,
+               hurwitz_zeta(order, two_sum(1.0F, -near)));
     if (at.offset < 0) sum.value = times_exactly(sum.value, sign);
     sum = plus(sum, -sign, hurwitz_zeta(order, two_sum(1.0F, -x)));
   }

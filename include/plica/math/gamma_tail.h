@@ -3,7 +3,8 @@
 //   a < 1 and x < 1                   the series for small shapes
 //   a >= 20 and |x - a| <= 0.4 a      the uniform expansion
 //   else x < a                        the power series of the lower tail (DLMF 8.7.1)
-//   else                              the continued fraction of the upper (DLMF 8.9.2, its even part)
+//   else                              the continued fraction of the upper (DLMF 8.9.2, its even
+//   part)
 #pragma once
 
 #include "plica/math/tail.h"

@@ -26,7 +26,8 @@ PLICA_RARE double lgamma_beside_root(double x) {
   const double change = pi * left * sinc_pi(left) * step * sinc_pi(step / 2) / sine;
   const double nearer = abs(offset_of(offset));
   const double sines = log1p(change, nearer * sinc_pi(nearer) / abs(sine)).value;
-  return -sines + (step < 0 ? -shifted_lgamma_rise(-x + step, -step) : shifted_lgamma_rise(-x, step));
+  return -sines +
+         (step < 0 ? -shifted_lgamma_rise(-x + step, -step) : shifted_lgamma_rise(-x, step));
 }
 
 }  // namespace plica::math

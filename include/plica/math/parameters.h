@@ -43,9 +43,13 @@ struct Mean {
   }
 
   template <class D>
-  static PLICA_FN D plain(D mean) { return mean; }
+  static PLICA_FN D plain(D mean) {
+    return mean;
+  }
   template <class D>
-  static PLICA_FN D logarithm(D mean) { return log(mean); }
+  static PLICA_FN D logarithm(D mean) {
+    return log(mean);
+  }
 };
 
 struct LogMean {
@@ -68,9 +72,13 @@ struct LogMean {
   }
 
   template <class D>
-  static PLICA_FN D plain(D log_mean) { return exp(log_mean); }
+  static PLICA_FN D plain(D log_mean) {
+    return exp(log_mean);
+  }
   template <class D>
-  static PLICA_FN D logarithm(D log_mean) { return log_mean; }
+  static PLICA_FN D logarithm(D log_mean) {
+    return log_mean;
+  }
 };
 
 // The log probability of a count x under Poisson's distribution, term by term.

@@ -1,7 +1,8 @@
 // Solves for the point where a distribution's tails have given chances.
 //
-// The logarithm g of either tail is concave in v, so Newton's method converges from anywhere. A step
-// here fits c + A exp(k v) to g, g' and g''. That is of third order, and exact in both far tails.
+// The logarithm g of either tail is concave in v, so Newton's method converges from anywhere. A
+// step here fits c + A exp(k v) to g, g' and g''. That is of third order, and exact in both far
+// tails.
 #pragma once
 
 #include "plica/math/tail_families.h"
@@ -46,13 +47,15 @@ PLICA_WHOLE Solution<F> solve_quantile(F a, F b, Chances<F> chances, F tolerance
 
   // Where x (1 + b) is below a rounding, the bound is the answer. So it is at the other end.
   const F reach = log(a + b + F(1)) + F(42);
-  const auto at_end = -reach > guess.least || guess.most > (Family::kShapes == 2 ? min(reach, F(700)) : infinity<F>());
+  const auto at_end = -reach > guess.least ||
+                      guess.most > (Family::kShapes == 2 ? min(reach, F(700)) : infinity<F>());
   const F end = select(-reach > guess.least, guess.least, guess.most);
   const F kept = max(F(-700), min(F(700), end));
   const F least = exp(select(at_end, kept, guess.least - F(0x1p-20)));
   const F most = min(F(kMostDouble), exp(guess.most + F(0x1p-20)));
 
-  // With still larger shapes the guess is right, and one rounding of x spans the whole distribution.
+  // With still larger shapes the guess is right, and one rounding of x spans the whole
+  // distribution.
   const auto is_open = !at_end && Family::size(shapes) < F(0x1p80);
 
   struct {
@@ -69,11 +72,13 @@ PLICA_WHOLE Solution<F> solve_quantile(F a, F b, Chances<F> chances, F tolerance
     const F bend = max(F(-0.75), (Family::drift(shapes, point) - slope) * newton);
     const F step = newton * select(abs(bend) < F(0x1p-60), F(1), log1p(bend) / bend);
     const Exponential<F> growth = exponential(step);
-    const F next = select(abs(step) < F(0.5), fma(at.odds, growth.less_one, at.odds), at.odds * growth.value);
+    const F next =
+        select(abs(step) < F(0.5), fma(at.odds, growth.less_one, at.odds), at.odds * growth.value);
     const F size = max(abs(miss), abs(newton));
     const auto is_off = size * size * size > tolerance * F(2) && abs(newton) > F(0x1p-51) &&
                         abs(miss) > target * F(-0x1p-50);
-    at = {at.n + F(1), select(at.goes_on, min(most, max(least, next)), at.odds), at.goes_on && is_off};
+    at = {at.n + F(1), select(at.goes_on, min(most, max(least, next)), at.odds),
+          at.goes_on && is_off};
     return at.goes_on && at.n < F(kMostSteps);
   });
   return {nan_unless(!at.goes_on, at.odds), select(at_end, end - kept, F(0))};

@@ -55,7 +55,8 @@ PLICA_FN float reflected_in_pairs(Function function, float x) {
 // For an odd power, the two nearest poles cancel halfway between them, where each gives 2^s n!.
 PLICA_FN float polygamma_in_pairs(const FloatOrder& order, float x) {
   const float value = gamma_in_float(AnyOrder{}, order, x);
-  const float least = packed(order.factorial.value.high, order.factorial.exponent + order.power - 8);
+  const float least =
+      packed(order.factorial.value.high, order.factorial.exponent + order.power - 8);
   return x < 0 && abs(value) < abs(least) ? not_a_number<float>() : value;
 }
 

@@ -82,8 +82,9 @@ PLICA_FN auto is_near_large_mean(F size, F surplus) {
   return size >= F(20) && abs(surplus) <= size * F(0.4);
 }
 
-// The uniform expansion (DLMF 8.12, 8.18(ii)). In a variable e that makes the deviance size e^2 / 2,
-// the density is a Gaussian times 1 + d[0] e + d[1] e^2 + ..., which is integrated by parts (Temme).
+// The uniform expansion (DLMF 8.12, 8.18(ii)). In a variable e that makes the deviance size e^2 /
+// 2, the density is a Gaussian times 1 + d[0] e + d[1] e^2 + ..., which is integrated by parts
+// (Temme).
 template <class F>
 PLICA_FN Tail<F> uniform_tail(F size, F surplus, F over_square, const F* d) {
   const F side = select(surplus < F(0), F(1), F(-1));

@@ -144,8 +144,9 @@ struct BetaTails {
   template <class F>
   static PLICA_FN Tail<F> tail(const F* shapes, Point<F> at, F tolerance) {
     const auto flips = at.q < at.p;
-    Tail<F> found = beta_tail(select(flips, shapes[1], shapes[0]), select(flips, shapes[0], shapes[1]),
-                              select(flips, at.q, at.p), tolerance);
+    Tail<F> found =
+        beta_tail(select(flips, shapes[1], shapes[0]), select(flips, shapes[0], shapes[1]),
+                  select(flips, at.q, at.p), tolerance);
     found.side = select(flips, -found.side, found.side);
     return found;
   }
@@ -187,7 +188,8 @@ struct BetaTails {
     const F less = min(a, b);
     const F more = max(a, b);
     // log(less B(a, b)), with a factor `less` in each term, and then log(more B(a, b)).
-    const F by_less = shifted_lgamma_rise(F(0), less) - shifted_lgamma_rise(more, less) + log1p(less / more);
+    const F by_less =
+        shifted_lgamma_rise(F(0), less) - shifted_lgamma_rise(more, less) + log1p(less / more);
     const F by_more = by_less + (log(more) - log(less));
     const Chances<F> scales = {select(a < b, by_less, by_more), select(a < b, by_more, by_less)};
     Guess<F> found = {F(0), (logs.p + scales.p) / a, -(logs.q + scales.q) / b};

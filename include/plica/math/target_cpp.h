@@ -104,7 +104,8 @@ template <double... Terms, class F>
 PLICA_FN F horner_from_memory(F t) {
   F sum = F(kConstantTerms<Terms...>[sizeof...(Terms) - 1]);
   PLICA_UNROLL
-  for (int i = int{sizeof...(Terms)} - 2; i >= 0; --i) sum = fma(sum, t, F(kConstantTerms<Terms...>[i]));
+  for (int i = int{sizeof...(Terms)} - 2; i >= 0; --i)
+    sum = fma(sum, t, F(kConstantTerms<Terms...>[i]));
   return sum;
 }
 

@@ -58,8 +58,9 @@ template <class Function, bool Slopes, class = void>
 inline constexpr unsigned kShortcutGives = 0;
 
 template <class Function, bool Slopes>
-inline constexpr unsigned kShortcutGives<Function, Slopes, decltype(void(Function::Shortcut::kSlopes))> =
-    Slopes ? Function::Shortcut::kSlopes : 1;
+inline constexpr unsigned
+    kShortcutGives<Function, Slopes, decltype(void(Function::Shortcut::kSlopes))> =
+        Slopes ? Function::Shortcut::kSlopes : 1;
 
 template <class Function, class F>
 PLICA_FN auto takes_shortcut(const F* in) {
@@ -171,7 +172,8 @@ PLICA_FN auto is_trusted(F value, F size, F slack, bool is_discrete) {
   return size <= slack * (is_discrete ? abs(value) : max(F(1), abs(value))) && !isnan(value);
 }
 
-// In tier 1 a row's sum has twice the bits of a float, and loses the others beside so large a share.
+// In tier 1 a row's sum has twice the bits of a float, and loses the others beside so large a
+// share.
 inline constexpr float kDominantShare = 1 - 0x1p-20F;
 
 }  // namespace plica::math

@@ -58,8 +58,10 @@ ops::Scalar scalar_of(nb::object value) {
   }
   const bool is_one = nb::getattr(value, "ndim", nb::int_(0)).equal(nb::int_(0));
   if (is_one && !nb::isinstance<nb::str>(value)) {
-    const auto both = nb::steal(PyObject_CallFunctionObjArgs(reinterpret_cast<PyObject*>(&PyComplex_Type), value.ptr(), nullptr));
-    if (both.is_valid() && (PyComplex_Check(value.ptr()) || PyComplex_ImagAsDouble(both.ptr()) == 0))
+    const auto both = nb::steal(PyObject_CallFunctionObjArgs(
+        reinterpret_cast<PyObject*>(&PyComplex_Type), value.ptr(), nullptr));
+    if (both.is_valid() &&
+        (PyComplex_Check(value.ptr()) || PyComplex_ImagAsDouble(both.ptr()) == 0))
       return {PyComplex_RealAsDouble(both.ptr()), PyComplex_ImagAsDouble(both.ptr())};
     PyErr_Clear();
   }

@@ -37,9 +37,7 @@ class CudaBytes {
     return;  // the runtime has shut down, and its memory with it
   }
 
-  [[nodiscard]] std::uintptr_t address() const {
-    return reinterpret_cast<std::uintptr_t>(data_);
-  }
+  [[nodiscard]] std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(data_); }
 
   [[nodiscard]] nb::bytes read() const {
     const cuda::DeviceScope scope(device_);
@@ -64,7 +62,8 @@ void add_cuda_memory(nb::module_& module) {
       .def("read", &CudaBytes::read);
   module.def("cuda_device_of", [](std::uintptr_t address) {
     cudaPointerAttributes attributes = {};
-    if (address != 0) check(cudaPointerGetAttributes(&attributes, reinterpret_cast<void*>(address)));
+    if (address != 0)
+      check(cudaPointerGetAttributes(&attributes, reinterpret_cast<void*>(address)));
     return attributes.device;
   });
   module.def(

@@ -43,7 +43,7 @@ void add_operators(nb::module_& module) {
       for (const auto& [name, takes] : op.parameters)
         parameters.append(nb::make_tuple(text(name), kTakes[static_cast<std::size_t>(takes)]));
       all.append(
-          nb::make_tuple(text(op.name), parameters, op.required, op.is_internal,
+          nb::make_tuple(text(op.name), parameters, op.required, op.is_internal, op.moves_bits,
                          op.facts != nullptr ? nb::object(described(*op.facts)) : nb::none()));
     }
     return all;

@@ -11,10 +11,14 @@ def _leading(kit: Kit, x: Any, axis: int | None, count: int) -> Any:
     return kit.broadcast_to(x, (count, *x.shape)) if axis is None else kit.moveaxis(x, axis, 0)
 
 
-def _of_linear(kit: Kit, operator: Operator, count: int, axes: Any, arguments: Any, sample: Any) -> Any:
+def _of_linear(
+    kit: Kit, operator: Operator, count: int, axes: Any, arguments: Any, sample: Any
+) -> Any:
     described = list(zip(operator.kinds, arguments, axes, strict=True))
     if all(axis is None or kind == "array" for kind, _, axis in described):
-        values = [_leading(kit, x, axis, count) if kind == "array" else x for kind, x, axis in described]
+        values = [
+            _leading(kit, x, axis, count) if kind == "array" else x for kind, x, axis in described
+        ]
         return LINEAR[operator.name].batched(kit, operator.name, sample.shape, *values)
 
     def of_sample(i: int) -> Any:
@@ -25,7 +29,13 @@ def _of_linear(kit: Kit, operator: Operator, count: int, axes: Any, arguments: A
 
 
 def _of_function(
-    kit: Kit, operator: Operator, function: Function, count: int, axes: Any, arguments: Any, sample: Any
+    kit: Kit,
+    operator: Operator,
+    function: Function,
+    count: int,
+    axes: Any,
+    arguments: Any,
+    sample: Any,
 ) -> Any:
     described = list(zip(operator.names, arguments, axes, strict=True))
     ranks = {name: x.ndim - (axis is not None) for name, x, axis in described if kit.is_array(x)}
@@ -33,7 +43,11 @@ def _of_function(
     # The result's gradient has its shape, and the mask lacks an axis that is reduced.
     wanted_ranks = {"grad": ranks.get("grad", 0), "where": rank - function.reduces}
     # An argument that is not mapped broadcasts, unless each sample needs its own of it.
-    repeats = count if operator.gives_gradients() or function.has_axis or function.order is not None else 1
+    repeats = (
+        count
+        if operator.gives_gradients() or function.has_axis or function.order is not None
+        else 1
+    )
     values = list(arguments)
     for i, (name, x, axis) in enumerate(described):
         if kit.is_array(x):
@@ -52,7 +66,9 @@ def _of_function(
     return tuple(None if own is None else x.reshape(count, *own.shape) for x, own in gradients)
 
 
-def batched(kit: Kit, operator: Operator, count: int, axes: Any, arguments: Any, sample: Any) -> Any:
+def batched(
+    kit: Kit, operator: Operator, count: int, axes: Any, arguments: Any, sample: Any
+) -> Any:
     """`axes` has None for each argument that is not mapped. `sample` outlines one sample's result."""
     if operator.function is None:
         return _of_linear(kit, operator, count, axes, arguments, sample)

@@ -21,7 +21,9 @@ def summed_axes(function: Function, arguments: Values) -> list[int] | None:
         return None if sum_over is None else [*sum_over]
     if not isinstance(sum_over, str):
         return [sum_over]
-    rank = max([0 if isinstance(each, int | float) else each.ndim for each in arguments[: function.arity]])
+    rank = max(
+        [0 if isinstance(each, int | float) else each.ndim for each in arguments[: function.arity]]
+    )
     rank = rank - 1 if function.reduces else max(rank, 0 if where is None else where.ndim)
     return list(range(-rank, 0))
 
@@ -82,7 +84,9 @@ def _row_tangent(kit: Kit, function: Function, arguments: Values, tangents: Valu
     *inputs, axis, _, where, dtype = arguments[: function.arity + 4]
     shape = kit.broadcast_shapes(*(each.shape for each in inputs if kit.is_array(each)))
     given = [each is not None for each in tangents]
-    inputs = [kit.broadcast_to(x, shape) if own else x for x, own in zip(inputs, given, strict=False)]
+    inputs = [
+        kit.broadcast_to(x, shape) if own else x for x, own in zip(inputs, given, strict=False)
+    ]
     ones = kit.broadcast_to(kit.ones(kit.real_dtype(), arguments), without(shape, axis))
     slopes = gradients(kit, function, (*inputs, axis, None, where, dtype), ones, given)
     pairs = zip(slopes, tangents[: function.arity], strict=False)
@@ -122,11 +126,21 @@ def gradients_tangent(kit: Kit, function: Function, arguments: Values, tangents:
 def derivative_tangent(kit: Kit, function: Function, arguments: Values, tangents: Values) -> Any:
     weight, by = arguments[-2], indices(arguments[-1])
     weights = [None if each is None else weight * each for each in tangents[: function.arity]]
-    direct = None if tangents[-2] is None else derivative(kit, function, arguments, tangents[-2], *by)
+    direct = (
+        None if tangents[-2] is None else derivative(kit, function, arguments, tangents[-2], *by)
+    )
     return _total([_along(kit, function, arguments, weights, *by), direct])
 
 
-def next_order(kit: Kit, function: Function, x: Any, n: int = -1, _: Any = None, where: Any = None, dtype: Any = None) -> Any:
+def next_order(
+    kit: Kit,
+    function: Function,
+    x: Any,
+    n: int = -1,
+    _: Any = None,
+    where: Any = None,
+    dtype: Any = None,
+) -> Any:
     order = (n if function.takes_order else function.order) + 1  # type: ignore[operator]
     return kit.call(_OF_ORDER.get(order, "polygamma"), x, order, None, where, dtype)
 

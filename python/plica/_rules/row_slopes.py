@@ -51,7 +51,9 @@ _SLOPES: dict[str, Callable[..., list[Any]]] = {
 }
 
 
-def plain_gradients(kit: Kit, function: Function, arguments: Sequence[Any], inputs: Any, grad: Any) -> list[Any]:
+def plain_gradients(
+    kit: Kit, function: Function, arguments: Sequence[Any], inputs: Any, grad: Any
+) -> list[Any]:
     """Of a call with these `arguments`, unsummed. `inputs` and `grad` are theirs, made wide."""
     axis, _, where = arguments[function.arity : function.arity + 3]
     shape = kit.broadcast_shapes(*(each.shape for each in inputs))

@@ -11,8 +11,12 @@ def _triangle(name: str) -> dict[str, Rules]:
     pack, unpack = f"{name}_pack", f"{name}_unpack"
     return {
         name: _mask(name),
-        pack: Rules(lambda kit, grad, shape, diagonal: kit.call(unpack, grad, *shape[-2:], diagonal, 0)),
-        unpack: Rules(lambda kit, grad, _shape, _rows, _cols, diagonal, _fill: kit.call(pack, grad, diagonal)),
+        pack: Rules(
+            lambda kit, grad, shape, diagonal: kit.call(unpack, grad, *shape[-2:], diagonal, 0)
+        ),
+        unpack: Rules(
+            lambda kit, grad, _shape, _rows, _cols, diagonal, _fill: kit.call(pack, grad, diagonal)
+        ),
     }
 
 

@@ -109,7 +109,9 @@ def _sum_rules(kind: Any) -> Rules:
         windows = sums.spread(kit, _over_weights(kit, sums, grad, shape), shape)
         if sums.weight is None:
             return windows
-        return windows * sums.stretched(kit, kit.astype(sums.weight, kit.real_dtype(grad.dtype)), shape)
+        return windows * sums.stretched(
+            kit, kit.astype(sums.weight, kit.real_dtype(grad.dtype)), shape
+        )
 
     def in_steps(kit: Kit, x: Any, *others: Any) -> Any:
         sums = kind(*others)
@@ -177,7 +179,9 @@ def _filter_rules(*by_factors: Any) -> Rules:
 RULES = {
     "unfold": Rules(
         _unfold_adjoint,
-        batched=lambda kit, name, sample, x, *rest: _with_images(kit, name, x.ndim - 1, sample, x, *rest),
+        batched=lambda kit, name, sample, x, *rest: _with_images(
+            kit, name, x.ndim - 1, sample, x, *rest
+        ),
     ),
     "fold": _sum_rules(Fold)._replace(
         batched=lambda kit, name, sample, *rest: _with_images(kit, name, len(sample), sample, *rest)

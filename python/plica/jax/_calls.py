@@ -24,7 +24,9 @@ def call(name: str, *given: Any, batch_axes: int = 0) -> Any:
     operator, library = OPERATORS[name], Outlines()
     arguments = list(operator.filled(given))
     # One array may be two arguments, and need converting as only one of them.
-    apart = [jax.ShapeDtypeStruct(x.shape, x.dtype) if isinstance(x, jax.Array) else x for x in arguments]
+    apart = [
+        jax.ShapeDtypeStruct(x.shape, x.dtype) if isinstance(x, jax.Array) else x for x in arguments
+    ]
     results = _core.call(library, name, tuple(apart))
     for i, each in enumerate(apart):
         if id(each) in library.conversions:

@@ -49,9 +49,9 @@ class _Replacement(NamedTuple):
 
 
 _REPLACEMENTS = (
-    _Replacement(primitives.lgamma_p, _named("lgamma"), (512, 2**20), True),
-    _Replacement(primitives.digamma_p, _named("digamma"), (512, 2**20), True),
-    _Replacement(primitives.polygamma_p, _polygamma, (64, 2**20)),
+    _Replacement(primitives.lgamma_p, _named("lgamma"), (4096, 2**20), True),
+    _Replacement(primitives.digamma_p, _named("digamma"), (4096, 2**20), True),
+    _Replacement(primitives.polygamma_p, _polygamma, (512, 2**20)),
     _Replacement(primitives.igamma_p, _named("gammainc")),
     _Replacement(primitives.igammac_p, _named("gammaincc")),
     _Replacement(primitives.igamma_grad_a_p, _by_shape),

@@ -8,7 +8,10 @@ from plica._private import private
 def stock_lowering(primitive: Any, platform: str) -> Any:
     """JAX can replace a lowering, but not say what it was."""
     tables = private("jax._src.interpreters.mlir", "_platform_specific_lowerings")
-    entry = tables[platform].get(primitive) or private("jax._src.interpreters.mlir", "_lowerings")[primitive]
+    entry = (
+        tables[platform].get(primitive)
+        or private("jax._src.interpreters.mlir", "_lowerings")[primitive]
+    )
     return getattr(entry, "rule", entry)
 
 

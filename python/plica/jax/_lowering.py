@@ -76,7 +76,9 @@ def _without_sums(name: str, function: Function, fixed: Fixed, *arrays: Any) -> 
     arguments = *(spread(x, shape) for x in inputs), *settings
     found = call(name, *arguments, *(spread(x, outer) for x in rest), batch_axes=count or -1)
     if isinstance(result, tuple):
-        return [KIT.sum_to(x[..., 0], own.shape) for x, own in zip(found, result, strict=True) if own]
+        return [
+            KIT.sum_to(x[..., 0], own.shape) for x, own in zip(found, result, strict=True) if own
+        ]
     found = found[..., 0] if where is None else jnp.where(where, found[..., 0], 0)
     return [functions.summed(function, given, found)]
 
@@ -87,7 +89,11 @@ def _partitioning(ctx: Any, count: int) -> dict[str, Any]:
     if jax.config.jax_use_shardy_partitioner and len(shape) <= len(_FACTORS):
 
         def axes(aval: Any) -> str:
-            own = functions.without(_FACTORS[: len(shape)], count) if aval.ndim < len(shape) else _FACTORS
+            own = (
+                functions.without(_FACTORS[: len(shape)], count)
+                if aval.ndim < len(shape)
+                else _FACTORS
+            )
             return f"[{', '.join(own[: aval.ndim])}]"
 
         sides = (f"({', '.join(map(axes, avals))})" for avals in (ctx.avals_in, ctx.avals_out))
@@ -97,10 +103,17 @@ def _partitioning(ctx: Any, count: int) -> dict[str, Any]:
     return found
 
 
-def _lower(platform: str, ctx: Any, *operands: Any, name: str, fixed: Fixed, batch_axes: int) -> Any:
+def _lower(
+    platform: str, ctx: Any, *operands: Any, name: str, fixed: Fixed, batch_axes: int
+) -> Any:
     function = OPERATORS[name].function
     is_shared = getattr(ctx.module_context.axis_context, "num_devices", 1) > 1
-    if function and is_shared and not batch_axes and math.prod(each.size for each in ctx.avals_in) > 1:
+    if (
+        function
+        and is_shared
+        and not batch_axes
+        and math.prod(each.size for each in ctx.avals_in) > 1
+    ):
         plain = functools.partial(_without_sums, name, function, fixed)
         return mlir.lower_fun(plain, multiple_results=True)(ctx, *operands)
     library = Outlines(_core.DeviceKind[platform])

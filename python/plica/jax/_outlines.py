@@ -53,7 +53,9 @@ class Outlines(_library.NumpyLike):
         self.conversions: dict[int, str] = {}
 
     def view(self, name: str, array: Any) -> _core.View:
-        if not isinstance(array.dtype, np.dtype) or re.match(r"(u?int|float)[1-6](_|$)", array.dtype.name):
+        if not isinstance(array.dtype, np.dtype) or re.match(
+            r"(u?int|float)[1-6](_|$)", array.dtype.name
+        ):
             raise TypeError(f"{name} has dtype {array.dtype}; expected elements of whole bytes")
         dtype, strides = self.element_type(name, array.dtype), [0] * len(array.shape)
         return _core.View(_SOME_ADDRESS, dtype, array.shape, strides, self._kind, 0)

@@ -51,7 +51,9 @@ def _plain_row_gradients(operator: Operator, fixed: Fixed, *arrays: Any) -> list
     return [KIT.sum_to(plain[i], arguments[i].shape) for i in wanted]
 
 
-def _change(operator: Operator, fixed: Fixed, primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
+def _change(
+    operator: Operator, fixed: Fixed, primals: Sequence[Any], tangents: Sequence[Any]
+) -> Any:
     name, function = operator.name, operator.function
     primals = _as_arrays(primals)
     tangents = [each if _or_none(each) is None else jnp.asarray(each) for each in tangents]
@@ -96,7 +98,9 @@ def _transpose(grads: Any, *arrays: Any, name: str, fixed: Fixed, **_: Any) -> l
         found = functions.value_tangent(KIT, function, arguments[:-2], given)
     else:
         by = functions.indices(arguments[-1])
-        found = KIT.sum_to(functions.derivative(KIT, function, arguments, grads[0], *by), aval.shape)
+        found = KIT.sum_to(
+            functions.derivative(KIT, function, arguments, grads[0], *by), aval.shape
+        )
     return [found.astype(aval.dtype) if ad.is_undefined_primal(each) else None for each in arrays]
 
 
@@ -113,9 +117,14 @@ def _batch(arrays: Any, axes: Any, *, name: str, fixed: Fixed, **_: Any) -> Any:
 
 def _tangent_in_steps(*arrays: Any, name: str, fixed: Fixed, moving: tuple[bool, ...]) -> Any:
     arguments, own = fixed.filled(_as_arrays(arrays)), iter(_as_arrays(arrays[len(moving) :]))
-    function, given = OPERATORS[name].function, fixed.spread(next(own) if each else None for each in moving)
+    function, given = (
+        OPERATORS[name].function,
+        fixed.spread(next(own) if each else None for each in moving),
+    )
     assert function is not None
-    return functions.value_tangent(KIT, function, arguments, given).astype(outline(name, arguments).dtype)
+    return functions.value_tangent(KIT, function, arguments, given).astype(
+        outline(name, arguments).dtype
+    )
 
 
 def _tangent_transpose(grad: Any, *arrays: Any, name: str, fixed: Fixed, moving: Any) -> list[Any]:

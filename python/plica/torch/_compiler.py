@@ -6,6 +6,7 @@ of decompositions. The gamma functions wait for a pattern, which can see what th
 
 import functools
 import sys
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -19,20 +20,27 @@ from plica.torch import _calls, _fallback, _internals
 
 # In bytes. A call from a compiled graph costs about 30 us more than one of Inductor's own.
 _LEAST = {"cpu": 2**16, "cuda": 2**26}
-_LEAST_FOR_WINDOWS = {"cpu": 2**23, "cuda": 2**27}
+_LEAST_FOR_WINDOWS = {
+    "im2col": {"cpu": 2**20},  # on a GPU, Inductor's own is as fast as a copy already
+    "col2im": {"cpu": 2**19, "cuda": 2**27},
+    "unfold_backward": {"cpu": 2**23, "cuda": 2**27},
+}
 _TAG = f"+plica-{_core.version()}"
 
 _stock: dict[str, Callable[..., Any]] = {}
 
 
 def _is_on() -> bool:
-    return _TAG in torch.compiler.config.cache_key_tag and not _internals.compiles_ahead_of_time()
+    is_tagged = _TAG in torch.compiler.config.cache_key_tag
+    return bool(_stock) and is_tagged and not _internals.compiles_ahead_of_time()
 
 
 def _is_large(x: Tensor, least: dict[str, int], repeats: Any = 1) -> bool:
     is_served = x.is_cpu or (x.is_cuda and _core.built_with_cuda() and not torch.version.hip)
-    is_plain = is_served and x.is_floating_point() and x.itemsize > 1
-    return is_plain and _internals.size_hint(x.numel() * x.itemsize * repeats) >= least[x.device.type]
+    is_plain = is_served and x.device.type in least and x.is_floating_point() and x.itemsize > 1
+    return (
+        is_plain and _internals.size_hint(x.numel() * x.itemsize * repeats) >= least[x.device.type]
+    )
 
 
 def _ours(overload: str, *arguments: Any) -> Any:
@@ -40,13 +48,15 @@ def _ours(overload: str, *arguments: Any) -> Any:
 
 
 def _decomposed(overload: str, *arguments: Any) -> Any:
-    x = arguments[0]
-    # On a GPU, Inductor's own im2col is as fast as a copy already.
+    x, repeats = arguments[0], 1
     if overload == "im2col":
         kernel, stride = (arguments[i][0] * arguments[i][-1] for i in (1, 4))
-        pays = x.is_cpu and _is_large(x, _LEAST_FOR_WINDOWS, max(kernel // max(stride, 1), 1))
-    else:
-        pays = _is_large(x, _LEAST_FOR_WINDOWS)
+        repeats = max(kernel // max(stride, 1), 1)
+    # At a stride of 1, Inductor's col2im runs on vectors too, unless threads make it atomic.
+    is_matched = (
+        overload == "col2im" and x.is_cpu and arguments[5][-1] == 1 == torch.get_num_threads()
+    )
+    pays = not is_matched and _is_large(x, _LEAST_FOR_WINDOWS[overload], repeats)
     stock = _stock[overload]
     if not (pays and _is_on()):
         return stock(*arguments)
@@ -61,7 +71,11 @@ def _is_generated(node: Any) -> bool:
     if not isinstance(node, Node) or node.op != "call_function":
         return False
     tags = getattr(node.target, "tags", ())
-    return torch.Tag.pointwise in tags or torch.Tag.reduction in tags or getattr(node.target, "is_view", False)
+    return (
+        torch.Tag.pointwise in tags
+        or torch.Tag.reduction in tags
+        or getattr(node.target, "is_view", False)
+    )
 
 
 def _gamma_pays(match: Any) -> bool:
@@ -99,14 +113,21 @@ def _give_back(match: Any, x: Node, *window: Any) -> None:
 
 
 def _install() -> None:
-    table = _internals.inductor_decompositions()
-    for overload in ("im2col", "col2im", "unfold_backward"):
-        _stock[overload] = table[_fallback.aten(overload)]
+    """The patterns go first. They do nothing until the table's entries have been found too."""
+    try:
+        table = _internals.inductor_decompositions()
+        _internals.compiles_ahead_of_time()
+        found = {name: table[_fallback.aten(name)] for name in _LEAST_FOR_WINDOWS}
+        for overload in ("lgamma", "digamma", "polygamma"):
+            rewrite = functools.partial(_retarget, overload)
+            _internals.add_inductor_pattern(_fallback.aten(overload), _gamma_pays, rewrite)
+        _internals.add_inductor_pattern(torch.ops.plica.unfold.default, _would_be_fused, _give_back)
+    except (ImportError, KeyError) as error:
+        warnings.warn(f"compiled graphs will not call plica: {error}", RuntimeWarning, 2)
+        return
+    _stock.update(found)
+    for overload in found:
         table[_fallback.aten(overload)] = functools.partial(_decomposed, overload)
-    for overload in ("lgamma", "digamma", "polygamma"):
-        rewrite = functools.partial(_retarget, overload)
-        _internals.add_inductor_pattern(_fallback.aten(overload), _gamma_pays, rewrite)
-    _internals.add_inductor_pattern(torch.ops.plica.unfold.default, _would_be_fused, _give_back)
 
 
 @functools.cache

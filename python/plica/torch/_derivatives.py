@@ -59,7 +59,9 @@ class _Saving(_internals.OneLevelFunction):
         # Outer levels of torch.func.jvp differentiate this rule, and must see only the primals.
         with _internals.outer_levels_enabled():
             function, saved = _saved(ctx)
-            arguments = [forward_ad.unpack_dual(x).primal if is_differentiated(x) else x for x in saved]
+            arguments = [
+                forward_ad.unpack_dual(x).primal if is_differentiated(x) else x for x in saved
+            ]
             if function is None:
                 result = linear.product_tangent(KIT, operator.name, arguments, tangents[2:])
             else:
@@ -187,7 +189,9 @@ def _record_row_gradients(name: str, run: Run, *arguments: Any) -> Any:
     plain = row_slopes.plain_gradients(KIT, function, moved, inputs, grad)
     zeros = [torch.where(each.isfinite(), each - each.detach(), 0) for each in plain]
     found = tuple(
-        None if each is None else each + zeros[i].sum_to_size(each.shape).to(each.dtype).to(each.device)
+        None
+        if each is None
+        else each + zeros[i].sum_to_size(each.shape).to(each.dtype).to(each.device)
         for i, each in enumerate(fused)
     )
     return found if run is None else _calls.padded(found)

@@ -16,7 +16,9 @@ def _derivative(name: str, *given: Any) -> Any:
     if sum(given[-1]) <= (1 if device.type == _metal.DEVICE else 2):
         return call(name, *given)
     # Only the CPU replays tapes.
-    return call(name, *(each.cpu() if isinstance(each, Tensor) else each for each in given)).to(device)
+    return call(name, *(each.cpu() if isinstance(each, Tensor) else each for each in given)).to(
+        device
+    )
 
 
 def _real_dtype(*dtypes: torch.dtype) -> torch.dtype:

@@ -30,7 +30,9 @@ def _lower_count(rows: Any, cols: Any, diagonal: Any) -> Any:
 def _triangle(name: str, count: Callable[[Any, Any, Any], Any]) -> dict[str, Outline]:
     return {
         name: Outline(lambda x, *_: x.shape),
-        f"{name}_pack": Outline(lambda x, diagonal: [*x.shape[:-2], count(*x.shape[-2:], diagonal)]),
+        f"{name}_pack": Outline(
+            lambda x, diagonal: [*x.shape[:-2], count(*x.shape[-2:], diagonal)]
+        ),
         f"{name}_unpack": Outline(lambda v, rows, cols, *_: [*v.shape[:-1], rows, cols]),
         f"{name}_indices": Outline(
             lambda rows, cols, offset, _: [2, count(rows, cols, offset)],
@@ -74,7 +76,9 @@ def _added(frames: Tensor, sums: OverlapAdd) -> list[Any]:
 
 
 def _of_sum(kind: Any, shape: Any) -> Outline:
-    return Outline(lambda x, *rest: shape(x, kind(*rest)), lambda x, *rest: kind(*rest).dtype or x.dtype)
+    return Outline(
+        lambda x, *rest: shape(x, kind(*rest)), lambda x, *rest: kind(*rest).dtype or x.dtype
+    )
 
 
 def _filtered(x: Tensor, _: Tensor, *window: Any) -> list[Any]:

@@ -12,8 +12,9 @@ extern const Movers PLICA_MOVERS;
 extern const FormulaKernels PLICA_FORMULAS[];
 extern const FormulaKernels PLICA_ITERATIONS[];
 extern const Kernels PLICA_KERNELS = {
-    PLICA_SET,     gamma<float>,        gamma<double>,         summation,
-    &PLICA_MOVERS, PLICA_FORMULAS, PLICA_ITERATIONS,      kSheetRoutines<float>, kSheetRoutines<double>,
-    replay,        add_products<float>, add_products<double>};
+    PLICA_SET,        gamma<float>,          gamma<double>,
+    summation,        &PLICA_MOVERS,         PLICA_FORMULAS,
+    PLICA_ITERATIONS, kSheetRoutines<float>, kSheetRoutines<double>,
+    replay,           add_products<float>,   add_products<double>};
 
 }  // namespace plica::cpu

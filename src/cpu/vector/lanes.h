@@ -181,7 +181,7 @@ alignas(64) constexpr auto kRows = [] {
   std::array<T, math::kPieceCount << kRowShift<Table>> rows{};
   for (int row = 0; row < math::kPieceCount; ++row) {
     for (int i = 0; i < Table::kColumns; ++i)
-      rows[(row << kRowShift<Table>) + i] = Table::column(i)[row];
+      rows[(row << kRowShift<Table>)+i] = Table::column(i)[row];
   }
   return rows;
 }();

@@ -18,7 +18,8 @@ inline Ahead ahead_of(const plan::Axis& matrices, int64_t size) {
           stepped(0, matrices.size, matrices.out_stride, size)};
 }
 
-inline void pack(const plan::Packing& job, const std::byte* in, std::byte* out, plan::Axis matrices, Range range) {
+inline void pack(const plan::Packing& job, const std::byte* in, std::byte* out, plan::Axis matrices,
+                 Range range) {
   const grid::Staircase stairs = job.staircase;
   const int64_t size = job.element_size;
   const Ahead ahead = ahead_of(matrices, size);
@@ -27,12 +28,14 @@ inline void pack(const plan::Packing& job, const std::byte* in, std::byte* out, 
        cell = {cell.row + 1, stairs.first_col(cell.row + 1)}) {
     const int64_t count = std::min(stairs.end_col(cell.row) - cell.col, range.end - index);
     copy_box(in + size * (cell.row * job.row_stride + cell.col * job.col_stride),
-             out + size * index * job.list_stride, size, {kUnitAxis, matrices, {count, job.col_stride, job.list_stride}}, ahead);
+             out + size * index * job.list_stride, size,
+             {kUnitAxis, matrices, {count, job.col_stride, job.list_stride}}, ahead);
     index += count;
   }
 }
 
-inline void unpack(const plan::Packing& job, const std::byte* in, std::byte* out, plan::Axis matrices, Range range) {
+inline void unpack(const plan::Packing& job, const std::byte* in, std::byte* out,
+                   plan::Axis matrices, Range range) {
   const grid::Staircase stairs = job.staircase;
   const int64_t size = job.element_size;
   const Ahead ahead = ahead_of(matrices, size);
@@ -48,7 +51,8 @@ inline void unpack(const plan::Packing& job, const std::byte* in, std::byte* out
     };
     for (const Range rest : {Range{cols.begin, kept.begin}, Range{kept.end, cols.end}}) {
       if (rest.empty()) continue;
-      fill_box(at(rest.begin), size, {kUnitAxis, matrices, {rest.size(), 0, job.col_stride}}, job.fill, ahead);
+      fill_box(at(rest.begin), size, {kUnitAxis, matrices, {rest.size(), 0, job.col_stride}},
+               job.fill, ahead);
     }
     if (!kept.empty()) {
       copy_box(in + size * (start + kept.begin - listed.begin) * job.list_stride, at(kept.begin),

@@ -3,8 +3,8 @@
 
 #include "cpu/sheet.h"
 #include "cpu/vector/lanes.h"
-#include "plan/tape.h"
 #include "cpu/wide_sum.h"
+#include "plan/tape.h"
 #include "plica/math/tiers.h"
 
 namespace plica::cpu {

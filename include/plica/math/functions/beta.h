@@ -23,7 +23,8 @@ struct Lbeta : Elementwise {
     const D b = max(in[0], in[1]);
     if (a == -kInfinity) return kInfinity;
     if (b == kInfinity) return a > 0 ? -kInfinity : kInfinity;
-    return reflected_lbeta(Placed<D>{a, offset_of(a)}, Placed<D>{b, offset_of(b)}, Placed<D>{a + b, offset_of(offset_of(a) + offset_of(b))});
+    return reflected_lbeta(Placed<D>{a, offset_of(a)}, Placed<D>{b, offset_of(b)},
+                           Placed<D>{a + b, offset_of(offset_of(a) + offset_of(b))});
   }
 
   template <class F>

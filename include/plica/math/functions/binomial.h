@@ -37,7 +37,9 @@ struct GivenProbability {
     return F(0);
   }
   template <class D>
-  static PLICA_FN Chances<D> logarithms(D p) { return {log(p), log1p(-p, 1 - p).value}; }
+  static PLICA_FN Chances<D> logarithms(D p) {
+    return {log(p), log1p(-p, 1 - p).value};
+  }
 };
 
 struct GivenLogits {

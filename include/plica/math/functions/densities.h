@@ -9,7 +9,9 @@ namespace plica::math {
 
 // The log density at a boundary where a power `exponent` of x vanishes, unless that power is 0.
 template <class D>
-PLICA_FN D at_boundary(D exponent) { return select(exponent < 0, D(kInfinity), D(-kInfinity)); }
+PLICA_FN D at_boundary(D exponent) {
+  return select(exponent < 0, D(kInfinity), D(-kInfinity));
+}
 
 // a / x times Poisson's probability of a, at the mean rate x.
 struct GammaDensity : Elementwise {
@@ -137,7 +139,7 @@ struct StudentDensity : Elementwise {
   static PLICA_FN D careful(const D* in) {
     using Pair = DoublePair<D>;
     const auto [df, h, t, z, w] = Standard<D>(in);
-        const Pair distance = Pair(max(in[0], in[2])) - min(in[0], in[2]);
+    const Pair distance = Pair(max(in[0], in[2])) - min(in[0], in[2]);
     const Pair scale = in[3];
     const Pair half = Pair(h) + 0.5;
     Pair log_spread;
@@ -149,7 +151,7 @@ struct StudentDensity : Elementwise {
     }
     const Pair peak =
         (pair_log(Pair(h)) + pair_log(Pair(h) + 1)) * 0.5 - pair_log(half) - pair_log(scale);
-return (peak - half * log_spread + (half_rise(t) - half_log_two_pi<D>())).high;
+    return (peak - half * log_spread + (half_rise(t) - half_log_two_pi<D>())).high;
   }
 
   template <class F>

@@ -111,12 +111,13 @@ struct DirichletKl : AlongAxis {
   };
 
   // The same terms by logarithms, since their ratios may not fit in a double.
-    template <class D>
+  template <class D>
   static PLICA_RARE D far_term(D a, D b, DoublePair<D> total, DoublePair<D> b_total) {
     const D surplus = (a / total * b_total - b).high;
     const D log_ratio = (log(a) - log(total.high)) - (log(b) - log(b_total.high));
-    const D deviance = select(abs(surplus) < b / 2, -b * log1p(surplus / b, 1 + surplus / b).nonlinear,
-                              surplus - b * log_ratio);
+    const D deviance =
+        select(abs(surplus) < b / 2, -b * log1p(surplus / b, 1 + surplus / b).nonlinear,
+               surplus - b * log_ratio);
     return deviance + b * (log1p_of_ratio(D(1), b) - log1p_of_ratio(D(1), a)) +
            (log1p(b) - log1p(a)) / 2 - (log(b) - log(a)) + (b - a) / a +
            (lgamma_remainder(1 / (b + 1)) - lgamma_remainder(1 / (a + 1))) +
@@ -146,7 +147,7 @@ struct DirichletKl : AlongAxis {
     return max(D(0), sum.high);
   }
 
-struct Slopes {
+  struct Slopes {
     template <class F>
     static PLICA_FN void prepare(Row<F>& row) {
       row.shared[0] = trigamma_less_inverse(row.total(0));
@@ -214,7 +215,7 @@ struct DirichletDensity : AlongAxis {
     }
   };
 
-    template <class Whole, class D = typename Whole::Number>
+  template <class Whole, class D = typename Whole::Number>
   static PLICA_FN D careful(const Whole& row) {
     using Pair = DoublePair<D>;
     struct {
@@ -232,7 +233,7 @@ struct DirichletDensity : AlongAxis {
     return sums.inside.high + sums.boundaries;
   }
 
-struct Slopes : Unprepared {
+  struct Slopes : Unprepared {
     template <class F>
     static PLICA_FN void at(const Row<F>& row, const F* in, F* out, unsigned wanted) {
       const F alpha = in[1];
@@ -286,7 +287,7 @@ struct DirichletMultinomial : AlongAxis {
 
   // The largest count by itself, and then what each other one changes. Plain pairs of doubles do
   // better where those others are large.
-    template <class Whole, class D = typename Whole::Number>
+  template <class Whole, class D = typename Whole::Number>
   static PLICA_FN D careful(const Whole& row) {
     using Pair = DoublePair<D>;
     const Pair n = pair_total(row, 0);
@@ -301,7 +302,8 @@ struct DirichletMultinomial : AlongAxis {
       const D x = select(leads, found.most, in[0]);
       const D alpha = select(leads, found.alpha, in[1]);
       found = {max(in[0], found.most), select(leads, in[1], found.alpha), found.others};
-      if (x != 0) found.others = found.others + (lgamma_rise(alpha, x) - shifted_lgamma_rise(D(0), x));
+      if (x != 0)
+        found.others = found.others + (lgamma_rise(alpha, x) - shifted_lgamma_rise(D(0), x));
     });
     const auto [most, own, others] = found;
     const D rest = (n - most).high;
@@ -319,7 +321,7 @@ struct DirichletMultinomial : AlongAxis {
     return sum.high;
   }
 
-struct Slopes : Unprepared {
+  struct Slopes : Unprepared {
     template <class F>
     static PLICA_FN void at(const Row<F>& row, const F* in, F* out, unsigned wanted) {
       const Contingency<F> own = table(row, in[0], in[1]);

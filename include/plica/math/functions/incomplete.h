@@ -16,15 +16,16 @@ struct OfTails : Arguments {
   template <class F>
   static PLICA_FN F log_slope_by(int shape, const F* in, Point<F> at, F tolerance, Tail<F>& tail) {
     const Dual<F> shapes[2] = {{in[0], F(shape == 0 ? 1 : 0)}, {in[kLast - 1], F(shape)}};
-    const auto [exponent, factor, rate, side] = Family::tail(
-        shapes, Point<Dual<F>>{{at.p, F(0)}, {at.q, F(0)}}, Dual<F>(tolerance, F(0)));
+    const auto [exponent, factor, rate, side] =
+        Family::tail(shapes, Point<Dual<F>>{{at.p, F(0)}, {at.q, F(0)}}, Dual<F>(tolerance, F(0)));
     tail = {exponent.value, factor.value, rate.value, side.value};
     return exponent.slope + select(factor.value == F(0), F(0), factor.slope / factor.value);
   }
 
   // Sets out[i] to that for each shape that is wanted.
   template <class F>
-  static PLICA_FN Tail<F> tail_and_slopes(const F* in, Point<F> at, F* out, unsigned wanted, F tolerance) {
+  static PLICA_FN Tail<F> tail_and_slopes(const F* in, Point<F> at, F* out, unsigned wanted,
+                                          F tolerance) {
     Tail<F> tail = {};
     if ((wanted & ~(1U << kLast)) == 0) return Family::tail(in, at, tolerance);
     PLICA_UNROLL
@@ -113,7 +114,8 @@ struct Quantile : OfTails<Family, typename Family::OfChance> {
   template <class F>
   static PLICA_FN F group(const F* in) {
     const F far = select(in[kLast] < F(0.5), F(kBelowMean), F(kAboveMean));
-    return select(Family::size(in) < F(1), F(kSmallShape), select(Family::size(in) < F(24), far, F(kUniform)));
+    return select(Family::size(in) < F(1), F(kSmallShape),
+                  select(Family::size(in) < F(24), far, F(kUniform)));
   }
 
   template <class F>

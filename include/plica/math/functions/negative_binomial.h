@@ -75,9 +75,13 @@ struct ByMean {
   using Counts = CountsByMean<Given, F>;
 
   template <class D>
-  static PLICA_FN D mean(const D* in) { return Given::plain(in[1]); }
+  static PLICA_FN D mean(const D* in) {
+    return Given::plain(in[1]);
+  }
   template <class D>
-  static PLICA_FN D log_mean(const D* in) { return Given::logarithm(in[1]); }
+  static PLICA_FN D log_mean(const D* in) {
+    return Given::logarithm(in[1]);
+  }
 };
 
 struct ByLogits {
@@ -89,9 +93,13 @@ struct ByLogits {
   using Counts = CountsByLogits<F>;
 
   template <class D>
-  static PLICA_FN D mean(const D* in) { return in[2] * exp(in[1]); }
+  static PLICA_FN D mean(const D* in) {
+    return in[2] * exp(in[1]);
+  }
   template <class D>
-  static PLICA_FN D log_mean(const D* in) { return in[1] + log(in[2]); }
+  static PLICA_FN D log_mean(const D* in) {
+    return in[1] + log(in[2]);
+  }
 };
 
 // For x > 0.
@@ -152,11 +160,11 @@ struct NegativeBinomial : Elementwise {
       return plain_poisson(x, mu, log_mu);
     const D odds = mu / theta;
     const D logit = log_mu - log(theta);
-        const D at_zero =
+    const D at_zero =
         select(odds < kBroad.least, -mu, -theta * select(odds < kBroad.most, log1p(odds), logit));
     const D log_p =
         select(odds > kBroad.least && odds < kBroad.most, -log1p(1 / odds), -softplus(-logit));
-return at_zero + weighted(x, log_p) +
+    return at_zero + weighted(x, log_p) +
            (lgamma_second_difference(D(1), x, theta) - log1p_of_ratio(x, theta));
   }
 
@@ -229,7 +237,9 @@ struct ZeroInflated : Elementwise {
     return in[0] >= 1 && tier_takes<Plain>(in);
   }
   template <class D>
-  static PLICA_RARE D plain_value(const D* in) { return Plain::value(in).value; }
+  static PLICA_RARE D plain_value(const D* in) {
+    return Plain::value(in).value;
+  }
 
   template <class F>
   static PLICA_FN void slopes(const F* in, F* out, unsigned wanted) {

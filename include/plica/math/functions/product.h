@@ -17,7 +17,9 @@ struct Product : Elementwise {
   }
 
   template <class D>
-  static PLICA_FN D careful(const D* in) { return value(in); }
+  static PLICA_FN D careful(const D* in) {
+    return value(in);
+  }
 
   template <class F>
   static PLICA_FN void slopes(const F* in, F* out, unsigned /*wanted*/) {

@@ -21,17 +21,21 @@ namespace {
 // By XLA's codes. Its other types are the floats of 8 bits.
 DType dtype_of(int code) {
   using enum DType;
-  constexpr std::array kKnown = {bytes1,  boolean, int8,   int16,     int32,    int64,   uint8,
-                                 uint16,  uint32,  uint64, float16,   float32,  float64, bytes1,
-                                 bytes1,  complex64, bfloat16, bytes1, complex128};
+  constexpr std::array kKnown = {bytes1, boolean,   int8,     int16,   int32,     int64,   uint8,
+                                 uint16, uint32,    uint64,   float16, float32,   float64, bytes1,
+                                 bytes1, complex64, bfloat16, bytes1,  complex128};
   return code < std::ssize(kKnown) ? kKnown[code] : bytes1;
 }
 
 // Writes or reads the settings: `word(value)` returns the value that it has written, or the next.
 template <class Word>
 void transfer(ops::Call& call, const Word& word) {
-  const auto plain = [&]<class T>(T& value) { value = static_cast<T>(word(static_cast<int64_t>(value))); };
-  const auto bits = [&]<class T>(T& value) { value = std::bit_cast<T>(word(std::bit_cast<int64_t>(value))); };
+  const auto plain = [&]<class T>(T& value) {
+    value = static_cast<T>(word(static_cast<int64_t>(value)));
+  };
+  const auto bits = [&]<class T>(T& value) {
+    value = std::bit_cast<T>(word(std::bit_cast<int64_t>(value)));
+  };
   const auto list = [&](Dims& values) {
     const int64_t count = word(std::ssize(values));
     while (std::ssize(values) < count) values.push_back(0);
@@ -84,7 +88,8 @@ void run(const xla::CallFrame& frame, Device device, Context context) {
   }
   if (next < frame.results.count) {
     const xla::Buffer& bytes = *frame.results.at[next];
-    context.workspace = {static_cast<std::byte*>(bytes.data), static_cast<std::size_t>(bytes.sizes[0])};
+    context.workspace = {static_cast<std::byte*>(bytes.data),
+                         static_cast<std::size_t>(bytes.sizes[0])};
   }
   op->run(*op, call, {{views, results.each.size()}, true}, context);
 }
@@ -117,7 +122,8 @@ void* handler(xla::CallFrame* frame) {
 
 void add_xla(nb::module_& module) {
   module.def("xla_handler", [](DeviceKind kind) {
-    const auto chosen = kind == DeviceKind::cpu ? handler<DeviceKind::cpu> : handler<DeviceKind::cuda>;
+    const auto chosen =
+        kind == DeviceKind::cpu ? handler<DeviceKind::cpu> : handler<DeviceKind::cuda>;
     return nb::capsule(reinterpret_cast<void*>(chosen));
   });
   // The settings of a call, and the bytes of its workspace.
