@@ -1,6 +1,6 @@
 """Fail if a float32 kernel's usual path holds double arithmetic. It reads the disassembly.
 
-A kernel's own code ends where the first routine that it calls begins. The rare tiers are among those.
+A kernel's own code ends where the routines that it calls begin. The rare tiers are among those.
 """
 
 import argparse

@@ -371,7 +371,7 @@ def bernoulli_source(to: Format) -> str:
 
 
 def uniform_coefficients() -> list[list[Fraction]]:
-    """Those of e^1, e^2, ... in e / w, where w w' = e (1 + s w - (1 - s^2) w^2 / 4), by powers of s."""
+    """Of e, e^2, ... in e / w, by powers of s, where w w' = e (1 + s w - (1 - s^2) w^2 / 4)."""
     zero, one = (np.array([Fraction(each)]) for each in (0, 1))
     skew = np.array([Fraction(0), Fraction(1)])
 

@@ -10,10 +10,10 @@ HEAD = """\
 
 <!-- Written by tools/write_catalogue.py. -->
 
-"Floats" are float16, bfloat16, float32 and float64, and "reals" those, integers and bools. Metal has
-no float64. A bound is in units in the last place (ULP), for float32 and float64. The terms and the
-limits that go with each are on the [accuracy page](accuracy.md). `map_tiles` is a loop over the window
-operators, with no gradients.
+"Floats" are float16, bfloat16, float32 and float64, and "reals" those, integers and bools. Metal
+has no float64. A bound is in units in the last place (ULP), for float32 and float64. The
+[accuracy page](accuracy.md) has the terms and limits that go with each. `map_tiles` is a loop over
+the window operators, with no gradients.
 
 | function | back ends | dtypes | gradients | bound |
 |---|---|---|---|---|"""

@@ -123,16 +123,12 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
 
 
 def _numpy_dtype(dtype: Any, like: Any) -> Any:
-    namespace = _namespace(like)
-    own = {name: getattr(namespace, name, None) for name in _core.DType.__members__}
-    return next(
-        (
-            name
-            for name, each in own.items()
-            if type(each) is type(dtype) and dtype is not None and each == dtype
-        ),
-        dtype,
-    )
+    """By name, if it is one of the namespace's own. Some warn when compared with another's."""
+    for name in _core.DType.__members__:
+        own = getattr(_namespace(like), name, None)
+        if dtype is not None and type(own) is type(dtype) and own == dtype:
+            return name
+    return dtype
 
 
 def to_host(array: Any) -> Any:

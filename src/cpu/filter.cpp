@@ -22,8 +22,7 @@ constexpr int64_t kMostAtOnce = 16;  // channels, and taps
 constexpr int64_t kMostMargin = 64;
 
 struct Blocking {
-  std::array<int64_t, 3> extents;  // of what is written
-  int64_t taps;                    // of a row, at once
+  int64_t taps;  // of a row, at once
   int64_t width;
   int64_t pitch;
   int64_t height;
@@ -32,16 +31,13 @@ struct Blocking {
 
 Blocking blocking_of(const Filter& job, int64_t capacity) {
   Blocking blocking{};
-  for (int i = 0; i < 3; ++i)
-    blocking.extents[i] =
-        job.finds == Filter::Finds::image ? job.axes[i].size : job.axes[i].windows;
   const WindowAxis& cols = job.axes[2];
   const int64_t most_taps = std::min(kMostAtOnce, 1 + kMostMargin / cols.dilation);
   blocking.taps = cols.stride == 1 ? even_block(cols.kernel, most_taps) : 1;
   const int64_t margin = (blocking.taps - 1) * cols.dilation;
-  blocking.width = even_block(blocking.extents[2], capacity - margin);
+  blocking.width = even_block(job.extent(2), capacity - margin);
   blocking.pitch = blocking.width + margin;
-  blocking.height = even_block(blocking.extents[1], capacity / blocking.pitch);
+  blocking.height = even_block(job.extent(1), capacity / blocking.pitch);
   // One thread adds up all channels of a weight's gradient.
   blocking.channels =
       job.finds == Filter::Finds::weights ? job.channels : even_block(job.channels, kMostAtOnce);
@@ -229,14 +225,14 @@ class BlockFilter {
 template <class T>
 void run_blocks(const Filter& job, ParallelFor parallel_for) {
   const Blocking blocking = blocking_of(job, BlockFilter<T>::kCapacity);
-  const int64_t across = ceil_div(blocking.extents[2], blocking.width);
-  const int64_t down = ceil_div(blocking.extents[1], blocking.height);
+  const int64_t across = ceil_div(job.extent(2), blocking.width);
+  const int64_t down = ceil_div(job.extent(1), blocking.height);
   // Without channels, the weights' gradient is still written.
   const int64_t parts = job.channels == 0 ? 1 : ceil_div(job.channels, blocking.channels);
   const int64_t taps = job.axes[0].kernel * job.axes[1].kernel * job.axes[2].kernel;
   const int64_t work = blocking.width * blocking.height * std::min<int64_t>(taps, 1 << 20) *
                        std::clamp<int64_t>(blocking.channels, 1, 1 << 20);
-  const int64_t blocks = job.batch * job.groups * blocking.extents[0] * down * across * parts;
+  const int64_t blocks = job.batch * job.groups * job.extent(0) * down * across * parts;
   kernels();  // refuses a bad PLICA_CPU before anything is written
   in_parallel(parallel_for, blocks, work, [&](Range range) {
     const plan::DefaultFloatMode mode;
@@ -245,9 +241,9 @@ void run_blocks(const Filter& job, ParallelFor parallel_for) {
       int64_t number = i;
       Block block{};
       block.channels = block_range(take_digit(number, parts), blocking.channels, job.channels);
-      block.cols = block_range(take_digit(number, across), blocking.width, blocking.extents[2]);
-      block.rows = block_range(take_digit(number, down), blocking.height, blocking.extents[1]);
-      block.z = take_digit(number, blocking.extents[0]);
+      block.cols = block_range(take_digit(number, across), blocking.width, job.extent(2));
+      block.rows = block_range(take_digit(number, down), blocking.height, job.extent(1));
+      block.z = take_digit(number, job.extent(0));
       block.group = take_digit(number, job.groups);
       block.batch = number;
       filter.run(block);

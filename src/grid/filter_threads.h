@@ -13,6 +13,12 @@
 namespace plica {
 namespace grid {
 
+// How many threads share a row of taps, where each slides over eight of them.
+template <class Index>
+constexpr Index sliding_parts(Index taps, Index padding) {
+  return (taps + (-padding & 3) + 7) / 8;
+}
+
 // One array's strides. The image and the filtered image step over channels, and the weights over
 // groups. `aligned` says that each four positions from a multiple of four take one access.
 template <class Index>
@@ -260,11 +266,6 @@ struct FilterWeightsThread {
   static constexpr PLICA_CONSTANT int kFours = Slides ? 3 : 1;
   static constexpr PLICA_CONSTANT int kBatch = 2;  // channels in flight
 
-  template <class Index>
-  static PLICA_FN Index parts_of_row(Index taps, Index padding) {
-    return Slides ? (taps + (-padding & 3) + 7) / 8 : taps;
-  }
-
   template <class T, class Index>
   static PLICA_FN void run(PLICA_CONSTANT const FilterArguments<Index>& job,
                            PLICA_DEVICE const T* image, PLICA_DEVICE T* out,
@@ -274,7 +275,7 @@ struct FilterWeightsThread {
     const FilterAxis<Index> cols = job.cols;
     const FilterStrides<Index> from = job.image;
     const FilterStrides<Index> by = job.filtered;
-    const Index parts = parts_of_row(cols.taps, cols.padding);
+    const Index parts = Slides ? sliding_parts(cols.taps, cols.padding) : cols.taps;
     const Index tap_row = at.part / parts;
     const Index tap_z = tap_row / job.rows.taps;
     const Index tap_y = tap_row - tap_z * job.rows.taps;

@@ -26,6 +26,11 @@ struct Filter {
   FilterArray weights;
   FilterArray filtered;
 
+  // Of what is written.
+  [[nodiscard]] int64_t extent(int axis) const {
+    return finds == Finds::image ? axes[axis].size : axes[axis].windows;
+  }
+
   // Whether the image's gradient is itself a filter, but for what the padding mirrors.
   [[nodiscard]] bool has_unit_strides() const {
     return std::ranges::all_of(axes, [](const WindowAxis& axis) { return axis.stride == 1; });

@@ -86,13 +86,9 @@ void launch_on_grid(const FilterRest& job, const Launch& launch) {
   }
 }
 
-inline int64_t extent_of(const Filter& job, int axis) {
-  return job.finds == Filter::Finds::image ? job.axes[axis].size : job.axes[axis].windows;
-}
-
 inline int64_t threads_of(const Filter& job, int64_t parts) {
-  return job.batch * job.groups * parts * extent_of(job, 0) * extent_of(job, 1) *
-         ceil_div<int64_t>(extent_of(job, 2), 4);
+  return job.batch * job.groups * parts * job.extent(0) * job.extent(1) *
+         ceil_div<int64_t>(job.extent(2), 4);
 }
 
 // For any count of parts.
@@ -123,9 +119,9 @@ void launch_filter(Thread thread, const Filter& job, int64_t parts, const Launch
       strides_of<Index>(job.image, job),
       strides_of<Index>(job.weights, job),
       strides_of<Index>(job.filtered, job),
-      divider<Index>(ceil_div<int64_t>(extent_of(job, 2), 4)),
-      divider<Index>(extent_of(job, 1)),
-      divider<Index>(extent_of(job, 0)),
+      divider<Index>(ceil_div<int64_t>(job.extent(2), 4)),
+      divider<Index>(job.extent(1)),
+      divider<Index>(job.extent(0)),
       divider<Index>(parts),
       divider<Index>(job.groups),
       {index(threads_of(job, parts))}};
@@ -146,7 +142,7 @@ void launch_on_grid(const Filter& job, const Launch& launch) {
   const bool slides = cols.stride == 1 && cols.dilation == 1 && is_narrow(job);
   // Eight channels share each weight, where their sums fit in the registers.
   const int64_t block = slides && job.channels > 4 && job.dtype != DType::float64 ? 8 : 4;
-  const int64_t tap_parts = slides ? (cols.kernel + (-cols.padding & 3) + 7) / 8 : cols.kernel;
+  const int64_t tap_parts = slides ? grid::sliding_parts(cols.kernel, cols.padding) : cols.kernel;
   const int64_t parts = job.finds == weights ? job.axes[0].kernel * job.axes[1].kernel * tap_parts
                                              : ceil_div(job.channels, block);
   with_filter_types(job, threads_of(job, parts), [&]<class T, class Index>(T, Index) {

@@ -27,7 +27,7 @@ def large(device):
 
 
 def apart(x):
-    """Calls with no neighbour to be fused with. The backward pass of the last is unfold_backward."""
+    """Calls with nothing to be fused with. The backward pass of the last is unfold_backward."""
     columns = functional.unfold(x, 2, stride=2)
     image = functional.fold(x.view(len(x), 4, -1), 64, 2, stride=2)
     return x.lgamma(), x.digamma(), x.polygamma(2), columns, image, x.unfold(-1, 4, 2)

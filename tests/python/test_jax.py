@@ -1,4 +1,4 @@
-"""plica by name under JAX's transformations. PyTorch's results, tested elsewhere, are the reference."""
+"""plica by name under JAX's transformations. Its results in PyTorch are the reference."""
 
 import re
 import subprocess

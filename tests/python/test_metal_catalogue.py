@@ -1,4 +1,4 @@
-"""The catalogue on the simulated Metal grid. Its tiers are the CPU's, so it gives the CPU's bits."""
+"""The catalogue on the simulated Metal grid. It has the CPU's tiers, and so its bits."""
 
 import numpy as np
 import pytest
@@ -65,7 +65,8 @@ extern "C" void soft(const Soft* in, Soft* out, int count) {
   for (int i = 0; i < count; ++i, in += 3, out += 8) {
     const Soft a = in[0], b = in[1];
     const Soft all[] = {a + b, a * b, a / b, soft_sqrt(a), soft_rint(a), softened(narrowed(a)),
-                        softened((a < b) + 2.0F * (a <= b) + 4.0F * (a == b)), soft_fma(a, b, in[2])};
+                        softened((a < b) + 2.0F * (a <= b) + 4.0F * (a == b)),
+                        soft_fma(a, b, in[2])};
     for (int j = 0; j < 8; ++j) out[j] = all[j];
   }
 }

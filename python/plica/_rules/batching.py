@@ -69,7 +69,7 @@ def _of_function(
 def batched(
     kit: Kit, operator: Operator, count: int, axes: Any, arguments: Any, sample: Any
 ) -> Any:
-    """`axes` has None for each argument that is not mapped. `sample` outlines one sample's result."""
+    """`axes` has None for each unmapped argument. `sample` outlines one sample's result."""
     if operator.function is None:
         return _of_linear(kit, operator, count, axes, arguments, sample)
     return _of_function(kit, operator, operator.function, count, axes, arguments, sample)

@@ -1,4 +1,4 @@
-"""Acts when a module has been imported. It imports nothing of plica's, so a worker starts quickly."""
+"""Acts when a module has been imported. It imports no plica, so a worker starts quickly."""
 
 import importlib
 import sys

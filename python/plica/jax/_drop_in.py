@@ -44,7 +44,7 @@ class _Replacement(NamedTuple):
     ours: Callable[..., Any]
     # Below this many elements a call costs more than it saves: on the CPU, and on a GPU.
     least: tuple[int, int] = (1, 1)
-    # On a GPU and in float32, XLA fuses these with their neighbours for less than a pass over memory costs.
+    # On a GPU and in float32, XLA's fused code costs less than the passes that a call would add.
     is_cheap: bool = False
 
 

@@ -16,5 +16,5 @@ def stock_lowering(primitive: Any, platform: str) -> Any:
 
 
 def varying_alike(*arrays: Any) -> Any:
-    """Inside shard_map, this gives an argument that all devices share the sum of their gradients."""
+    """Inside shard_map, an argument that the devices share gets the sum of their gradients."""
     return private("jax._src.core", "standard_insert_pvary", "auto_insert_reshard")(*arrays)

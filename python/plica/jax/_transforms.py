@@ -1,6 +1,6 @@
 """Derivatives and vmap, from the rules of plica/_rules.
 
-A function's tangent is a primitive of its own, so that its transpose is the one fused backward pass.
+A function's tangent is a primitive of its own, so that its transpose is the fused backward pass.
 """
 
 import functools

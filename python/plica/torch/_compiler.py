@@ -1,7 +1,7 @@
 """The drop-in under torch.compile: Inductor's graphs call plica wherever that is faster.
 
-Inductor takes the window operators apart before any pass sees them, so those are caught in its table
-of decompositions. The gamma functions wait for a pattern, which can see what they would be fused with.
+Inductor takes the window operators apart before any pass sees them, so those are caught in its
+table of decompositions. The gamma functions wait for a pattern, which can see their neighbours.
 """
 
 import functools

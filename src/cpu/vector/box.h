@@ -56,7 +56,7 @@ void for_each_element(const std::byte* in, std::byte* out, Box box, const Visit 
   if (box[2].size < std::min<int64_t>(longer.size, 8)) std::swap(longer, box[2]);
   const Axis along = in_bytes(box[2], sizeof(T));
   for_each_row<T>(in, out, box[0], box[1], [=](const std::byte* from, std::byte* to) {
-#pragma GCC unroll 8
+#pragma GCC unroll 4
     for (int64_t i = 0; i < along.size; ++i)
       visit(from + i * along.in_stride, to + i * along.out_stride);
   });
