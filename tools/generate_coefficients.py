@@ -150,8 +150,9 @@ def piece_with_line(function: Piecewise, low: Real, high: Real, to: Format) -> l
     start = function.f(centre)
     unit = mp.ldexp(1, mp.frexp(max(abs(function.f(low)), abs(function.f(high))))[1] + 1 - to.bits)
     height = mp.nint(start / unit) * unit
-    middle = (low + high) / 2
-    slope = to.round((function.f(middle) - start) / (middle - centre))
+    # Crossing f here keeps the rest small at both ends, where its roundings weigh most.
+    reach = (low + high - 2 * centre) * 0.65
+    slope = to.round((function.f(centre + reach) - start) / reach)
     rest = fit(
         lambda t: (function.f(centre + t) - start) / t - slope,
         lambda t: function.f(centre + t) / t,

@@ -46,7 +46,7 @@ def offers_memory(x: Any) -> bool:
 
 def is_on_gpu(x: Any) -> bool:
     if hasattr(type(x), "__dlpack_device__"):
-        return x.__dlpack_device__()[0] == _CUDA
+        return bool(x.__dlpack_device__()[0] == _CUDA)
     return hasattr(x, "__cuda_array_interface__")
 
 

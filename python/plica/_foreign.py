@@ -116,9 +116,11 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
         return _apply_on_gpu(name, arguments, out, like)
     if out is None:
         return adopt(_numpy.run(name, arguments, None), like)
-    _numpy.run(
-        name, arguments, _borrowed.on_host("out", out) if _borrowed.offers_memory(out) else out
-    )
+    target = _borrowed.on_host("out", out) if _borrowed.offers_memory(out) else out
+    if target is out or _namespace(out) is None:
+        _numpy.run(name, arguments, target)
+    else:  # MLX shares an array's memory with its copies, and with results that are still to come
+        out[...] = adopt(_numpy.run(name, arguments, target.copy()), out)
     return out
 
 

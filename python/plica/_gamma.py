@@ -7,7 +7,9 @@ result's. Where `where` is false, the result is 0, or `out` stays as it was.
 
 from typing import Any
 
-from plica import _numpy, _wrapped
+import numpy as np
+
+from plica import _foreign, _numpy, _wrapped
 from plica._arguments import integer, is_sequence
 from plica._arrays import Array, adapter_for, apply, traced_whole
 from plica._catalogue import FUNCTIONS
@@ -53,6 +55,8 @@ def polygamma(
     >>> plica.polygamma([0, 1], 1.0)
     array([-0.57721566,  1.64493407])
     """
+    if adapter_for(n) is _foreign:
+        n = _foreign.to_host(n)
     if not is_sequence(n):
         return apply("polygamma", (x, integer("n", n), None, where, dtype), out)
     if adapter_for(x) is _numpy and adapter_for(n) is _numpy:
@@ -68,7 +72,9 @@ def _order_by_order(orders: Array, x: Array, out: Array, where: Array, dtype: An
         x = apply("_product", (x, 1, -1, None, where), None)
     if adapter_for(orders) is _numpy:
         orders = _numpy.as_input("n", orders)
-    distinct = sorted({integer("n", each) for each in orders.flatten().tolist()}) or [0]
+    distinct = sorted(
+        {integer("n", each) for each in np.ravel(np.array(orders.tolist(), object))}
+    ) or [0]
     total: Array = 0
     for order in distinct:
         total = total + polygamma(order, x, where=orders == order, dtype=dtype)

@@ -37,6 +37,32 @@ grid::Grid<int64_t> grid_of(const plan::Gamma& gamma) {
   return plan::layout_of(gamma, sizeof(T)).template grid<int64_t>();
 }
 
+// Short rows would leave most pieces ragged, so those that follow each other in the output are
+// joined.
+template <class T>
+StridedArguments strided_arguments(plan::Gamma gamma) {
+  constexpr int64_t kShortestRow = 32;
+  plan::Axis row = plan::take_innermost(gamma.axes);
+  int64_t cols = 1;
+  int64_t in_row_step = 0;
+  if (!gamma.axes.empty() && row.size < kShortestRow && row.out_stride == 1 &&
+      gamma.axes.back().size >= kShortestRow && gamma.axes.back().out_stride == row.size) {
+    const plan::Axis rows = gamma.axes.pop_back();
+    cols = row.size;
+    in_row_step = rows.in_stride;
+    row.size *= rows.size;
+  }
+  gamma.axes.push_back(row);
+  const auto grid = grid_of<T>(gamma);
+  return {gamma.order,
+          gamma.in_type,
+          gamma.result_type,
+          gamma.out_type,
+          plan::divider<int64_t>(cols),
+          cols > 1 ? in_row_step : grid.in_step,
+          grid};
+}
+
 // Calls `dense` on the whole pieces of an aligned, contiguous job and `strided` on what is left.
 template <class T, class Dense, class Strided>
 void split(plan::Gamma gamma, const Dense& dense, const Strided& strided) {
@@ -69,12 +95,12 @@ void compute_with(const Function& function, const plan::Gamma& gamma, Queue queu
   split<T>(
       gamma,
       [&](const T* in, T* out, int64_t pieces) {
-        launch(dense_kernel<T, Function>, {ceil_div<int64_t>(pieces, kPiecesInFlight * kBlock)},
-               queue, function, in, out, pieces);
+        launch(dense_kernel<T, Function>,
+               {ceil_div<int64_t>(pieces, kPiecesInFlight<T, Function> * kBlock)}, queue, function,
+               in, out, pieces);
       },
       [&](const plan::Gamma& rest) {
-        const StridedArguments arguments = {rest.order, rest.in_type, rest.result_type,
-                                            rest.out_type, grid_of<T>(rest)};
+        const StridedArguments arguments = strided_arguments<T>(rest);
         launch(strided_kernel<T, Function>, {ceil_div<int64_t>(arguments.grid.threads, kBlock)},
                queue, function, arguments, rest.in, rest.out);
       });
@@ -108,15 +134,16 @@ void look_up(const plan::Gamma& gamma, Queue queue) {
   split<U16>(
       gamma,
       [&](const U16* in, U16* out, int64_t pieces) {
+        constexpr int kInFlight = 2;
         constexpr int kSharedBytes = kSharedEntries * sizeof(U16);
-        const auto kernel = dense_look_up_kernel<kPiecesInFlight>;
+        const auto kernel = dense_look_up_kernel<kInFlight>;
         int processors = 0;
         check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, queue.device));
         check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                    kSharedBytes));
         const int64_t blocks =
             std::min<int64_t>(kLookUpBlocksPerProcessor * processors,
-                              ceil_div<int64_t>(pieces, kPiecesInFlight * kLookUpBlock));
+                              ceil_div<int64_t>(pieces, kInFlight * kLookUpBlock));
         launch(kernel, {blocks, kLookUpBlock, kSharedBytes}, queue, table, in, out, pieces);
       },
       [&](const plan::Gamma& rest) {

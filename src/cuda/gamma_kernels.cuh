@@ -67,17 +67,26 @@ PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
   for (int i = 0; i < Count; ++i) values[i] = pool[slots[i]];
 }
 
-inline constexpr int kPiecesInFlight = 2;
+// On an H100, four pieces and five blocks gain 3 to 25% over two pieces. The routines that need
+// more registers than that leaves would spill them.
+template <class T, class Function>
+inline constexpr bool kIsLight = sizeof(T) == 4 || math::kReflectsFloats<Function>;
+template <class Function>
+inline constexpr bool kIsLight<float, InPairs<Function>> = false;
+
+template <class T, class Function>
+inline constexpr int kPiecesInFlight = kIsLight<T, Function> ? 4 : 2;
 
 // For aligned, contiguous float or double arrays of whole pieces.
 template <class T, class Function>
-__global__ void __launch_bounds__(kBlock)
+__global__ void __launch_bounds__(kBlock, (kIsLight<T, Function> ? resident_blocks(kBlock, 5) : 0))
     dense_kernel(const __grid_constant__ Function function, const T* in, T* out, int64_t pieces) {
   constexpr int kSize = Piece<T>::kSize;
-  const int64_t first = int64_t{blockIdx.x} * (kPiecesInFlight * kBlock) + threadIdx.x;
-  T values[kPiecesInFlight * kSize];
+  constexpr int kInFlight = kPiecesInFlight<T, Function>;
+  const int64_t first = int64_t{blockIdx.x} * (kInFlight * kBlock) + threadIdx.x;
+  T values[kInFlight * kSize];
 #pragma unroll
-  for (int p = 0; p < kPiecesInFlight; ++p) {
+  for (int p = 0; p < kInFlight; ++p) {
     const int64_t number = math::min(first + p * kBlock, pieces - 1);
     const auto piece = math::load_sixteen<Piece<T>>(in + number * kSize);
 #pragma unroll
@@ -85,7 +94,7 @@ __global__ void __launch_bounds__(kBlock)
   }
   evaluate(function, values);
 #pragma unroll
-  for (int p = 0; p < kPiecesInFlight; ++p) {
+  for (int p = 0; p < kInFlight; ++p) {
     Piece<T> piece;
 #pragma unroll
     for (int i = 0; i < kSize; ++i) piece.at[i] = values[p * kSize + i];
@@ -99,6 +108,9 @@ struct StridedArguments {
   DType in_type;
   DType result_type;
   DType out_type;
+  // Unless it is 1, a row of the grid runs through many short rows of this length.
+  grid::Divider<int64_t> cols;
+  int64_t in_row_step;
   grid::Grid<int64_t> grid;
 };
 
@@ -114,18 +126,30 @@ __global__ void __launch_bounds__(kBlock)
   const auto from = grid::in_run<kSize>(arguments.grid, place, span);
   const auto to = grid::out_run<kSize>(arguments.grid, place, span);
 
+  int64_t row = span.first;
+  int64_t col = grid::take_digit(row, arguments.cols);
+  int64_t offsets[kSize];
+#pragma unroll
+  for (int64_t& offset : offsets) {
+    offset = place.row.in + row * arguments.in_row_step + col * from.step;
+    col = col + 1 == arguments.cols.value ? 0 : col + 1;
+    row += col == 0 ? 1 : 0;
+  }
+
   Piece<T> x;
-  if (arguments.in_type == kOwnType) {
-    x = grid::load(static_cast<const T*>(in), from);
+  if (arguments.in_type == kOwnType && from.whole && arguments.cols.value == 1) {
+    x = math::load_sixteen<Piece<T>>(static_cast<const T*>(in) + from.offset);
+  } else if (arguments.in_type == kOwnType) {
+#pragma unroll
+    for (int i = 0; i < kSize; ++i)
+      x.at[i] = grid::read_if(i < span.count, static_cast<const T*>(in), offsets[i]);
   } else {
     const auto type = static_cast<grid::Stored>(arguments.in_type);
     math::U64 bits[kSize];
 #pragma unroll
-    for (int i = 0; i < kSize; ++i) {
-      bits[i] = i < span.count ? grid::read_bits(type, static_cast<const math::U8*>(in),
-                                                 from.offset + i * from.step)
-                               : 0;
-    }
+    for (int i = 0; i < kSize; ++i)
+      bits[i] =
+          i < span.count ? grid::read_bits(type, static_cast<const math::U8*>(in), offsets[i]) : 0;
 #pragma unroll
     for (int i = 0; i < kSize; ++i) x.at[i] = grid::real_of<T>(type, bits[i]);
   }

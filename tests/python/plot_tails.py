@@ -21,10 +21,11 @@ COLOURS = ["#f2c14e", "#d1495b", "#66a182", "#30638e"]
 
 
 def peers(name):
-    found = {"plica": getattr(plica, name)}
+    modules = {"plica": plica, "SciPy": special, "JAX": jax.scipy.special}
+    found = {label: getattr(module, name) for label, module in modules.items()}
     if name == "gammainc":
         found["PyTorch"] = lambda *given: torch.igamma(*map(torch.tensor, given))
-    return found | {"SciPy": getattr(special, name), "JAX": getattr(jax.scipy.special, name)}
+    return found
 
 
 def errors(panels):

@@ -83,6 +83,16 @@ def test_an_array_comes_back_as_its_own_type(library, call):
     assert_same_bits(np.asarray(got), np.asarray(call(X, np)))
 
 
+def test_out_leaves_the_copies_of_an_mlx_array_alone():
+    mx = pytest.importorskip("mlx.core")
+    out = mx.ones(3)
+    mx.eval(out)
+    pending = out + 1
+    plica.polygamma(mx.array([0, 1, 2]), mx.array([4.0, 5, 6]), out=out)
+    assert_same_bits(np.asarray(out), plica.polygamma([0, 1, 2], np.float32([4, 5, 6])))
+    assert pending.tolist() == [2, 2, 2]
+
+
 @pytest.mark.parametrize("wrap", [OnlyDLPack, OnlyInterface])
 def test_gpu_memory_waits_for_its_producer(gpu, wrap):
     import cupy

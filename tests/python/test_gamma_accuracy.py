@@ -175,7 +175,7 @@ def test_float64_lgamma_keeps_its_relative_accuracy_on_the_left(device, rng):
 
 # Where the exhaustive sweep finds each order's worst error, on any back end.
 WORST = {
-    -1: [1.0580178, -1.5889916],
+    -1: [1.2449927, 1.247, 1.498, 1.0580178, -1.5889916],
     0: [1.2502573, -66.795906, -0.51088864],
     1: [0.12676512, -46.551765],
     2: [1.0714399, -32.49999],

@@ -170,3 +170,58 @@ def test_the_interface_is_laid_out_as_in_jaxlib(tmp_path):
     subprocess.run(
         ["c++", "-std=c++17", "-fsyntax-only", *folders, tmp_path / "layouts.cpp"], check=True
     )
+
+
+def test_host_arguments_keep_their_values():
+    for fill in np.float32([1e-3, 1.000002e-3]):
+        assert plica.tril(jnp.ones((2, 2), "f"), fill=jnp.asarray(fill))[0, 1] == fill
+    orders = jnp.array([0, 2])
+    assert_allclose(
+        jax.jit(lambda x: plica.polygamma(orders, x))(1.5), plica.polygamma([0, 2], 1.5)
+    )
+    jax.config.update("jax_enable_x64", False)
+    with pytest.raises(ValueError, match="int32 cannot hold"):
+        plica.poisson_log_prob(np.array([3 * 10**9]), jnp.ones(1))
+
+
+@pytest.mark.skipif(not hasattr(jax, "set_mesh"), reason="this JAX has no set_mesh")
+def test_gradients_on_an_explicit_mesh():
+    def loss(x, weight):
+        folded = plica.overlap_add(x, 2, weight=weight)
+        return (plica.tril_pack(x) ** 2).sum() + (folded**2).sum() + plica.lbeta(x, weight).sum()
+
+    step, given = jax.jit(jax.grad(loss, (0, 1))), (sample(4, 4), sample(4))
+    expected = step(*given)
+    with jax.set_mesh(
+        jax.make_mesh((2,), ("d",), (jax.sharding.AxisType.Explicit,), devices=jax.devices("cpu"))
+    ):
+        got = step(jax.device_put(given[0], PartitionSpec("d")), given[1])
+    jax.tree.map(assert_allclose, got, expected)
+
+
+def test_strict_promotion_and_odd_batches():
+    frames, weight = jnp.ones((3, 4), jnp.bfloat16), jnp.ones(4, jnp.bfloat16)
+
+    def loss(weight):
+        return plica.overlap_add(frames, 2, weight=weight).sum() + plica.lbeta(frames, weight).sum()
+
+    expected = jax.hessian(loss)(weight)
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        assert_same_bits(jax.hessian(loss)(weight), np.asarray(expected))
+    assert jax.vmap(loss)(jnp.ones((0, 4), jnp.bfloat16)).shape == (0,)
+
+
+def test_a_second_derivative_outside_the_domain_is_nan():
+    hessian = jax.hessian(lambda a: plica.dirichlet_log_prob(jnp.array([0.5, 0.5]), a))
+    assert np.isnan(hessian(jnp.array([-0.5, 1.0]))).all()
+
+
+def test_export():
+    x, allowed = sample(3), [jax.export.DisabledSafetyCheck.custom_call("plica_v1")]
+    exported = jax.export.export(jax.jit(plica.lgamma), disabled_checks=allowed)(x)
+    assert_allclose(exported.call(x), plica.lgamma(x))
+    with plica.jax.enabled():
+        assert "plica_v1" not in jax.export.export(jax.jit(jax.lax.igamma))(x, x).mlir_module()
+    symbolic = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), x.dtype)
+    with pytest.raises(TypeError, match="symbolic shape"):
+        jax.export.export(jax.jit(plica.lgamma))(symbolic)

@@ -88,12 +88,13 @@ PLICA_FN F piecewise(F x, F excess, F reciprocal) {
   const F t = select(is_large(x), reciprocal, (x - columns[0]) - excess);
   F sum = columns[1];
   PLICA_UNROLL
-  for (int i = 2; i <= Table::kTerms; ++i) sum = fma(sum, t, columns[i]);
-  if (Table::kColumns == Table::kTerms + 1) return sum;
+  for (int i = 2; i < Table::kTerms; ++i) sum = fma(sum, t, columns[i]);
+  const F last = columns[Table::kTerms];
+  if (Table::kColumns == Table::kTerms + 1) return fma(sum, t, last);
   const F slope = columns[Table::kColumns - 2];
   const F height = columns[Table::kColumns - 1];
   const F line = fma(slope, t, height);
-  return line + (fma(slope, t, height - line) + sum);
+  return line + fma(sum, t, fma(slope, t, height - line) + last);
 }
 
 }  // namespace math

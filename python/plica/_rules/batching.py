@@ -21,6 +21,10 @@ def _of_linear(
         ]
         return LINEAR[operator.name].batched(kit, operator.name, sample.shape, *values)
 
+    if not count:
+        nothing = kit.broadcast_to(kit.ones(kit.real_dtype(), arguments), (0, *sample.shape))
+        return kit.astype(nothing, sample.dtype)
+
     def of_sample(i: int) -> Any:
         own = (x if axis is None else kit.moveaxis(x, axis, 0)[i] for _, x, axis in described)
         return kit.call(operator.name, *own)

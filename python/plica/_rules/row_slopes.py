@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from plica._catalogue import Function
+from plica._catalogue import OPERATORS, Function
 from plica._rules.functions import unsummed, without
 from plica._rules.kit import Kit
 
@@ -57,10 +57,15 @@ def plain_gradients(
     """Of a call with these `arguments`, unsummed. `inputs` and `grad` are theirs, made wide."""
     axis, _, where = arguments[function.arity : function.arity + 3]
     shape = kit.broadcast_shapes(*(each.shape for each in inputs))
-    # A NaN would spread from a row that is left out.
-    inputs = [kit.broadcast_to(kit.where((x >= 0) & (x < math.inf), x, 1), shape) for x in inputs]
     if function.reduces:
         grad = unsummed(kit, function, arguments, grad)
         grad = grad if where is None else kit.where(where, grad, 0)
         grad = kit.expand_dims(kit.broadcast_to(grad, without(shape, axis)), axis)
+
+    # A NaN would spread from a row that is left out. Elsewhere a bad parameter must give one.
+    def cleaned(name: str, x: Any) -> Any:
+        instead = 1 if name == "x" else kit.where(grad != 0, x + math.nan, 1)
+        return kit.broadcast_to(kit.where((x >= 0) & (x < math.inf), x, instead), shape)
+
+    inputs = map(cleaned, OPERATORS[function.name].names, inputs)
     return _SLOPES[function.name](kit, *inputs, grad, axis)

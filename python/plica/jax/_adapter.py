@@ -25,14 +25,21 @@ def _converted(name: str, kind: str, value: Any) -> Any:
     if kind == "dtype":
         return value if value is None else jax.dtypes.canonicalize_dtype(value)
     if kind == "fill":
-        return to_host(value)
+        if isinstance(value, jax.core.Tracer):
+            raise TypeError("fill is being traced by JAX; expected a Python number")
+        # It keys a cache by its text, and NumPy's text is rounded.
+        return value.item() if getattr(value, "ndim", None) == 0 else to_host(value)
     if kind not in ARRAYS or value is None or isinstance(value, jax.Array):
         return value
     if kind == "operand" and isinstance(value, numbers.Real):
         return float(value)
     if _library.is_sparse(value):
         raise TypeError(f"{name} is sparse; expected a dense array beside JAX's")
-    return jnp.asarray(_numpy.as_input(name, value))
+    array = _numpy.as_input(name, value)
+    narrow = jax.dtypes.canonicalize_dtype(array.dtype)
+    if narrow != array.dtype and narrow.kind in "iu" and (array.astype(narrow) != array).any():
+        raise ValueError(f"{name} has values that {narrow} cannot hold; expected jax_enable_x64")
+    return jnp.asarray(array)
 
 
 def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:

@@ -70,7 +70,7 @@ def _pays(replacement: _Replacement, platform: str, result: Any) -> bool:
 
 
 def _lower(replacement: _Replacement, platform: str, stock: Any, ctx: Any, *operands: Any) -> Any:
-    if not _pays(replacement, platform, ctx.avals_out[0]):
+    if _internals.is_exporting(ctx) or not _pays(replacement, platform, ctx.avals_out[0]):
         return stock(ctx, *operands)
     return mlir.lower_fun(replacement.ours, multiple_results=False)(ctx, *operands)
 

@@ -18,3 +18,8 @@ def stock_lowering(primitive: Any, platform: str) -> Any:
 def varying_alike(*arrays: Any) -> Any:
     """Inside shard_map, an argument that the devices share gets the sum of their gradients."""
     return private("jax._src.core", "standard_insert_pvary", "auto_insert_reshard")(*arrays)
+
+
+def is_exporting(ctx: Any) -> bool:
+    """An exported program must run where there is no plica."""
+    return bool(ctx.module_context.lowering_parameters.for_export)

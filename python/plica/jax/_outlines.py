@@ -57,6 +57,8 @@ class Outlines(_library.NumpyLike):
             r"(u?int|float)[1-6](_|$)", array.dtype.name
         ):
             raise TypeError(f"{name} has dtype {array.dtype}; expected elements of whole bytes")
+        if not all(isinstance(size, int) for size in array.shape):
+            raise TypeError(f"{name} has the symbolic shape {array.shape}; expected a fixed one")
         dtype, strides = self.element_type(name, array.dtype), [0] * len(array.shape)
         return _core.View(_SOME_ADDRESS, dtype, array.shape, strides, self._kind, 0)
 

@@ -21,7 +21,7 @@ def stand_in(name: str, fixed: Fixed, *arrays: Any) -> list[Any]:
     result, function = outline(name, arguments), operator.function
     if isinstance(result, tuple):
         return [x for x, each in zip(arguments, result, strict=False) if each is not None]
-    zeros = [jnp.zeros_like(x, result.dtype) if KIT.is_array(x) else 0 for x in arguments]
+    zeros: Any = [jnp.zeros_like(x, result.dtype) if KIT.is_array(x) else 0 for x in arguments]
     if function is None:
         alike = arrays[0].shape == result.shape
         return [zeros[0] if alike else jnp.zeros(result.shape, result.dtype) + zeros[0].sum()]

@@ -3,8 +3,9 @@
 A function's tangent is a primitive of its own, so that its transpose is the fused backward pass.
 """
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -25,6 +26,13 @@ _tangent = Primitive("plica_tangent")
 
 def _or_none(tangent: Any) -> Any:
     return None if type(tangent) is ad.Zero else tangent
+
+
+@contextlib.contextmanager
+def _with_numpys_promotion() -> Iterator[None]:
+    """The rules rely on it, whatever the user has forbidden in their own code."""
+    with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+        yield
 
 
 def _as_arrays(values: Sequence[Any]) -> list[Any]:
@@ -76,6 +84,7 @@ def _change(
     return _tangent.bind(*primals, *own, name=name, fixed=fixed, moving=moving)
 
 
+@_with_numpys_promotion()
 def _jvp(primals: Any, tangents: Any, *, name: str, fixed: Fixed, batch_axes: int) -> Any:
     results = primitive.bind(*primals, name=name, fixed=fixed, batch_axes=batch_axes)
     if KIT.is_whole(results[0].dtype):
@@ -84,10 +93,13 @@ def _jvp(primals: Any, tangents: Any, *, name: str, fixed: Fixed, batch_axes: in
     return results, [x.astype(own.dtype) for x, own in zip(changes, results, strict=True)]
 
 
+@_with_numpys_promotion()
 def _transpose(grads: Any, *arrays: Any, name: str, fixed: Fixed, **_: Any) -> list[Any]:
     function, arguments = OPERATORS[name].function, fixed.filled(_as_arrays(arrays))
     place = next(i for i, each in enumerate(arguments) if ad.is_undefined_primal(each))
     aval, grads = arguments[place].aval, _as_arrays([*map(ad.instantiate_zeros, grads)])
+    if function is None and OPERATORS[name].kinds[place] == "optional_array":
+        raise NotImplementedError(f"plica.{name} has no transpose in its weight; use jax.vjp")
     if function is None and (rules := LINEAR[name].by_factors):
         found = rules[place](KIT, grads[0], arguments[1 - place], aval.shape, *arguments[2:])
     elif function is None:
@@ -101,6 +113,8 @@ def _transpose(grads: Any, *arrays: Any, name: str, fixed: Fixed, **_: Any) -> l
         found = KIT.sum_to(
             functions.derivative(KIT, function, arguments, grads[0], *by), aval.shape
         )
+    if getattr(aval.sharding.mesh, "explicit_axes", None):
+        found = jax.lax.full_like(found, 0, sharding=aval.sharding) + found
     return [found.astype(aval.dtype) if ad.is_undefined_primal(each) else None for each in arrays]
 
 
@@ -115,6 +129,7 @@ def _batch(arrays: Any, axes: Any, *, name: str, fixed: Fixed, **_: Any) -> Any:
     return listed(found), [0] * len(listed(found))
 
 
+@_with_numpys_promotion()
 def _tangent_in_steps(*arrays: Any, name: str, fixed: Fixed, moving: tuple[bool, ...]) -> Any:
     arguments, own = fixed.filled(_as_arrays(arrays)), iter(_as_arrays(arrays[len(moving) :]))
     function, given = (

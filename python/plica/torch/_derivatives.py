@@ -37,7 +37,7 @@ def inside_function(name: str, arguments: tuple[Any, ...]) -> Any:
         return below_autograd(name, arguments)
 
 
-class _Saving(_internals.OneLevelFunction):
+class _Saving(_internals.OneLevelFunction):  # type: ignore[misc]
     """Saves all arguments."""
 
     @staticmethod
@@ -126,7 +126,7 @@ class PlicaPolygamma(_Saving):
         return _returned((grad * functions.next_order(KIT, function, *arguments),))
 
 
-class PlicaLinear(_internals.OneLevelFunction):
+class PlicaLinear(_internals.OneLevelFunction):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, name: str, run: Run, x: Tensor, *others: Any) -> Any:
         ctx.name, ctx.shape, ctx.others = name, x.shape, others
@@ -161,9 +161,9 @@ def _record_linear(name: str, run: Run, *given: Any) -> Any:
     if not isinstance(x, Tensor):
         return NotImplemented
     if rules.by_factors:
-        return PlicaBilinear.apply(name, run, *arguments)  # type: ignore[attr-defined]
+        return PlicaBilinear.apply(name, run, *arguments)
     if not any(map(is_differentiated, others)):
-        return PlicaLinear.apply(name, run, *arguments)  # type: ignore[attr-defined]
+        return PlicaLinear.apply(name, run, *arguments)
     if rules.in_steps is None:
         raise TypeError("fill needs a gradient, which plica does not give; expected fill.detach()")
     _shapes.check(operator, arguments)

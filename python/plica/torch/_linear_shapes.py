@@ -31,7 +31,7 @@ def _triangle(name: str, count: Callable[[Any, Any, Any], Any]) -> dict[str, Out
     return {
         name: Outline(lambda x, *_: x.shape),
         f"{name}_pack": Outline(
-            lambda x, diagonal: [*x.shape[:-2], count(*x.shape[-2:], diagonal)]
+            lambda x, diagonal: [*x.shape[:-2], count(x.shape[-2], x.shape[-1], diagonal)]
         ),
         f"{name}_unpack": Outline(lambda v, rows, cols, *_: [*v.shape[:-1], rows, cols]),
         f"{name}_indices": Outline(
