@@ -30,7 +30,7 @@ PLICA_FN void store(Stored* to, T value) {
   *to = static_cast<Stored>(value);
 }
 
-PLICA_FN unsigned lanes_set(bool mask) { return mask ? 1 : 0; }
+PLICA_FN math::U64 lanes_set(bool mask) { return mask ? 1 : 0; }
 
 #else
 
