@@ -166,7 +166,7 @@ struct Element {
       if (has_bit(job->sums, i) && job->has_partials) {
         keep(i, 0, totals[i]);
       } else if (has_bit(job->sums, i) ||
-                 (job->sums_along && !(job->keeps_masked && weight == 0))) {
+                 (job->sums_along && (!job->keeps_masked || weight != 0))) {
         write(i, 0, totals[i].high);
       }
     }

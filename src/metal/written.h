@@ -58,6 +58,7 @@ struct Written {
 
   explicit operator bool() const { return Writer::current().branch(term); }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot have them
 #define PLICA_OPERATOR(Result, symbol)                                    \
   [[gnu::noinline]] friend Result operator symbol(Written a, Written b) { \
     return Result::of("% " #symbol " %", a, b);                           \
@@ -76,6 +77,7 @@ struct Written {
   PLICA_OPERATOR(Test, <=)
   PLICA_OPERATOR(Test, ==)
 #undef PLICA_OPERATOR
+  // NOLINTEND(bugprone-macro-parentheses)
 
   friend Test operator>(Written a, Written b) { return b < a; }
   friend Test operator>=(Written a, Written b) { return b <= a; }

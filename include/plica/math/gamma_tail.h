@@ -11,7 +11,7 @@
 
 namespace plica::math {
 
-enum TailMethod { kSmallShape, kUniform, kBelowMean, kAboveMean };
+enum TailMethod : U8 { kSmallShape, kUniform, kBelowMean, kAboveMean };
 
 template <class F>
 PLICA_FN F gamma_method(F a, F x) {

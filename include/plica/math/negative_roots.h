@@ -9,7 +9,7 @@ namespace plica::math {
 // Further left, no double comes so near a pole.
 template <class F>
 PLICA_FN auto is_beside_root(F x, F value) {
-  return x < F(-2) && x > F(-2 - kNegativeRootCount / 2) && abs(value) < x * F(-0.5);
+  return x < F(-2) && x > F(-2 - kNegativeRootCount / 2.0) && abs(value) < x * F(-0.5);
 }
 
 PLICA_RARE double lgamma_beside_root(double x) {

@@ -4,6 +4,7 @@
 namespace plica::cpu {
 
 #define PLICA_KERNELS_OF(name, Entry, ...) kernels_if<math::Entry, true>(),
-extern const FormulaKernels PLICA_ITERATIONS[] = {PLICA_WHOLE_CATALOGUE(PLICA_KERNELS_OF)};
+extern constinit const FormulaKernels PLICA_ITERATIONS[] = {
+    PLICA_WHOLE_CATALOGUE(PLICA_KERNELS_OF)};
 
 }  // namespace plica::cpu
