@@ -9,6 +9,6 @@
 namespace plica::cpu {
 
 #define PLICA_KERNELS_OF(name, Entry, ...) kernels_if<math::Entry, false>(),
-extern constinit const FormulaKernels PLICA_FORMULAS[] = {PLICA_WHOLE_CATALOGUE(PLICA_KERNELS_OF)};
+extern constexpr FormulaKernels PLICA_FORMULAS[] = {PLICA_WHOLE_CATALOGUE(PLICA_KERNELS_OF)};
 
 }  // namespace plica::cpu

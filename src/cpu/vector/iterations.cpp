@@ -4,7 +4,6 @@
 namespace plica::cpu {
 
 #define PLICA_KERNELS_OF(name, Entry, ...) kernels_if<math::Entry, true>(),
-extern constinit const FormulaKernels PLICA_ITERATIONS[] = {
-    PLICA_WHOLE_CATALOGUE(PLICA_KERNELS_OF)};
+extern constexpr FormulaKernels PLICA_ITERATIONS[] = {PLICA_WHOLE_CATALOGUE(PLICA_KERNELS_OF)};
 
 }  // namespace plica::cpu
