@@ -62,7 +62,7 @@ def _from_dlpack(name: str, x: Any, stream: int | None) -> Borrowed:
     device = None if stream else (_CPU, 0)
     try:
         capsule = x.__dlpack__(stream=stream, max_version=(1, 0), dl_device=device)
-    except TypeError:  # the protocol's way to tell a producer from before 2023
+    except (TypeError, NotImplementedError):  # a producer from before DLPack 1.0
         capsule = x.__dlpack__(stream=stream) if stream else x.__dlpack__()
     held, address, read_only, code, bits, shape, strides, kind, index = _core.open_dlpack(capsule)
     if kind not in ((_CUDA,) if stream else (_CPU, _PINNED, _MANAGED)):

@@ -8,6 +8,7 @@
 
 #include "cuda/backend.h"
 #include "cuda/device.h"
+#include "cuda/occupancy.cuh"
 #include "plan/launches.h"
 
 namespace plica::cuda {
@@ -38,7 +39,7 @@ inline constexpr int kBlocksAtOnce = 0;
 
 // Each CUDA thread plays `turns` threads of the grid.
 template <class Thread, class Arguments, class... Arrays>
-__global__ void __launch_bounds__(kBlock, kBlocksAtOnce<Thread>)
+__global__ void __launch_bounds__(kBlock, resident_blocks(kBlock, kBlocksAtOnce<Thread>))
     grid_kernel(const __grid_constant__ Arguments arguments, int turns, Arrays... arrays) {
   using Index = decltype(arguments.grid.threads);
   Index number = static_cast<Index>(blockIdx.x) * turns * kBlock + static_cast<Index>(threadIdx.x);

@@ -55,6 +55,7 @@ def test_nothing_is_copied():
     assert not np.from_dlpack(x).any()
 
 
+@pytest.mark.skipif(np.__version__.startswith("2.0."), reason="this NumPy exports no such memory")
 def test_read_only_memory_is_not_written():
     x = X.copy()
     x.flags.writeable = False

@@ -217,6 +217,7 @@ def test_a_second_derivative_outside_the_domain_is_nan():
 
 
 def test_export():
+    pytest.importorskip("jax.export")  # that of JAX 0.6.0 needs a package that it does not name
     x, allowed = sample(3), [jax.export.DisabledSafetyCheck.custom_call("plica_v1")]
     exported = jax.export.export(jax.jit(plica.lgamma), disabled_checks=allowed)(x)
     assert_allclose(exported.call(x), plica.lgamma(x))

@@ -5,7 +5,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.extend.mlir import ir
-from jax.interpreters import mlir
 
 from plica._catalogue import OPERATORS, Function
 from plica._rules import functions
@@ -61,7 +60,11 @@ def without_sums(name: str, function: Function, fixed: Fixed, *arrays: Any) -> l
 
 
 def partitioning(ctx: Any, count: int) -> dict[str, Any]:
-    found = {"mhlo.frontend_attributes": mlir.ir_attribute({"num_batch_dims": str(count)})}
+    found = {
+        "mhlo.frontend_attributes": ir.DictAttr.get(
+            {"num_batch_dims": ir.StringAttr.get(str(count))}
+        )
+    }
     shape = max((each.shape for each in ctx.avals_in), key=len)
     if jax.config.jax_use_shardy_partitioner and len(shape) <= len(_FACTORS):
 

@@ -104,7 +104,7 @@ def _would_be_fused(match: Any) -> bool:
         return _is_generated(node)
 
     node = match.output_node()
-    was_im2col = node.meta.get("original_aten") is torch.ops.aten.im2col.default
+    was_im2col = str(node.meta.get("original_aten")) == "aten.im2col.default"
     return was_im2col and all(map(is_consumed, node.users))
 
 
