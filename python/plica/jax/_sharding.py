@@ -1,9 +1,11 @@
 """Calls on arrays that are spread over several devices."""
 
+import itertools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.experimental.shard_alike import shard_alike
 from jax.extend.mlir import ir
 
 from plica._catalogue import OPERATORS, Function
@@ -29,6 +31,16 @@ def stand_in(name: str, fixed: Fixed, *arrays: Any) -> list[Any]:
     return [functions.summed(function, arguments, total + sum(zeros[function.arity :]))]
 
 
+def _sharded_alike(values: list[Any]) -> list[Any]:
+    """The partitioner before Shardy would gather all for the sake of one that was broadcast."""
+    if not jax.config.jax_use_shardy_partitioner:
+        places = [i for i, each in enumerate(values) if KIT.is_array(each)]
+        for i, j in itertools.pairwise(places):
+            if values[i].shape == values[j].shape:
+                values[i], values[j] = shard_alike(values[i], values[j])
+    return values
+
+
 def without_sums(name: str, function: Function, fixed: Fixed, *arrays: Any) -> list[Any]:
     """The same call with its arrays alike in their leading axes, so that XLA can split those."""
     given = fixed.filled(arrays)
@@ -49,8 +61,8 @@ def without_sums(name: str, function: Function, fixed: Fixed, *arrays: Any) -> l
     dtype = dtype if isinstance(result, tuple) else result.dtype
     count = axis % len(shape) if function.has_axis else len(shape)
     settings = count if function.has_axis else axis, None, mask, dtype
-    arguments = *(spread(x, shape) for x in inputs), *settings
-    found = call(name, *arguments, *(spread(x, outer) for x in rest), batch_axes=count or -1)
+    arguments = [*(spread(x, shape) for x in inputs), *settings, *(spread(x, outer) for x in rest)]
+    found = call(name, *_sharded_alike(arguments), batch_axes=count or -1)
     if isinstance(result, tuple):
         return [
             KIT.sum_to(x[..., 0], own.shape) for x, own in zip(found, result, strict=True) if own
