@@ -54,13 +54,9 @@ StridedArguments strided_arguments(plan::Gamma gamma) {
   }
   gamma.axes.push_back(row);
   const auto grid = grid_of<T>(gamma);
-  return {gamma.order,
-          gamma.in_type,
-          gamma.result_type,
-          gamma.out_type,
-          plan::divider<int64_t>(cols),
-          cols > 1 ? in_row_step : grid.in_step,
-          grid};
+  return {
+      gamma.order, gamma.in_type, gamma.result_type, gamma.out_type, plan::divider<int64_t>(cols),
+      in_row_step, grid};
 }
 
 // Calls `dense` on the whole pieces of an aligned, contiguous job and `strided` on what is left.

@@ -11,6 +11,28 @@ namespace plica::cuda {
 using grid::Piece;
 using math::U16;
 
+// Where all of a warp's values lie in the first piece or in the last, its coefficients are
+// constants. Only lgamma has enough arithmetic to gain by that.
+template <class T, int Count, class Function>
+PLICA_FN bool evaluated_at_an_end(const Function& function, T (&values)[Count]) {
+  if constexpr (math::kIsLgamma<Function>) {
+    const auto all_in = [&](int piece, auto is_in) {
+      if (!__all_sync(kWholeWarp, is_in(values[0]))) return false;
+      bool all = true;
+#pragma unroll
+      for (const T value : values) all &= is_in(value);
+      if (!__all_sync(kWholeWarp, all)) return false;
+#pragma unroll
+      for (T& value : values) value = function.in_piece(piece, value, T{0});
+      return true;
+    };
+    return all_in(math::kPieceCount - 1, [](T x) { return math::is_large(x); }) ||
+           all_in(0, [](T x) { return math::is_near_zero(x); });
+  } else {
+    return false;
+  }
+}
+
 // Replaces each value by the function's. The whole warp must call it. If any value needs
 // reflection, the warp sorts its values by that, so that each kind keeps all its threads busy.
 template <class T, int Count, class Function>
@@ -19,6 +41,7 @@ PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
 #pragma unroll
   for (const T value : values) all_usual &= math::is_usual(value);
   if (__all_sync(kWholeWarp, all_usual)) {
+    if (evaluated_at_an_end(function, values)) return;
 #pragma unroll
     for (T& value : values) value = usual(function, value);
     return;
@@ -126,14 +149,18 @@ __global__ void __launch_bounds__(kBlock)
   const auto from = grid::in_run<kSize>(arguments.grid, place, span);
   const auto to = grid::out_run<kSize>(arguments.grid, place, span);
 
-  int64_t row = span.first;
-  int64_t col = grid::take_digit(row, arguments.cols);
   int64_t offsets[kSize];
 #pragma unroll
-  for (int64_t& offset : offsets) {
-    offset = place.row.in + row * arguments.in_row_step + col * from.step;
-    col = col + 1 == arguments.cols.value ? 0 : col + 1;
-    row += col == 0 ? 1 : 0;
+  for (int i = 0; i < kSize; ++i) offsets[i] = from.offset + i * from.step;
+  if (arguments.cols.value > 1) {
+    int64_t row = span.first;
+    int64_t col = grid::take_digit(row, arguments.cols);
+#pragma unroll
+    for (int64_t& offset : offsets) {
+      offset = place.row.in + row * arguments.in_row_step + col * from.step;
+      col = col + 1 == arguments.cols.value ? 0 : col + 1;
+      row += col == 0 ? 1 : 0;
+    }
   }
 
   Piece<T> x;

@@ -65,6 +65,9 @@ bool has_short_finer_rows(const Fold& fold) {
 bool slides(const Fold& fold) {
   const WindowAxis& cols = fold.cols;
   if (has_short_finer_rows(fold) && lie_whole(cols) && cols.dilation == 1) return true;
+  // Under a kernel of nearly the image's size, neighbouring pixels' terms lie sectors apart.
+  const bool windows_are_few = cols.windows > 3 && cols.kernel / cols.stride / 4 >= cols.windows;
+  if (cols.dilation == 1 && windows_are_few) return true;
   return can_slide(cols) &&
          (has_long_sums(cols) || (fold.rows.kernel == 1 && overlap(cols) >= kLeastTermsToSlide));
 }

@@ -136,3 +136,14 @@ def test_sixty_four_axes():
 def test_many_axes_that_cannot_be_merged(device):
     sliced = np.arange(1.0, 3**11 + 1).reshape((3,) * 11)[(slice(2),) * 11]
     assert_same_bits(device.call(plica.digamma, sliced), plica.digamma(sliced.copy()))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("span", [(-30, -1.3), (1.1, 30)], ids=["tiny", "huge"])
+def test_alike_neighbours_and_short_rows_change_no_bit(device, rng, dtype, span):
+    x = (10 ** rng.uniform(*span, (4096, 2))).astype(dtype)
+    x[:, 1] = 3
+    among_others = device.call(plica.lgamma, x)[:, 0]
+    assert_same_bits(device.call(plica.lgamma, x[:, 0].copy()), among_others)
+    rows = x[:4095].reshape(-1, 10)[:, ::2]
+    assert_same_bits(device.call(plica.lgamma, rows).ravel(), among_others[:4095])

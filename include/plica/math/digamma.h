@@ -12,7 +12,7 @@ struct Digamma {
   template <class F>
   PLICA_FN F usual(F x, F excess = F(0)) const {
     const F reciprocal = rough_reciprocal(x);
-    const F piece = piecewise<Digamma>(x, excess, reciprocal);
+    const F piece = piecewise<Digamma>(piece_of(x), x, excess, reciprocal);
     const Split<F> log_x = log_less(x, F(0), ScalarOf<F>());
     const F pole_low = fma(x, reciprocal, F(-1)) * reciprocal;
     const F high = select(is_large(x), log_x.high, select(is_near_zero(x), -reciprocal, F(0)));

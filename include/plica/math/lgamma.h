@@ -12,7 +12,12 @@ struct Lgamma {
   // (DLMF 5.11.1). Within 0.9 ULP in float.
   template <class F>
   PLICA_FN F usual(F x, F excess = F(0)) const {
-    const F piece = piecewise<Lgamma>(x, excess, rough_reciprocal(x));
+    return in_piece(piece_of(x), x, excess);
+  }
+
+  template <class F>
+  PLICA_FN F in_piece(typename Lane<F>::Bits number, F x, F excess) const {
+    const F piece = piecewise<Lgamma>(number, x, excess, rough_reciprocal(x));
     const F large = select(is_large(x), F(1), F(0));
     const Split<F> log_x = log_less(x, large, ScalarOf<F>());
     const F weight = select(is_large(x), x, select(is_near_zero(x), F(-1), F(0)));

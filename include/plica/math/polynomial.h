@@ -66,18 +66,18 @@ PLICA_FN auto is_large(F x) {
   return x >= F(12);
 }
 
+template <class F>
+PLICA_FN typename Lane<F>::Bits piece_of(F x) {
+  constexpr int kShift = Format<ScalarOf<F>>::kFractionBits - 2;
+  const F before_first = F(0.0546875F);
+  return (to_bits(min(max(x, before_first), F(12))) - to_bits(before_first)) >> kShift;
+}
+
 // The polynomial of x's piece: in 1 / x where x is large, else in x less the centre.
 // `excess` is by how much x, if it was rounded, exceeds the true argument.
 template <class Function, class F>
-PLICA_FN F piecewise(F x, F excess, F reciprocal) {
-  using T = ScalarOf<F>;
-  using Bits = typename Lane<F>::Bits;
-  using Table = Pieces<Function, T>;
-  constexpr int kShift = Format<T>::kFractionBits - 2;
-  const F before_first = F(0.0546875F);
-  const F clamped = min(max(x, before_first), F(12));
-  const Bits piece = (to_bits(clamped) - to_bits(before_first)) >> kShift;
-
+PLICA_FN F piecewise(typename Lane<F>::Bits piece, F x, F excess, F reciprocal) {
+  using Table = Pieces<Function, ScalarOf<F>>;
   F columns[(Table::kColumns + 3) / 4 * 4];
   PLICA_UNROLL
   for (int first = 0; first < Table::kColumns; first += 4) {

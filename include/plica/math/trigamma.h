@@ -14,7 +14,7 @@ struct Trigamma {
     using T = ScalarOf<F>;
     const F x = max(unclamped, F(two_to<T>(-Format<T>::kBias / 2 - 2)));  // where it has overflowed
     const F reciprocal = F(1) / x;
-    const F piece = piecewise<Trigamma>(x, F(0), reciprocal);
+    const F piece = piecewise<Trigamma>(piece_of(x), x, F(0), reciprocal);
     const F residual = fma(-x, reciprocal, F(1));
     const F rest = fma((residual + residual) * reciprocal, reciprocal, piece);
     return select(is_large(x), fma(piece + residual, reciprocal, reciprocal),

@@ -5,7 +5,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.experimental.shard_alike import shard_alike
 from jax.extend.mlir import ir
 
 from plica._catalogue import OPERATORS, Function
@@ -33,7 +32,9 @@ def stand_in(name: str, fixed: Fixed, *arrays: Any) -> list[Any]:
 
 def _sharded_alike(values: list[Any]) -> list[Any]:
     """The partitioner before Shardy would gather all for the sake of one that was broadcast."""
-    if not jax.config.jax_use_shardy_partitioner:
+    if jax.__version_info__ < (0, 7) and not jax.config.jax_use_shardy_partitioner:
+        from jax.experimental.shard_alike import shard_alike
+
         places = [i for i, each in enumerate(values) if KIT.is_array(each)]
         for i, j in itertools.pairwise(places):
             if values[i].shape == values[j].shape:
