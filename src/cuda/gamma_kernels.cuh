@@ -11,26 +11,18 @@ namespace plica::cuda {
 using grid::Piece;
 using math::U16;
 
-// Where all of a warp's values lie in the first piece or in the last, its coefficients are
-// constants. Only lgamma has enough arithmetic to gain by that.
-template <class T, int Count, class Function>
-PLICA_FN bool evaluated_at_an_end(const Function& function, T (&values)[Count]) {
-  if constexpr (math::kIsLgamma<Function>) {
-    const auto all_in = [&](int piece, auto is_in) {
-      if (!__all_sync(kWholeWarp, is_in(values[0]))) return false;
-      bool all = true;
+// Where each thread's values share a piece, as large or tiny ones do, its table is read once.
+template <class T, int Count>
+PLICA_FN bool evaluated_in_one_piece(T (&values)[Count]) {
+  const auto piece = math::piece_of(values[0]);
+  if (!__all_sync(kWholeWarp, math::piece_of(values[1]) == piece)) return false;
+  bool all = true;
 #pragma unroll
-      for (const T value : values) all &= is_in(value);
-      if (!__all_sync(kWholeWarp, all)) return false;
+  for (int i = 2; i < Count; ++i) all &= math::piece_of(values[i]) == piece;
+  if (!__all_sync(kWholeWarp, all)) return false;
 #pragma unroll
-      for (T& value : values) value = function.in_piece(piece, value, T{0});
-      return true;
-    };
-    return all_in(math::kPieceCount - 1, [](T x) { return math::is_large(x); }) ||
-           all_in(0, [](T x) { return math::is_near_zero(x); });
-  } else {
-    return false;
-  }
+  for (T& value : values) value = math::Lgamma{}.in_piece(piece, value, T{0});
+  return true;
 }
 
 // Replaces each value by the function's. The whole warp must call it. If any value needs
@@ -41,7 +33,10 @@ PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
 #pragma unroll
   for (const T value : values) all_usual &= math::is_usual(value);
   if (__all_sync(kWholeWarp, all_usual)) {
-    if (evaluated_at_an_end(function, values)) return;
+    // Only lgamma has enough arithmetic to gain by this, and in double it would spill.
+    if constexpr (math::kIsLgamma<Function> && sizeof(T) == 4) {
+      if (evaluated_in_one_piece(values)) return;
+    }
 #pragma unroll
     for (T& value : values) value = usual(function, value);
     return;

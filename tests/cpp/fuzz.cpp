@@ -44,6 +44,8 @@ class Draw {
     return pick < 90 ? 1 + pick % 6 : kEdges[pick - 90];
   }
 
+  int64_t axis() { return below(8) == 7 ? number() : below(6) - 3; }
+
   Dims numbers(int count) {
     Dims dims;
     while (count-- > 0) dims.push_back(number());
@@ -160,8 +162,8 @@ void functions(Draw& draw, DType dtype) {
                                   : plica::Argument(draw.array(shape, dtype)));
     if (!is_number && draw.below(3) != 2) output = draw.array(shape, dtype);
   }
-  plica::Options options = {.axis = draw.number() - 2, .order = draw.number()};
-  if (draw.below(2) == 1) options.sum_over = Dims{draw.number() - 2};
+  plica::Options options = {.axis = draw.axis(), .order = draw.number()};
+  if (draw.below(2) == 1) options.sum_over = Dims{draw.axis()};
   if (draw.below(2) == 1) options.where = draw.array(some_shape(), DType::boolean);
   const View out = draw.array(plica::result_shape(facts.function, arguments, options), dtype);
   const plica::Context context =
