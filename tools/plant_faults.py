@@ -84,7 +84,7 @@ FAULTS = [
     ),
     Fault(
         "n! without its low word",
-        "src/plan/gamma.cpp",
+        "include/plica/math/order_of.h",
         "product.high + product.low",
         "product.high",
         "test_gamma_accuracy",
