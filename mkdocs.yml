@@ -6,6 +6,7 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections]
 markdown_extensions:
+  - pycon
   - pymdownx.superfences
   - toc: { permalink: true }
 plugins:

@@ -18,7 +18,7 @@ def _square(*values: int | Pair) -> list[Pair]:
 
 
 def rows(gpu: bool) -> list[Case]:
-    """The fifty rows that the targets are stated for."""
+    """The core rows: large calls of the operators that PyTorch has too."""
     count, n, b, more = (2**26, 16384, 32768, 16) if gpu else (2**21, 2048, 1024, 1)
     found = [
         cases.gamma(order, dtype, [count])
