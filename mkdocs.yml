@@ -6,7 +6,6 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections]
 markdown_extensions:
-  - pycon
   - pymdownx.superfences
   - toc: { permalink: true }
 plugins:
@@ -17,6 +16,7 @@ plugins:
           paths: [python]
           options:
             docstring_style: null
+            extensions: [tools/fence_examples.py]
             heading_level: 2
             members_order: alphabetical
             separate_signature: true
