@@ -150,7 +150,7 @@ void functions(Draw& draw, DType dtype) {
   const auto some_shape = [&] {
     Dims shape = whole;
     for (int64_t& size : shape)
-      size = std::array{size, size, size, int64_t{1}, size + 1}[draw.below(5)];
+      size = std::array{size, size, size, int64_t{1}, size ^ 1}[draw.below(5)];
     return shape;
   };
   std::vector<plica::Argument> arguments;

@@ -27,7 +27,7 @@ def _fraction(numerators, denominators):
         below = below[1], b * below[1] + a * below[0]
         if n % 16 == 15:
             known, before = above[1] / below[1], known
-            if abs(known - before) <= abs(known) * 2.0**-230:
+            if not abs(known - before) > abs(known) * 2.0**-230:  # a NaN ends it too
                 break
     return known
 
