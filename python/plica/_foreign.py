@@ -126,9 +126,12 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
 
 def _numpy_dtype(dtype: Any, like: Any) -> Any:
     """By name, if it is one of the namespace's own. Some warn when compared with another's."""
+    if dtype is None:
+        return None
+    namespace = _namespace(like)
     for name in _core.DType.__members__:
-        own = getattr(_namespace(like), name, None)
-        if dtype is not None and type(own) is type(dtype) and own == dtype:
+        own = getattr(namespace, name, None)
+        if type(own) is type(dtype) and own == dtype:
             return name
     return dtype
 

@@ -8,6 +8,7 @@ import numpy as np
 from plica import _core
 
 Dims = tuple[int, ...]
+SOME_ADDRESS = 16  # for an array whose memory is not looked at
 
 
 class Library:

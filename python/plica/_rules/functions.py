@@ -61,10 +61,10 @@ def indices(orders: Sequence[int]) -> list[int]:
 def _along(kit: Kit, function: Function, arguments: Values, weights: Values, *by: int) -> Any:
     """The sum over the arguments i of weights[i] times the derivative by i and `by`."""
     given = [(i, each) for i, each in enumerate(weights[: function.arity]) if each is not None]
-    return _total([derivative(kit, function, arguments, each, i, *by) for i, each in given])
+    return total([derivative(kit, function, arguments, each, i, *by) for i, each in given])
 
 
-def _total(terms: Values) -> Any:
+def total(terms: Values) -> Any:
     """Without a leading 0, which would make it no longer linear to JAX."""
     given = [each for each in terms if each is not None]
     return sum(given[1:], given[0]) if given else None
@@ -90,7 +90,7 @@ def _row_tangent(kit: Kit, function: Function, arguments: Values, tangents: Valu
     ones = kit.broadcast_to(kit.ones(kit.real_dtype(), arguments), without(shape, axis))
     slopes = gradients(kit, function, (*inputs, axis, None, where, dtype), ones, given)
     pairs = zip(slopes, tangents[: function.arity], strict=False)
-    terms = _total([kit.call("_product", s, t, -1) for s, t in pairs if t is not None])
+    terms = total([kit.call("_product", s, t, -1) for s, t in pairs if t is not None])
     return summed(function, arguments, terms.sum(axis))
 
 
@@ -120,7 +120,7 @@ def gradients_tangent(kit: Kit, function: Function, arguments: Values, tangents:
     if tangents[-2] is None:
         return tuple(changes)
     direct = gradients(kit, function, arguments, tangents[-2], wanted)
-    return tuple(map(_total, zip(changes, direct, strict=True)))
+    return tuple(map(total, zip(changes, direct, strict=True)))
 
 
 def derivative_tangent(kit: Kit, function: Function, arguments: Values, tangents: Values) -> Any:
@@ -129,7 +129,7 @@ def derivative_tangent(kit: Kit, function: Function, arguments: Values, tangents
     direct = (
         None if tangents[-2] is None else derivative(kit, function, arguments, tangents[-2], *by)
     )
-    return _total([_along(kit, function, arguments, weights, *by), direct])
+    return total([_along(kit, function, arguments, weights, *by), direct])
 
 
 def next_order(

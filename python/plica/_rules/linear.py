@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from plica._catalogue import OPERATORS
+from plica._rules.functions import total
 from plica._rules.kit import Kit
 
 
@@ -20,7 +21,7 @@ def product_tangent(kit: Kit, name: str, arguments: Any, tangents: Any) -> Any:
     a, b, *others = arguments
     pairs = (tangents[0], b), (a, tangents[1])
     terms = [kit.call(name, p, q, *others) for p, q in pairs if p is not None and q is not None]
-    return sum(terms[1:], terms[0])
+    return total(terms)
 
 
 class Rules(NamedTuple):

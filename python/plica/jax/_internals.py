@@ -15,9 +15,8 @@ def stock_lowering(primitive: Any, platform: str) -> Any:
     return getattr(entry, "rule", entry)
 
 
-def varying_alike(*arrays: Any) -> Any:
-    """Inside shard_map, an argument that the devices share gets the sum of their gradients."""
-    return private("jax._src.core", "standard_insert_pvary", "auto_insert_reshard")(*arrays)
+# Inside shard_map, an argument that the devices share gets the sum of their gradients.
+varying_alike = private("jax._src.core", "standard_insert_pvary", "auto_insert_reshard")
 
 
 def is_exporting(ctx: Any) -> bool:

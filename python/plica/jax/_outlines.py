@@ -10,14 +10,13 @@ import numpy as np
 from plica import _core, _library
 from plica._library import Dims
 
-_SOME_ADDRESS = 16
-
 
 class Fixed:
     """A call's arguments, with a gap for each array. It is a primitive's parameter."""
 
     def __init__(self, arguments: Iterable[Any]) -> None:
         self._values = tuple(... if isinstance(each, jax.Array) else each for each in arguments)
+        self._text = repr(self._values).replace("Ellipsis", "_")
 
     def filled(self, arrays: Iterable[Any]) -> tuple[Any, ...]:
         given = iter(arrays)
@@ -32,7 +31,7 @@ class Fixed:
         return [value for value, each in zip(values, self._values, strict=False) if each is ...]
 
     def __repr__(self) -> str:
-        return repr(self._values).replace("Ellipsis", "_")
+        return self._text
 
     # By their text, because 0.0 equals -0.0, and NaN nothing.
     def __eq__(self, other: object) -> bool:
@@ -60,7 +59,7 @@ class Outlines(_library.NumpyLike):
         if not all(isinstance(size, int) for size in array.shape):
             raise TypeError(f"{name} has the symbolic shape {array.shape}; expected a fixed one")
         dtype, strides = self.element_type(name, array.dtype), [0] * len(array.shape)
-        return _core.View(_SOME_ADDRESS, dtype, array.shape, strides, self._kind, 0)
+        return _core.View(_library.SOME_ADDRESS, dtype, array.shape, strides, self._kind, 0)
 
     def empty(self, shape: Dims, strides: Dims, dtype: _core.DType, like: Any) -> Any:
         return jax.ShapeDtypeStruct(shape, like.dtype if _library.is_opaque(dtype) else dtype.name)

@@ -11,8 +11,6 @@ from plica._arguments import check_rank
 from plica._library import Dims
 from plica.torch import _internals
 
-_SOME_ADDRESS = 16
-
 
 @functools.cache
 def _element_type(name: str, dtype: torch.dtype) -> _core.DType:
@@ -79,7 +77,7 @@ class Outlines(Tensors):
         self._device = device  # of the results
 
     def place(self, name: str, x: Tensor) -> tuple[int, _core.DeviceKind, int]:
-        return _SOME_ADDRESS, _core.DeviceKind.cpu, 0
+        return _library.SOME_ADDRESS, _core.DeviceKind.cpu, 0
 
     def empty(self, shape: Dims, strides: Dims, dtype: _core.DType, like: Any) -> Any:
         return torch.empty_strided(
