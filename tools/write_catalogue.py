@@ -28,7 +28,8 @@ def of_function(function: Function) -> tuple[str, str, str]:
         bound += " [for x > 0](accuracy.md#gamma)"
     elif of_at_least_one:
         bound += r" of max(\|result\|, 1)"
-    return "reals to floats", "first order" if function.iterates else "any order", bound
+    orders = "first order" if function.iterates else "any order"
+    return "reals to floats", orders + ", and any that includes x" * function.has_density, bound
 
 
 def of_mover(operator: Operator) -> tuple[str, str, str]:

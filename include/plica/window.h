@@ -87,6 +87,7 @@ PLICA_API void fold(const ConstView& cols, const Dims& output_size, const Window
 
 /// The adjoint of the view that takes windows of `size`, `step` apart, along axis `dim` of an array
 /// shaped `input_sizes`. In `grad`, that axis counts the windows and a last axis runs through each.
+/// `out` has the dtype of `grad`, or one that holds it.
 PLICA_API void unfold_backward(const ConstView& grad, const Dims& input_sizes, std::int64_t dim,
                                std::int64_t size, std::int64_t step, const View& out,
                                const Context& context = {});

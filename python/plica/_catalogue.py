@@ -16,7 +16,8 @@ class Function(NamedTuple):
     arity: int
     has_axis: bool
     reduces: bool
-    iterates: bool  # then it has no second derivatives
+    iterates: bool  # then it has no higher derivatives
+    has_density: bool  # but those of its derivative by the last argument
     order: int | None  # for lgamma, which is -1, and its derivatives
     takes_order: bool
     bound: tuple[float, float, bool]

@@ -70,7 +70,7 @@ def log_rising(
 def log_binomial(
     n: Array, k: Array, *, out: Array = None, where: Array = None, dtype: Any = None
 ) -> Array:
-    """The log of the absolute value of n choose k. It is -inf for a whole k < 0 or k > n ≥ 0.
+    """The log of the absolute value of n choose k, as the gamma function extends it.
 
     >>> np.exp(plica.log_binomial(4, [0, 1, 2, 5]))
     array([1., 4., 6., 0.])

@@ -61,7 +61,7 @@ PLICA_FN double second_derivative(const Four<double>& in, int slope, int directi
 #pragma unroll
   for (int i = 0; i < math::kArity<Entry>; ++i)
     arguments[i] = {in.at[i], i == direction ? 1.0 : 0.0};
-  math::tier_slopes<Entry>(arguments, slopes, 1U << slope);
+  math::closed_form_slopes<Entry>(arguments, slopes, 1U << slope);
   math::Dual<double> result = slopes[0];
 #pragma unroll
   for (int i = 1; i < math::kArity<Entry>; ++i) result = i == slope ? slopes[i] : result;

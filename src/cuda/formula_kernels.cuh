@@ -23,7 +23,7 @@ FormulaKernel kernel_of([[maybe_unused]] Pass pass, [[maybe_unused]] bool wide) 
   if constexpr (Entry::kIsPolygamma) {
     return nullptr;
   } else {
-    if constexpr (!Entry::kHasAxis && !Entry::kIterates) {
+    if constexpr (math::kHasHigherDerivatives<Entry>) {
       if (pass == Pass::higher) return element_kernel<double, Entry, Pass::higher>;
     }
     return wide ? kernel_in<double, Entry>(pass) : kernel_in<float, Entry>(pass);

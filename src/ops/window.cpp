@@ -211,8 +211,10 @@ void unfold_backward(const ConstView& grad, const Dims& input_sizes, int64_t dim
                      int64_t step, const View& out, const Context& context) {
   const ops::Traced traced("plica::unfold_backward");
   const Sliding sliding = check_sliding(grad, input_sizes, dim, size, step);
-  if (ops::check_result("grad", grad, out, input_sizes))
-    sum_sliding(grad, sliding, step, kPlainSum, out, context);
+  const Reduction sum = {.dtype = out.dtype};
+  ops::check_reduction("grad", grad, {size}, sum);
+  if (check_sums("grad", grad, sum, out, input_sizes))
+    sum_sliding(grad, sliding, step, sum, out, context);
 }
 
 Dims overlap_add_shape(const ConstView& frames, const Framing& framing,

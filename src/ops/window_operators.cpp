@@ -1,6 +1,7 @@
 // The window operators, in the terms of operators.h.
 #include "ops/checks.h"
 #include "ops/moving_operator.h"
+#include "ops/reduction.h"
 #include "plan/dtype.h"
 #include "plica/filter.h"
 #include "plica/tiles.h"
@@ -180,10 +181,13 @@ void add_window_operators(std::vector<Operator>& all) {
   all.push_back(moving(
       "unfold_backward",
       {{"grad", array}, {"input_sizes", sizes}, {"dim", integer}, {"size", size}, {"step", size}},
-      {},
+      {{"dtype", dtype}},
       [](const Call& call) {
-        return unfold_backward_shape(input(call), call.lists[0], call.integers[0], call.integers[1],
-                                     call.integers[2]);
+        const Dims shape = unfold_backward_shape(input(call), call.lists[0], call.integers[0],
+                                                 call.integers[1], call.integers[2]);
+        check_shape("the result", shape,
+                    check_reduction("grad", input(call), {}, {.dtype = call.dtype}));
+        return shape;
       },
       [](const Call& call, const View& out, const Context& context) {
         unfold_backward(input(call), call.lists[0], call.integers[0], call.integers[1],

@@ -21,6 +21,7 @@ consteval FunctionFacts facts_of(Function function, const char* label, std::stri
                          Entry::kExample,
                          Entry::kWorksInDouble,
                          Entry::kIterates,
+                         Entry::kHasDensity,
                          Entry::kSubtractsCounts,
                          Entry::kHasAxis,
                          Entry::kReduces,

@@ -23,6 +23,7 @@ struct FunctionFacts {
   math::Example example;
   bool works_in_double;
   bool iterates;
+  bool has_density;
   bool subtracts_counts;
   bool has_axis;
   bool reduces;

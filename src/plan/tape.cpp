@@ -138,8 +138,8 @@ Arguments recorded_arguments() {
 template <class Entry>
 Tape slope_tape([[maybe_unused]] int argument) {
   Arguments slopes;
-  if constexpr (!Entry::kIsPolygamma && !Entry::kHasAxis && !Entry::kIterates) {
-    math::tier_slopes<Entry>(recorded_arguments().data(), slopes.data(), 1U << argument);
+  if constexpr (math::kHasHigherDerivatives<Entry>) {
+    math::closed_form_slopes<Entry>(recorded_arguments().data(), slopes.data(), 1U << argument);
   }
   return recorder.finish(slopes[argument].step);
 }

@@ -146,13 +146,13 @@ def test_slopes_at_the_ends(device, name, point, right):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_second_derivative_raises(name):
-    *shapes, last = FUNCTIONS[name].example[0]
+def test_a_second_derivative_in_a_shape_raises(name):
+    shape, *others = FUNCTIONS[name].example[0]
 
     def function(x):
-        return getattr(plica, name)(*shapes, x)
+        return getattr(plica, name)(x, *others)
 
-    x = torch.tensor(last, requires_grad=True)
+    x = torch.tensor(shape, requires_grad=True)
     (first,) = torch.autograd.grad(function(x), x, create_graph=True)
     with pytest.raises(NotImplementedError, match="no second derivatives"):
         first.backward()

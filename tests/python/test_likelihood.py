@@ -149,12 +149,7 @@ def test_huge_parameters(device, function, arguments, right):
     [
         (plica.lbeta, special.betaln),
         (plica.log_rising, lambda x, k: np.log(abs(special.poch(x, k)))),
-        (
-            plica.log_binomial,
-            lambda n, k: np.where(
-                (k > n) & (n >= 0) & (k % 1 == 0), -INF, np.log(abs(special.binom(n, k)))
-            ),
-        ),
+        (plica.log_binomial, lambda n, k: np.log(abs(special.binom(n, k)))),
     ],
 )
 def test_negative_arguments_give_scipys_values(device, function, peer, dtype):

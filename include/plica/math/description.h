@@ -30,18 +30,25 @@ inline constexpr Interval kBroad = {0x1p-500, 0x1p500};
 inline constexpr Domain kAny = {kWholeLine, kWholeLine, kWholeLine};
 inline constexpr Domain kUsuallyPositive = {kWholeLine, kModerate, kBroad};
 inline constexpr Domain kUsuallyCount = {kWholeLine, kModerate, kBroad, true};
-inline constexpr Domain kPositive = {{kLeastDouble, kMostDouble}, kModerate, kBroad};
-inline constexpr Domain kPositiveOrInfinite = {
+inline constexpr Domain kPositive = {{kLeastDouble, kInfinity}, kModerate, kBroad};
+inline constexpr Domain kPositiveOfAnySize = {
     {kLeastDouble, kInfinity}, kModerate, {kBroad.least, kInfinity}};
-inline constexpr Domain kNotNegative = {{0, kMostDouble}, kModerate, kBroad};
-inline constexpr Domain kTrials = {{0, kMostDouble}, kModerate, kBroad, true};
+// Beside larger ones, a row's total in two doubles has too few digits for tier 2.
+inline constexpr Domain kConcentration = {
+    {kLeastDouble, kMostDouble}, kModerate, {kBroad.least, 0x1p50}};
+inline constexpr Domain kFinitePositive = {{kLeastDouble, kMostDouble}, kModerate, kBroad};
+inline constexpr Domain kNotNegative = {{0, kInfinity}, kModerate, kBroad};
+inline constexpr Domain kTrials = {{0, kInfinity}, kModerate, kBroad, true};
 inline constexpr Domain kProbability = {
     {0, 1}, {kModerate.least, 1 - 0x1p-24}, {kBroad.least, 1 - 0x1p-53}};
 inline constexpr Domain kLogarithm = {kWholeLine, {-27, 27}, {-345, 345}};
-inline constexpr Domain kFinite = {
-    {-kMostDouble, kMostDouble}, {-kModerate.most, kModerate.most}, {-kBroad.most, kBroad.most}};
+inline constexpr Domain kReal = {
+    kWholeLine, {-kModerate.most, kModerate.most}, {-kBroad.most, kBroad.most}};
 
+// No outcome is infinite.
 PLICA_CONSTEXPR Domain outcome(Domain domain) {
+  if (domain.valid.least == -kInfinity) domain.valid.least = -kMostDouble;
+  if (domain.valid.most == kInfinity) domain.valid.most = kMostDouble;
   domain.is_outcome = true;
   return domain;
 }
@@ -49,7 +56,7 @@ PLICA_CONSTEXPR Domain outcome(Domain domain) {
 inline constexpr Domain kCount = outcome(kTrials);
 inline constexpr Domain kAmount = outcome(kNotNegative);
 inline constexpr Domain kShare = outcome(kProbability);
-inline constexpr Domain kRealOutcome = outcome(kFinite);
+inline constexpr Domain kRealOutcome = outcome(kReal);
 
 inline constexpr int kMostArguments = 4;
 

@@ -30,10 +30,19 @@ struct Deviation {
             deviance * select(ratio < F(0.125F), F(-0.375F), F(-1))};
   }
 
-  // log(mean) - psi(k + 1)
-  [[nodiscard]] PLICA_ROUTINE F slope() const {
-    return log1p(u, ratio).value + digamma_remainder(t);
+  // log(ratio), for a slope by k. At k = 0 the term k log 0 has no slope, as in xlogy. The factor
+  // of the ratio that vanishes is then left out, and `rest` is the other.
+  [[nodiscard]] PLICA_FN F log_ratio(F rest) const {
+    const F whole = log1p(u, ratio).value;
+    if constexpr (kWide<F>) {
+      const auto vanishes = k == F(0) && ratio == F(0);
+      if (any(vanishes)) return select(vanishes, log(rest), whole);
+    }
+    return whole;
   }
+
+  // log(mean) - psi(k + 1)
+  [[nodiscard]] PLICA_ROUTINE F slope() const { return log_ratio(t) + digamma_remainder(t); }
 };
 
 // k successes and m failures, at chances p and q.
@@ -67,7 +76,7 @@ struct Trials {
 
   // log p + psi(k + m + 1) - psi(k + 1) for the successes, or the same for the failures.
   [[nodiscard]] PLICA_ROUTINE F slope(const Deviation<F>& own, F other_count) const {
-    return log1p(own.u, own.ratio).value +
+    return own.log_ratio(total * own.t) +
            digamma_remainder_fall(own.t, other_count, inverse(total));
   }
 };
@@ -84,6 +93,17 @@ template <class F>
 PLICA_FN F log_slope(F weight, F x) {
   if constexpr (kWide<F>) return select(weight == F(0) && x == F(0), F(0), weight / x);
   return weight * inverse(x);
+}
+
+// The slope by a of a log density with the term (a - 1) log x. At x = 0 and a = 1 that term has no
+// slope, as in xlogy, and `others()` is that of the other terms.
+template <class F, class Others>
+PLICA_FN F slope_by_exponent(F x, F a, F inside, const Others& others) {
+  if constexpr (kWide<F>) {
+    const auto vanishes = x == F(0) && a == F(1);
+    if (any(vanishes)) return select(vanishes, others(), inside);
+  }
+  return inside;
 }
 
 // A discrete log probability, as a tier's result.

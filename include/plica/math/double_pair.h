@@ -68,9 +68,6 @@ PLICA_RARE DoublePair<D> pair_lgamma(DoublePair<D> x) {
   return (x + 0.5) * pair_log(z) - z - pair_log(x) + constant + lgamma_remainder(1 / z.high);
 }
 
-// From here on that error exceeds what a stable formula loses in plain doubles.
-inline constexpr double kBeyondPairs = 0x1p50;
-
 // weight log x, and 0 for a weight of 0.
 template <class D>
 PLICA_RARE DoublePair<D> pair_xlogy(DoublePair<D> weight, DoublePair<D> x) {

@@ -51,6 +51,7 @@ struct Entry {
   static constexpr bool kWorksInDouble = false;    // there is no tier 1
   static constexpr bool kSubtractsCounts = false;  // so long integers need double
   static constexpr bool kIterates = false;
+  static constexpr bool kHasDensity = false;
   static constexpr bool kHasAxis = false;
   static constexpr bool kReduces = false;
   static constexpr bool kIsDiscrete = false;  // if not, a row's error is in ULP of at least 1
@@ -66,9 +67,9 @@ struct Entry {
 // cheap: `applies(in)`, `value(in)`, and `slopes` for the bits of its kSlopes. `value` is then
 // never asked about those.
 //
-// If it kIterates, both routines end with a tolerance, and it has no second derivatives. Its
-// `group(in)`, from 0 to kGroups - 1, is alike for elements that take the same way. An engine runs
-// those together.
+// If it kIterates, both routines end with a tolerance. Its `group(in)`, from 0 to kGroups - 1, is
+// alike for elements that take the same way. An engine runs those together. It has higher
+// derivatives only if it kHasDensity: those of `density(in)`, its slope by the last argument.
 struct Elementwise : Entry {
   template <class D>
   static PLICA_FN D careful(const D* /*in*/) {
@@ -85,6 +86,18 @@ struct Elementwise : Entry {
   template <class F>
   static PLICA_FN auto in_support(const F* /*in*/) {
     return F(0) == F(0);
+  }
+
+  // Whether an infinite parameter drives the distribution to a point, or off to infinity. The
+  // function is then `limit`, which is NaN where there is none, and its slopes are 0.
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* /*in*/) {
+    return F(0) != F(0);
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* /*in*/) {
+    return -infinity<F>();
   }
 };
 

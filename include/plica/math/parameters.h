@@ -84,7 +84,7 @@ struct LogMean {
 // The log probability of a count x under Poisson's distribution, term by term.
 template <class D>
 PLICA_FN D plain_poisson(D x, D rate, D log_rate) {
-  if (log_rate == kInfinity) return not_a_number<double>();
+  if (log_rate == kInfinity) return -kInfinity;
   return weighted(x, log_rate) - rate - shifted_lgamma_rise(D(0), x);
 }
 

@@ -51,7 +51,7 @@ PLICA_WHOLE Solution<F> solve_quantile(F a, F b, Chances<F> chances, F tolerance
                       guess.most > (Family::kShapes == 2 ? min(reach, F(700)) : infinity<F>());
   const F end = select(-reach > guess.least, guess.least, guess.most);
   const F kept = max(F(-700), min(F(700), end));
-  const F least = exp(select(at_end, kept, guess.least - F(0x1p-20)));
+  const F least = max(F(kLeastDouble), exp(select(at_end, kept, guess.least - F(0x1p-20))));
   const F most = min(F(kMostDouble), exp(guess.most + F(0x1p-20)));
 
   // With still larger shapes the guess is right, and one rounding of x spans the whole
@@ -75,10 +75,12 @@ PLICA_WHOLE Solution<F> solve_quantile(F a, F b, Chances<F> chances, F tolerance
     const F next =
         select(abs(step) < F(0.5), fma(at.odds, growth.less_one, at.odds), at.odds * growth.value);
     const F size = max(abs(miss), abs(newton));
+    const F bounded = min(most, max(least, next));
+    // Subnormal odds have too few digits to meet the tolerance.
     const auto is_off = size * size * size > tolerance * F(2) && abs(newton) > F(0x1p-51) &&
-                        abs(miss) > target * F(-0x1p-50);
-    at = {at.n + F(1), select(at.goes_on, min(most, max(least, next)), at.odds),
-          at.goes_on && is_off};
+                        abs(miss) > target * F(-0x1p-50) &&
+                        (at.odds >= F(0x1p-1022) || abs(bounded - at.odds) > F(kLeastDouble));
+    at = {at.n + F(1), select(at.goes_on, bounded, at.odds), at.goes_on && is_off};
     return at.goes_on && at.n < F(kMostSteps);
   });
   return {nan_unless(!at.goes_on, at.odds), select(at_end, end - kept, F(0))};

@@ -78,6 +78,19 @@ PLICA_FN F tier_value(const F* in, F slack) {
   }
 }
 
+// Gives the slopes in double their values outside the domain, outside the support and at a limit.
+template <class Function, class F>
+PLICA_FN void confine_slopes(const F* in, F* out, unsigned wanted) {
+  const auto is_degenerate = Function::is_degenerate(in);
+  const auto valid =
+      in_domains<Function, false>(in) && !(is_degenerate && isnan(Function::limit(in)));
+  const auto varies = in_domains<Function, true>(in) && Function::in_support(in) && !is_degenerate;
+  PLICA_UNROLL
+  for (int i = 0; i < kArity<Function>; ++i) {
+    if ((wanted >> i & 1U) != 0) out[i] = nan_unless(valid, select(varies, out[i], F(0)));
+  }
+}
+
 // In double, NaN is final.
 template <class Function, class F>
 PLICA_FN void tier_slopes(const F* in, F* out, unsigned wanted, [[maybe_unused]] F slack = F(0)) {
@@ -87,12 +100,7 @@ PLICA_FN void tier_slopes(const F* in, F* out, unsigned wanted, [[maybe_unused]]
     Function::slopes(in, out, wanted);
   }
   if constexpr (kWide<F>) {
-    const auto valid = in_domains<Function, false>(in);
-    const auto supported = in_domains<Function, true>(in) && Function::in_support(in);
-    PLICA_UNROLL
-    for (int i = 0; i < kArity<Function>; ++i) {
-      if ((wanted >> i & 1U) != 0) out[i] = nan_unless(valid, select(supported, out[i], F(0)));
-    }
+    confine_slopes<Function>(in, out, wanted);
   } else {
     const auto taken = tier_takes<Function>(in);
     PLICA_UNROLL
@@ -102,10 +110,26 @@ PLICA_FN void tier_slopes(const F* in, F* out, unsigned wanted, [[maybe_unused]]
   }
 }
 
+template <class Function>
+inline constexpr bool kHasHigherDerivatives = !Function::kIsPolygamma && !Function::kHasAxis &&
+                                              (!Function::kIterates || Function::kHasDensity);
+
+// The slopes without loops, which dual numbers can differentiate.
+template <class Function, class F>
+PLICA_FN void closed_form_slopes(const F* in, F* out, unsigned wanted) {
+  if constexpr (Function::kHasDensity) {
+    out[kArity<Function> - 1] = Function::density(in);
+  } else {
+    Function::slopes(in, out, wanted);
+  }
+  confine_slopes<Function>(in, out, wanted);
+}
+
 template <class Function, class D>
 PLICA_RARE D careful_value(const D* in) {
   if (!in_domains<Function, false>(in)) return not_a_number<double>();
   if (!in_domains<Function, true>(in) || !Function::in_support(in)) return -infinite<double>();
+  if (Function::is_degenerate(in)) return Function::limit(in);
   return Function::careful(in);
 }
 

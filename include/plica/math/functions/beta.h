@@ -92,13 +92,15 @@ struct LogBinomial : Elementwise {
     return in[1] <= in[0];
   }
 
-  // There is no way to choose a whole number of things that are not there.
+  // A pole of gamma(k + 1), or of gamma(n - k + 1) beside a whole n, makes the coefficient 0.
   template <class F>
   static PLICA_FN auto in_support(const F* in) {
     const F n = in[0];
     const F k = in[1];
     if constexpr (!kWide<F>) return is_usual(in);
-    return k != rint(k) || (k >= F(0) && k <= n) || (n < F(0) && (k >= F(0) || n == rint(n)));
+    const auto is_whole = n == rint(n);
+    return k != rint(k) || (n < F(0) && is_whole) ||
+           (k >= F(0) && (k <= n || n < F(0) || (!is_whole && k < infinity<F>())));
   }
 
   template <class F>

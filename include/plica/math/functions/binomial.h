@@ -33,6 +33,10 @@ struct GivenProbability {
     return select(at.p * at.q == F(0), log_slope(k, at.p) - log_slope(n - k, at.q), inside);
   }
   template <class F>
+  static PLICA_FN auto never_succeeds(F p) {
+    return p == F(0);
+  }
+  template <class F>
   static PLICA_FN F beyond(F /*p*/) {
     return F(0);
   }
@@ -45,6 +49,10 @@ struct GivenProbability {
 struct GivenLogits {
   static constexpr Domain kDomain = kLogarithm;
 
+  template <class F>
+  static PLICA_FN auto never_succeeds(F logit) {
+    return logit == -infinity<F>();
+  }
   // What `chances` leaves out of a logit that would underflow.
   template <class F>
   static PLICA_FN F beyond(F logit) {
@@ -88,6 +96,16 @@ struct Binomial : OutOfTrials {
       return in[1] * log1p(-select(none, p, q), select(none, q, p)).value;
     }
   };
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return in[1] == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return select(in[0] == F(0) && Given::never_succeeds(in[2]), F(0), -infinity<F>());
+  }
 
   template <class F>
   static PLICA_FN Trials<F> trials(const F* in) {
@@ -173,6 +191,20 @@ struct Contingency {
 struct BetaBinomial : OutOfTrials {
   static constexpr Domain kDomains[] = {kCount, kTrials, kPositive, kPositive};
   static constexpr Example kExample = {{1, 3, 1, 1}, -1.3862943611198906};
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(in[1], max(in[2], in[3])) == infinity<F>();
+  }
+
+  // An infinite a makes every trial succeed, and an infinite b none.
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    const F most = infinity<F>();
+    const auto is_certain = (in[2] == most && in[0] == in[1]) || (in[3] == most && in[0] == F(0));
+    return nan_unless(in[3] < most || max(in[1], in[2]) < most || in[1] == F(0),
+                      select(is_certain, F(0), -most));
+  }
 
   template <class F>
   static PLICA_FN Contingency<F> table(const F* in) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plica/math/deviance.h"
+#include "plica/math/stirling_pairs.h"
 #include "plica/math/tiers.h"
 
 namespace plica::math {
@@ -11,6 +12,12 @@ namespace plica::math {
 template <class D>
 PLICA_FN D at_boundary(D exponent) {
   return select(exponent < 0, D(kInfinity), D(-kInfinity));
+}
+
+// The limit of a log density that leaves for infinity, or gathers where `gathers`.
+template <class F, class Test>
+PLICA_FN F degenerate_density(Test has_limit, Test gathers) {
+  return nan_unless(has_limit, select(gathers, infinity<F>(), -infinity<F>()));
 }
 
 // a / x times Poisson's probability of a, at the mean rate x.
@@ -31,22 +38,32 @@ struct GammaDensity : Elementwise {
     return {term.value + rest, absolute(max(term.size, at.u * F(0.5F)))};
   }
 
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(in[1], in[2]) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return degenerate_density<F>(min(in[1], in[2]) < infinity<F>(), in[0] == F(0) && in[1] <= F(1));
+  }
+
   template <class D>
   static PLICA_FN D careful(const D* in) {
     using Pair = DoublePair<D>;
-    const Pair a = in[1];
     if (in[0] == 0 && in[1] != 1) return at_boundary(in[1] - 1);
-    if (in[2] * in[0] == kInfinity) return -kInfinity;
-    if (in[1] > kBeyondPairs && tier_takes<GammaDensity>(in)) return value(in).value;
-    return (a * pair_log(Pair(in[2])) + pair_xlogy(a - 1, Pair(in[0])) - Pair(in[2]) * in[0] -
-            pair_lgamma(a))
-        .high;
+    const Pair linear = Pair(select(is_near_mode(in[0], in[1], in[2]), D(0), in[2])) * in[0];
+    const D sum = (pair_gamma_terms(Pair(in[0]), Pair(in[1]), Pair(in[2])) - linear).high;
+    return select(isnan(sum), D(-kInfinity), sum);
   }
 
   template <class F>
   static PLICA_FN void slopes(const F* in, F* out, unsigned wanted) {
     if ((wanted & 1U) != 0) out[0] = log_slope(in[1] - F(1), in[0]) - in[2];
-    if ((wanted & 2U) != 0) out[1] = deviation(in).slope() + inverse(in[1]);
+    if ((wanted & 2U) != 0) {
+      out[1] = slope_by_exponent(in[0], in[1], deviation(in).slope() + inverse(in[1]),
+                                 [&] { return log(in[2]) - digamma_of_positive(in[1]); });
+    }
     if ((wanted & 4U) != 0) out[2] = quotient(fma(-in[2], in[0], in[1]), in[2]);
   }
 };
@@ -70,33 +87,51 @@ struct BetaDensity : Elementwise {
     return {sum.value, absolute(max(sum.size, max(at.successes.u, at.failures.u) * F(0.5F)))};
   }
 
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(in[1], in[2]) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return degenerate_density<F>(
+        min(in[1], in[2]) < infinity<F>(),
+        (in[0] == F(0) && in[1] <= F(1)) || (in[0] == F(1) && in[2] <= F(1)));
+  }
+
+  // As two gamma densities at the rate a + b.
   template <class D>
   static PLICA_FN D careful(const D* in) {
     using Pair = DoublePair<D>;
-    const Pair a = in[1];
-    const Pair b = in[2];
     if (in[0] == 0 && in[1] != 1) return at_boundary(in[1] - 1);
     if (in[0] == 1 && in[2] != 1) return at_boundary(in[2] - 1);
-    if (in[1] + in[2] > kBeyondPairs && tier_takes<BetaDensity>(in)) return value(in).value;
-    return (pair_xlogy(a - 1, Pair(in[0])) + pair_xlogy(b - 1, 1 - Pair(in[0])) +
-            pair_lgamma(a + b) - pair_lgamma(a) - pair_lgamma(b))
-        .high;
+    const Pair total = Pair(in[1]) + in[2];
+    const auto terms = [&](Pair x, D shape) {
+      const D rate = select(is_near_mode(x.high, shape, total.high), D(0), D(1));
+      return pair_gamma_terms(x, Pair(shape), total) - total * x * rate;
+    };
+    const D sum =
+        (terms(in[0], in[1]) + terms(1 - Pair(in[0]), in[2]) + pair_reduced_lgamma(total)).high;
+    return select(isnan(sum) && total.high < kInfinity, D(-kInfinity), sum);
   }
 
   template <class F>
   static PLICA_FN void slopes(const F* in, F* out, unsigned wanted) {
-    const F a = in[1];
-    const F b = in[2];
     const Trials<F> at = trials(in);
-    if ((wanted & 1U) != 0) out[0] = log_slope(a - F(1), in[0]) - log_slope(b - F(1), F(1) - in[0]);
-    if ((wanted & 2U) != 0) out[1] = at.slope(at.successes, b) + quotient(quotient(b, a + b), a);
-    if ((wanted & 4U) != 0) out[2] = at.slope(at.failures, a) + quotient(quotient(a, a + b), b);
+    const auto by_shape = [&](F x, const Deviation<F>& own, F other) {
+      const F inside = at.slope(own, other) + quotient(quotient(other, in[1] + in[2]), own.k);
+      return slope_by_exponent(x, own.k, inside, [&] { return digamma_rise(own.k, other); });
+    };
+    const F rest = F(1) - in[0];
+    if ((wanted & 1U) != 0) out[0] = log_slope(in[1] - F(1), in[0]) - log_slope(in[2] - F(1), rest);
+    if ((wanted & 2U) != 0) out[1] = by_shape(in[0], at.successes, in[2]);
+    if ((wanted & 4U) != 0) out[2] = by_shape(rest, at.failures, in[1]);
   }
 };
 
 // Of (x, df, loc, scale). With h = df / 2, the normalising constant is a polynomial in 1 / (h + 1).
 struct StudentDensity : Elementwise {
-  static constexpr Domain kDomains[] = {kRealOutcome, kPositiveOrInfinite, kFinite, kPositive};
+  static constexpr Domain kDomains[] = {kRealOutcome, kPositiveOfAnySize, kReal, kPositive};
   static constexpr Example kExample = {{1, 1, 0, 1}, -1.8378770664093453};
 
   template <class F>
@@ -120,6 +155,11 @@ struct StudentDensity : Elementwise {
   template <class F>
   static PLICA_FN auto is_usual(const F* in) {
     return abs(in[0] - in[2]) <= in[3] * F(two_to<ScalarOf<F>>(kWide<F> ? 250 : 40));
+  }
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(abs(in[2]), in[3]) == infinity<F>();
   }
 
   template <class F>

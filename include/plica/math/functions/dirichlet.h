@@ -63,7 +63,7 @@ struct DirichletExpectation : AlongAxis {
 // lgamma(b) - lgamma(a) - (b - a) psi(a). The part of B that z log z accounts for is large, and
 // adds up to deviances. Only the small rest is subtracted.
 struct DirichletKl : AlongAxis {
-  static constexpr Domain kDomains[] = {kPositive, kPositive};
+  static constexpr Domain kDomains[] = {kConcentration, kConcentration};
   static constexpr Example kExample = {{1, 1, 2, 2}, 0.20824053077194501};
 
   // With d = b - a.
@@ -110,18 +110,36 @@ struct DirichletKl : AlongAxis {
     }
   };
 
-  // The same terms by logarithms, since their ratios may not fit in a double.
+  // -b (log r - (r - 1)), where r is a's share of its total over b's. Near r = 1 it starts from
+  // the sums of the others, whose digits a dominant share would lose.
   template <class D>
-  static PLICA_RARE D far_term(D a, D b, DoublePair<D> total, DoublePair<D> b_total) {
-    const D surplus = (a / total * b_total - b).high;
-    const D log_ratio = (log(a) - log(total.high)) - (log(b) - log(b_total.high));
-    const D deviance =
-        select(abs(surplus) < b / 2, -b * log1p(surplus / b, 1 + surplus / b).nonlinear,
-               surplus - b * log_ratio);
-    return deviance + b * (log1p_of_ratio(D(1), b) - log1p_of_ratio(D(1), a)) +
-           (log1p(b) - log1p(a)) / 2 - (log(b) - log(a)) + (b - a) / a +
-           (lgamma_remainder(1 / (b + 1)) - lgamma_remainder(1 / (a + 1))) +
-           (b - a) * digamma_remainder(1 / (a + 1));
+  static PLICA_RARE DoublePair<D> share_deviance(DoublePair<D> a, DoublePair<D> b,
+                                                 DoublePair<D> total, DoublePair<D> b_total) {
+    const DoublePair<D> log_ratio =
+        (pair_log(a) - pair_log(b)) + (pair_log(b_total) - pair_log(total));
+    if (abs(log_ratio.high) >= kNearOne) return a / total * b_total - b - b * log_ratio;
+    // Scaled by a power of two, so that the products are exact and finite.
+    const DoublePair<D> scale = scaled(D(1), -log_argument(total.high).exponent);
+    const DoublePair<D> own = a * scale;
+    const DoublePair<D> others = (total - a) * scale;
+    const DoublePair<D> b_others = b_total - b;
+    const DoublePair<D> cross =
+        (own * b_others.high - b * others.high) + (own * b_others.low - b * others.low);
+    return -pair_deviance(b, cross / (total * scale));
+  }
+
+  template <class Whole, class D = typename Whole::Number>
+  static PLICA_FN D of_large_totals(const Whole& row, DoublePair<D> total, DoublePair<D> b_total) {
+    using Pair = DoublePair<D>;
+    Pair sum = pair_reduced_lgamma(total) - pair_reduced_lgamma(b_total);
+    row.each(sum, [&](const D* in) {
+      const Pair a = in[0];
+      const Pair b = in[1];
+      const D fall = log_less_digamma_fall(in[0], (total - a).high, total.high);
+      sum = sum + share_deviance(a, b, total, b_total) +
+            (pair_reduced_lgamma(b) - pair_reduced_lgamma(a)) + weighted(in[1] - in[0], fall);
+    });
+    return max(D(0), sum.high);
   }
 
   template <class Whole, class D = typename Whole::Number>
@@ -129,11 +147,7 @@ struct DirichletKl : AlongAxis {
     using Pair = DoublePair<D>;
     const Pair total = pair_total(row, 0);
     const Pair b_total = pair_total(row, 1);
-    if (max(total.high, b_total.high) > kBeyondPairs) {
-      D sum = -far_term<D>(total.high, b_total.high, total.high, b_total.high);
-      row.each(sum, [&](const D* in) { sum = sum + far_term(in[0], in[1], total, b_total); });
-      return max(D(0), sum);
-    }
+    if (max(total.high, b_total.high) > 0x1p44) return of_large_totals(row, total, b_total);
     const Pair log_end = pair_log(total + 1);
     Pair sum = pair_lgamma(total) - pair_lgamma(b_total);
     row.each(sum, [&](const D* in) {
@@ -186,7 +200,7 @@ struct DirichletKl : AlongAxis {
 
 // Of (x, alpha): a deviance of each alpha from x times their total. x need not add up to 1.
 struct DirichletDensity : AlongAxis {
-  static constexpr Domain kDomains[] = {kAmount, kPositive};
+  static constexpr Domain kDomains[] = {kAmount, kConcentration};
   static constexpr Example kExample = {{0.5, 0.5, 2, 2}, 0.4054651081081644};
   static constexpr bool kTermsCancel = true;
 
@@ -215,22 +229,30 @@ struct DirichletDensity : AlongAxis {
     }
   };
 
+  // As gamma densities whose rate is the total. It multiplies `excess`, the sum of the x near their
+  // modes less 1, which therefore has three doubles.
   template <class Whole, class D = typename Whole::Number>
   static PLICA_FN D careful(const Whole& row) {
     using Pair = DoublePair<D>;
+    const Pair total = pair_total(row, 1);
     struct {
       Pair inside;
       D boundaries;
-    } sums = {pair_lgamma(pair_total(row, 1)), 0};
+      D excess;
+      Pair excess_low;
+    } sums = {pair_reduced_lgamma(total), 0, -1, 0};
     row.each(sums, [&](const D* in) {
-      const Pair alpha = in[1];
+      const Split<D> excess =
+          two_sum(sums.excess, select(is_near_mode(in[0], in[1], total.high), in[0], D(0)));
+      sums.excess = excess.high;
+      sums.excess_low = sums.excess_low + excess.low;
       if (in[0] == 0 && in[1] != 1) {
         sums.boundaries = sums.boundaries + at_boundary(in[1] - 1);
       } else {
-        sums.inside = sums.inside + pair_xlogy(alpha - 1, Pair(in[0])) - pair_lgamma(alpha);
+        sums.inside = sums.inside + pair_gamma_terms(Pair(in[0]), Pair(in[1]), total);
       }
     });
-    return sums.inside.high + sums.boundaries;
+    return (sums.inside + total * (sums.excess_low + sums.excess)).high + sums.boundaries;
   }
 
   struct Slopes : Unprepared {
@@ -241,9 +263,11 @@ struct DirichletDensity : AlongAxis {
       if ((wanted & 2U) != 0) {
         const Deviation<F> own = deviation(row, in[0], alpha);
         const F others = row.others(1, alpha);
-        out[1] = log1p(own.u, own.ratio).value +
-                 digamma_remainder_fall(own.t, others, inverse(row.total(1) + F(1))) +
-                 quotient(quotient(others, row.total(1)), alpha);
+        const F inside = log1p(own.u, own.ratio).value +
+                         digamma_remainder_fall(own.t, others, inverse(row.total(1) + F(1))) +
+                         quotient(quotient(others, row.total(1)), alpha);
+        out[1] =
+            slope_by_exponent(in[0], alpha, inside, [&] { return digamma_rise(alpha, others); });
       }
     }
   };
@@ -252,7 +276,7 @@ struct DirichletDensity : AlongAxis {
 // Of (x, alpha): independent negative binomials of one chance p, given their total. With
 // p = n / (n + the total of alpha), that total has no deviance.
 struct DirichletMultinomial : AlongAxis {
-  static constexpr Domain kDomains[] = {kCount, kPositive};
+  static constexpr Domain kDomains[] = {kCount, kFinitePositive};
   static constexpr Example kExample = {{2, 1, 1, 1}, -1.3862943611198906};
   static constexpr bool kIsDiscrete = true;
 
@@ -285,40 +309,48 @@ struct DirichletMultinomial : AlongAxis {
     }
   };
 
-  // The largest count by itself, and then what each other one changes. Plain pairs of doubles do
-  // better where those others are large.
+  // Below this, a count's terms keep more of their digits in doubles than in pairs.
+  static constexpr double kSmallCount = 0x1p-4;
+
+  // The largest count by itself, and then what the others change.
   template <class Whole, class D = typename Whole::Number>
   static PLICA_FN D careful(const Whole& row) {
     using Pair = DoublePair<D>;
-    const Pair n = pair_total(row, 0);
-    const Pair total = pair_total(row, 1);
     struct {
       D most;
-      D alpha;
-      D others;
-    } found = {0, 1, 0};
+      D own;  // its alpha
+      Pair rest;
+      Pair other_alphas;
+      Pair terms;
+    } found = {0, 0, 0, 0, 0};
     row.each(found, [&](const D* in) {
       const auto leads = in[0] > found.most;
       const D x = select(leads, found.most, in[0]);
-      const D alpha = select(leads, found.alpha, in[1]);
-      found = {max(in[0], found.most), select(leads, in[1], found.alpha), found.others};
-      if (x != 0)
-        found.others = found.others + (lgamma_rise(alpha, x) - shifted_lgamma_rise(D(0), x));
+      const D alpha = select(leads, found.own, in[1]);
+      found = {max(in[0], found.most), select(leads, in[1], found.own), found.rest + x,
+               found.other_alphas + alpha, found.terms};
+      if (x >= kSmallCount) {
+        found.terms =
+            found.terms + pair_lgamma_rise(Pair(alpha), Pair(x)) - pair_lgamma(Pair(x) + 1);
+      } else if (x != 0) {
+        found.terms = found.terms + (lgamma_rise(alpha, x) - shifted_lgamma_rise(D(0), x));
+      }
     });
-    const auto [most, own, others] = found;
-    const D rest = (n - most).high;
-    if (n.high == 0) return 0;
-    if (rest < 0x1p-4) {
-      return shifted_lgamma_rise(most, rest) - lgamma_rise(total.high + most, rest) + others -
-             lgamma_second_difference(own, (total - own).high, most);
+    const auto [most, own, rest, other_alphas, terms] = found;
+    if (most == 0) return 0;
+    const Pair end = other_alphas + own + most;
+    if (rest.high < kSmallCount) {
+      return shifted_lgamma_rise(most, rest.high) - lgamma_rise(end.high, rest.high) + terms.high -
+             lgamma_second_difference(own, other_alphas.high, most);
     }
-    Pair sum = pair_lgamma(n + 1) + pair_lgamma(total) - pair_lgamma(total + n);
-    row.each(sum, [&](const D* in) {
-      const Pair x = in[0];
-      const Pair alpha = in[1];
-      if (in[0] != 0) sum = sum + pair_lgamma(alpha + x) - pair_lgamma(alpha) - pair_lgamma(x + 1);
-    });
-    return sum.high;
+    const Pair others =
+        pair_lgamma_rise(Pair(most) + 1, rest) - pair_lgamma_rise(end, rest) + terms;
+    // A second difference, whose error grows with the step that is taken first.
+    const auto alone = [&, from = Pair(own)](Pair small, Pair large) {
+      return (others + (pair_lgamma_rise(from, small) - pair_lgamma_rise(from + large, small)))
+          .high;
+    };
+    return other_alphas.high < most ? alone(other_alphas, most) : alone(most, other_alphas);
   }
 
   struct Slopes : Unprepared {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plica/math/quantile.h"
+#include "plica/math/tail_densities.h"
 
 namespace plica::math {
 
@@ -55,6 +56,7 @@ struct Distribution : OfTails<Family, typename Family::OfPoint> {
   using Base::kLast;
 
   static constexpr Bound kBound = {2, Logarithm ? 64 : 32, false};
+  static constexpr bool kHasDensity = !Logarithm;
 
   template <class F>
   static PLICA_FN F group(const F* in) {
@@ -73,6 +75,11 @@ struct Distribution : OfTails<Family, typename Family::OfPoint> {
   static PLICA_FN D careful(const D* in) {
     const D chance = Side == 1 ? Family::limit(in) : 1 - Family::limit(in);
     return Logarithm ? log(chance) : chance;
+  }
+
+  template <class F>
+  static PLICA_FN F density(const F* in) {
+    return select(Base::has_usual_shapes(in), F(Side) * density_of(Family(), in), F(0));
   }
 
   template <class F>

@@ -68,7 +68,7 @@ struct CountsByLogits {
 template <class Given>
 struct ByMean {
   static constexpr Domain kDomain = Given::kDomain;
-  static constexpr Domain kThetaDomain = kPositiveOrInfinite;
+  static constexpr Domain kThetaDomain = kPositiveOfAnySize;
   static constexpr double kNegligible = Given::kNegligible;
 
   template <class F>
@@ -81,6 +81,14 @@ struct ByMean {
   template <class D>
   static PLICA_FN D log_mean(const D* in) {
     return Given::logarithm(in[1]);
+  }
+  template <class F>
+  static PLICA_FN auto is_mean_infinite(const F* in) {
+    return in[1] == infinity<F>();
+  }
+  template <class F>
+  static PLICA_FN auto has_mean(const F* /*in*/) {
+    return F(0) == F(0);
   }
 };
 
@@ -99,6 +107,15 @@ struct ByLogits {
   template <class D>
   static PLICA_FN D log_mean(const D* in) {
     return in[1] + log(in[2]);
+  }
+  template <class F>
+  static PLICA_FN auto is_mean_infinite(const F* in) {
+    return max(in[1], in[2]) == infinity<F>();
+  }
+  // It is not 0 times infinity.
+  template <class F>
+  static PLICA_FN auto has_mean(const F* in) {
+    return in[1] > -infinity<F>() && in[2] > F(0);
   }
 };
 
@@ -123,6 +140,16 @@ struct NegativeBinomial : Elementwise {
     } else {
       return Elementwise::is_usual(in);
     }
+  }
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return By::is_mean_infinite(in);
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return nan_unless(By::has_mean(in), -infinity<F>());
   }
 
   struct Shortcut : AtZero {
@@ -194,6 +221,18 @@ struct ZeroInflated : Elementwise {
     return Plain::is_usual(in);
   }
 
+  // The extra zeros stay where the mean leaves for infinity.
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return Plain::is_degenerate(in) &&
+           (in[0] != F(0) || in[3] == -infinity<F>() || !By::has_mean(in));
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return Plain::limit(in);
+  }
+
   struct Shortcut : AtZero {
     static constexpr unsigned kSlopes = 14;
 
@@ -252,11 +291,13 @@ struct ZeroInflated : Elementwise {
     const F at_zero = Plain::Shortcut::value(in) - at.theta * max(at.given.beyond, F(0));
     // The chances that a zero is the distribution's own, and that it is not.
     const Chances<F> own = sigmoids(at_zero - in[3]);
+    const auto is_lost = Plain::is_degenerate(in);
     PLICA_UNROLL
     for (int i = 0; i < 3; ++i) {
-      if ((wanted >> i & 1U) != 0) out[i] = select(zero, out[i] * own.p, out[i]);
+      if ((wanted >> i & 1U) != 0)
+        out[i] = select(zero, select(is_lost, F(0), out[i] * own.p), out[i]);
     }
-    out[3] = select(zero, -own.q * extra.q * expm1(at_zero), out[3]);
+    out[3] = select(zero, select(is_lost, extra.q, -own.q * extra.q * expm1(at_zero)), out[3]);
   }
 };
 

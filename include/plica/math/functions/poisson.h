@@ -29,6 +29,11 @@ struct Poisson : Elementwise {
     return discrete(deviation(in[0], Rate::of(in[1]).value).log_term().value - rest);
   }
 
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return in[1] == infinity<F>();
+  }
+
   template <class D>
   static PLICA_FN D careful(const D* in) {
     return plain_poisson(in[0], Rate::plain(in[1]), Rate::logarithm(in[1]));
