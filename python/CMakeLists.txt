@@ -7,7 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   plica/_native/module.cpp plica/_native/metal.cpp plica/_native/numpy.cpp
   plica/_native/operators.cpp plica/_native/call.cpp plica/_native/described.cpp
-  plica/_native/dlpack.cpp plica/jax/_native/handler.cpp
+  plica/_native/dlpack.cpp plica/_native/mapped_files.cpp plica/jax/_native/handler.cpp
   plica/torch/_native/abi.cpp plica/torch/_native/drop_in.cpp plica/torch/_native/tensors.cpp)
 # As one file it compiles in a quarter of the time.
 get_directory_property(targets BUILDSYSTEM_TARGETS)

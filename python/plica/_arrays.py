@@ -54,7 +54,7 @@ def apply(name: str, arguments: tuple[Any, ...], out: Array) -> Array:
     for like in arguments[: function.arity if function else 1]:
         if (adapter := adapter_for(like)) is not _numpy:
             break
-    if adapter is _numpy and (traced := [each for each in arguments if _is_traced_by_jax(each)]):
+    if adapter is _numpy and (traced := [each for each in arguments if _may_be_traced(each)]):
         adapter, like = adapter_for(traced[0]), traced[0]
     return adapter.apply(name, arguments, out, like)
 
@@ -71,6 +71,10 @@ def adapter_for(x: Array) -> Adapter:
         from plica import _cupy
 
         return _cupy
+    if type(x).__module__ == "mlx.core":
+        from plica import _mlx
+
+        return _mlx
     jax = sys.modules.get("jax")
     if jax is not None and isinstance(x, jax.Array):
         from plica.jax import _adapter
@@ -79,14 +83,26 @@ def adapter_for(x: Array) -> Adapter:
     return _foreign if _borrowed.offers_memory(x) else _numpy
 
 
+def described(x: Array) -> Any:
+    """Something with its dtype and shape, which a list or a bare DLPack producer lacks."""
+    if hasattr(x, "dtype"):
+        return x
+    return _borrowed.on_gpu("x", x) if _borrowed.is_on_gpu(x) else _numpy.to_host(x)
+
+
 def moved(array: Array, like: Array) -> Array:
     """As an array of the kind and on the device of `like`."""
     source, target = adapter_for(array), adapter_for(like)
     return target.adopt(array if source is target else source.to_host(array), like)
 
 
-def _is_traced_by_jax(value: Any) -> bool:
-    return type(value).__module__.startswith("jax") and "Tracer" in type(value).__name__
+def _may_be_traced(value: Any) -> bool:
+    """By JAX or MLX, whose gradient would be lost in a NumPy result."""
+    module, name = type(value).__module__, type(value).__name__
+    return (module.startswith("jax") and "Tracer" in name) or (module, name) == (
+        "mlx.core",
+        "array",
+    )
 
 
 def _is_of_torch(value: Any) -> bool:

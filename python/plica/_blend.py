@@ -1,5 +1,6 @@
-"""The weighted mean of tiles that arrive a batch at a time."""
+"""An image from tiles that arrive a batch at a time: their weighted mean, or the nearest one."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from plica._arrays import Array, adapter_for, moved
 from plica._rules.windows import is_last
 
 _LEAST_WEIGHT = 1e-3
+_SHIFT = 1  # the edge rule's number
 
 # From the distance to the tile's centre, in tiles. Gaussian is MONAI's default map.
 _TAPERS: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
@@ -54,7 +56,7 @@ def _weight_map(weight: Any, kernel: list[int], scaled: list[int], sums: Array) 
     return product.clip(_LEAST_WEIGHT)
 
 
-class Blend:
+class Mean:
     """The result so far. The first of fn's results settles its shape and dtype."""
 
     def __init__(self, x: Array, window: tuple[Any, ...], weight: Any, out: Array, first: Array):
@@ -88,14 +90,76 @@ class Blend:
         self._sums = self._adapter.apply("_window_sums", (first, *self._settings), None, first)
         self._weight = _weight_map(weight, kernel, scaled, self._sums)
         self._x = x if out is not None and adapter_for(x) is self._adapter else None
-        self._dtype = first.dtype
+        self._tile = first.dtype, tuple(first.shape[1:])
         self.image = out
 
+    def _check(self, tiles: Array) -> None:
+        dtype, shape = self._tile
+        if tiles.dtype != dtype:
+            raise TypeError(f"fn gave dtype {tiles.dtype}; expected {dtype}, as at first")
+        if tuple(tiles.shape[1:]) != shape:
+            raise ValueError(
+                f"fn gave tiles of {tuple(tiles.shape[1:])}; expected {shape}, as at first"
+            )
+
     def add(self, tiles: Array, first: int) -> None:
-        if tiles.dtype != self._dtype:
-            raise TypeError(f"fn gave dtype {tiles.dtype}; expected {self._dtype}, as at first")
+        self._check(tiles)
         arguments = (tiles, *self._settings, first, self._weight, self._sums, self._x)
         self.image = self._adapter.apply("_add_windows", arguments, self.image, tiles)
+
+
+def _nearest_parts(length: int, size: int, step: int, edge: int) -> list[tuple[slice, slice]]:
+    """For each tile along an axis, the elements nearest to its centre: in the axis, and in the
+    tile. A tie goes to the earlier tile.
+    """
+    room = max(length - size, 0)
+    starts = list(range(0, room + (step if edge else 1), step))
+    if edge == _SHIFT:
+        starts[-1] = room
+    borders = [(a + b + size + 1) // 2 for a, b in itertools.pairwise(starts)]
+    borders = [min(each, length) for each in (0, *borders, starts[-1] + size)]
+    return [
+        (slice(begin, end), slice(begin - start, end - start))
+        for start, (begin, end) in zip(starts, itertools.pairwise(borders), strict=True)
+    ]
+
+
+class Nearest(Mean):
+    """Each element is copied from the tile whose centre is nearest."""
+
+    def __init__(self, x: Array, window: tuple[Any, ...], out: Array, first: Array):
+        super().__init__(x, window, None, out, first)
+        super().add(first[:0], 0)  # checks `out`, or allocates it
+        shape, self._kernel, _, _, stride, _, _, _, edge, channel_axis, _ = self._settings
+        rank, self._last = len(stride), is_last(channel_axis, len(shape))
+        self._images = self.image if len(shape) == rank + 2 else self.image[None]
+        axes = zip(self._images.shape[2 - self._last :], self._kernel, stride, strict=False)
+        self._parts = [_nearest_parts(*each, edge) for each in axes]
+        self._channels = () if self._last else (slice(None),)
+        for axis, parts in enumerate(self._parts):  # what "drop" leaves out
+            before = (slice(None),) * (1 + axis)
+            self._images[(*before, *self._channels, slice(parts[-1][0].stop, None))] = 0
+
+    def _rounded(self, tiles: Array) -> Array:
+        """To the dtype of `out`, as the mean rounds: each tile is an image of one window."""
+        rank, axis = len(self._kernel), [-1] if self._last else None
+        window: Any = (self._kernel, [1] * rank, [0] * rank, self._kernel, [], 0, True, 0, axis)
+        arguments = (tiles, list(tiles.shape), *window, self.image.dtype)
+        sums = self._adapter.apply("_window_sums", arguments, None, tiles)
+        return self._adapter.apply("_add_windows", (*arguments, 0, None, sums, None), None, tiles)
+
+    def add(self, tiles: Array, first: int) -> None:
+        self._check(tiles)
+        if tiles.dtype != self.image.dtype:
+            tiles = self._rounded(tiles)
+        for i in range(len(tiles)):
+            number, places = first + i, []
+            for parts in reversed(self._parts):
+                number, place = divmod(number, len(parts))
+                places.append(parts[place])
+            in_image, in_tile = zip(*reversed(places), strict=True)
+            own = tiles[(i, *self._channels, *in_tile)]
+            self._images[(number, *self._channels, *in_image)] = own
 
 
 def checked_weight(weight: Any) -> Any:

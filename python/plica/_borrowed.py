@@ -58,10 +58,9 @@ def _dtype(name: str, code: int, bits: int) -> np.dtype[Any]:
     return np.dtype("bool" if code == _BOOL else f"{_KINDS[code]}{bits}")
 
 
-def _from_dlpack(name: str, x: Any, stream: int | None) -> Borrowed:
-    device = None if stream else (_CPU, 0)
+def _exported(name: str, x: Any, stream: int | None, **options: Any) -> Borrowed:
     try:
-        capsule = x.__dlpack__(stream=stream, max_version=(1, 0), dl_device=device)
+        capsule = x.__dlpack__(stream=stream, max_version=(1, 0), **options)
     except (TypeError, NotImplementedError):  # a producer from before DLPack 1.0
         capsule = x.__dlpack__(stream=stream) if stream else x.__dlpack__()
     held, address, read_only, code, bits, shape, strides, kind, index = _core.open_dlpack(capsule)
@@ -71,13 +70,27 @@ def _from_dlpack(name: str, x: Any, stream: int | None) -> Borrowed:
     return Borrowed(x, address, read_only, dtype, shape, strides, gpu, capsule=held)
 
 
-def on_host(name: str, x: Any) -> NDArray[Any]:
+def _from_dlpack(name: str, x: Any, stream: int | None, is_written: bool) -> Borrowed:
+    if not is_written:
+        return _exported(name, x, stream, dl_device=None if stream else (_CPU, 0))
+    refusal = f"{name} can be had only as a copy; expected an array that shares its memory"
+    try:
+        # An older producer cannot be told not to copy, but two live copies differ in address.
+        first, second = (_exported(name, x, stream, copy=False) for _ in range(2))
+    except BufferError as error:
+        raise ValueError(f"{refusal} ({error})") from None
+    if first.address != second.address and all(first.shape):
+        raise ValueError(refusal)
+    return first
+
+
+def on_host(name: str, x: Any, *, is_written: bool = False) -> NDArray[Any]:
     if is_on_gpu(x):
         raise ValueError(f"{name} is on a GPU; expected the device of the other arrays, cpu")
     try:
-        held = _from_dlpack(name, x, None)
+        held = _from_dlpack(name, x, None, is_written)
     except (BufferError, TypeError):
-        if not hasattr(x, "__array__"):
+        if is_written or not hasattr(x, "__array__"):
             raise
         return np.asarray(x)  # Arrow has no capsule for bits or for missing values
     interface = {"version": 3, "shape": held.shape, "strides": held.strides}
@@ -85,7 +98,7 @@ def on_host(name: str, x: Any) -> NDArray[Any]:
     return np.asarray(SimpleNamespace(__array_interface__=interface, held=held)).view(held.dtype)
 
 
-def on_gpu(name: str, x: Any) -> Borrowed:
+def on_gpu(name: str, x: Any, *, is_written: bool = False) -> Borrowed:
     if not is_on_gpu(x):
         raise ValueError(f"{name} is on the host; expected a GPU array, as the input is")
     if not _core.built_with_cuda():
@@ -95,7 +108,7 @@ def on_gpu(name: str, x: Any) -> Borrowed:
     if hasattr(x, "__dlpack__") and not (
         interface and interface.get("stream") and "V" not in interface["typestr"]
     ):
-        return _from_dlpack(name, x, LEGACY_STREAM)
+        return _from_dlpack(name, x, LEGACY_STREAM, is_written)
     assert interface is not None
     if interface.get("mask") is not None:
         raise TypeError(f"{name} has a mask; expected a plain array")

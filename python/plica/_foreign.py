@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from plica import _borrowed, _core, _library, _numpy
+from plica import _borrowed, _core, _labels, _library, _numpy
 from plica._borrowed import Borrowed
 from plica._catalogue import ARRAYS, OPERATORS
 
@@ -29,7 +29,7 @@ class _OnGpu(_library.NumpyLike):
         self._stream = given[0].stream or _borrowed.LEGACY_STREAM
 
     def _hold(self, array: Any) -> Borrowed:
-        self._held.append(_borrowed.on_gpu("a result", array))
+        self._held.append(_borrowed.on_gpu("a result", array, is_written=True))
         return self._held[-1]
 
     def _own_dtype(self, dtype: str) -> Any:
@@ -81,7 +81,7 @@ def _for_gpu(name: str, kind: str, value: Any) -> Any:
         return value
     if isinstance(value, np.generic):
         return np.asarray(value)
-    array = _borrowed.on_gpu(name, value)
+    array = _borrowed.on_gpu(name, value, is_written=name == "out")
     if not _suits_kernels(array):
         raise ValueError(f"{name} is misaligned or big-endian; expected a plain array")
     return array
@@ -109,22 +109,24 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
         place = kinds.index("dtype")
         arguments = (
             *arguments[:place],
-            _numpy_dtype(arguments[place], like),
+            numpy_dtype(arguments[place], like),
             *arguments[place + 1 :],
         )
     if _borrowed.is_on_gpu(like):
         return _apply_on_gpu(name, arguments, out, like)
+    arguments = _labels.by_position(OPERATORS[name], arguments)
     if out is None:
         return adopt(_numpy.run(name, arguments, None), like)
-    target = _borrowed.on_host("out", out) if _borrowed.offers_memory(out) else out
-    if target is out or _namespace(out) is None:
-        _numpy.run(name, arguments, target)
+    if not _borrowed.offers_memory(out):
+        _numpy.run(name, arguments, out)
+    elif _namespace(out) is None:
+        _numpy.run(name, arguments, _borrowed.on_host("out", out, is_written=True))
     else:  # MLX shares an array's memory with its copies, and with results that are still to come
-        out[...] = adopt(_numpy.run(name, arguments, target.copy()), out)
+        out[...] = adopt(_numpy.run(name, arguments, _borrowed.on_host("out", out).copy()), out)
     return out
 
 
-def _numpy_dtype(dtype: Any, like: Any) -> Any:
+def numpy_dtype(dtype: Any, like: Any) -> Any:
     """By name, if it is one of the namespace's own. Some warn when compared with another's."""
     if dtype is None:
         return None

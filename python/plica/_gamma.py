@@ -55,7 +55,7 @@ def polygamma(
     >>> plica.polygamma([0, 1], 1.0)
     array([-0.57721566,  1.64493407])
     """
-    if adapter_for(n) is _foreign:
+    if adapter_for(n).to_host is _foreign.to_host:
         n = _foreign.to_host(n)
     if not is_sequence(n):
         return apply("polygamma", (x, integer("n", n), None, where, dtype), out)

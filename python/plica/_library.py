@@ -20,6 +20,10 @@ class Library:
     def view(self, name: str, array: Any) -> _core.View:
         raise NotImplementedError
 
+    def may_map_a_file(self, array: Any) -> bool:
+        """Whether the memory of a dense array on the CPU may be other than the library's own."""
+        return False
+
     def element_type(self, name: str, dtype: Any) -> _core.DType:
         raise NotImplementedError
 
@@ -88,6 +92,11 @@ class NumpyLike(Library):
         strides = [stride // array.itemsize for stride in array.strides]
         return _core.View(address, dtype, array.shape, strides, kind, index)
 
+    def may_map_a_file(self, array: Any) -> bool:
+        while isinstance(array, np.ndarray) and not array.flags.owndata:
+            array = array.base
+        return not isinstance(array, np.ndarray)
+
     def element_type(self, name: str, dtype: Any) -> _core.DType:
         return _numpy_element_type(name, np.dtype(dtype))
 
@@ -122,12 +131,23 @@ def is_sparse(array: Any) -> bool:
     return hasattr(array, "tocsr")
 
 
+def _is_plain_vector(part: Any) -> bool:
+    flags = part.flags
+    return bool(part.dtype.isnative and flags.c_contiguous and getattr(flags, "aligned", True))
+
+
 def compressed_rows(name: str, matrix: Any) -> Any:
     """With each row's columns in order, and none twice. The caller's matrix is not changed."""
     if matrix.ndim != 2:
         raise ValueError(f"{name} is sparse, with shape {matrix.shape}; expected two axes")
     matrix = matrix.tocsr()
-    if not matrix.has_canonical_format or not matrix.data.flags.c_contiguous:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
+    parts = matrix.data, matrix.indices, matrix.indptr
+    # A new matrix, because one remembers that its columns were in order after they have changed.
+    if all(map(_is_plain_vector, parts)):
+        matrix = type(matrix)(parts, shape=matrix.shape)
+        if matrix.has_canonical_format:
+            return matrix
+    copies = tuple(each.astype(each.dtype.newbyteorder("="), order="C") for each in parts)
+    matrix = type(matrix)(copies, shape=matrix.shape)
+    matrix.sum_duplicates()
     return matrix

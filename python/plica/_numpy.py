@@ -28,7 +28,7 @@ def as_input(name: str, x: Any) -> Any:
     return array if _suits_kernels(array) else array.astype(array.dtype.newbyteorder("="))
 
 
-def _converted(name: str, kind: str, value: Any) -> Any:
+def converted(name: str, kind: str, value: Any) -> Any:
     stays = kind not in ARRAYS or (kind == "optional_array" and value is None)
     return (
         value
@@ -49,7 +49,7 @@ def check_out(out: Any) -> None:
 def run(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
     """On the values alone, whatever wraps them."""
     operator = OPERATORS[name]
-    arguments = tuple(map(_converted, operator.names, operator.kinds, arguments))
+    arguments = tuple(map(converted, operator.names, operator.kinds, arguments))
     if out is None:
         result = _core.call(library, name, arguments)
         return result[()] if operator.function and getattr(result, "ndim", None) == 0 else result

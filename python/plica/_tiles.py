@@ -9,11 +9,15 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 
 from plica import _core, _library, _numpy, _window
-from plica._arguments import Integers, integer
+from plica._arguments import Integers, choice, integer
 from plica._arrays import Array, adapter_for, moved
-from plica._blend import Blend, checked_weight
+from plica._blend import Mean, Nearest, checked_weight
+from plica._dtypes import whole_name
 
 __all__ = ["map_tiles"]
+
+_BLENDS = ("mean", "nearest")
+_MOST_COLOURS = 4
 
 
 class _Shapes(_library.NumpyLike):
@@ -32,6 +36,31 @@ def _without_gradients(x: Array, out: Array) -> Any:
     return _tensors.without_gradients(x, out)
 
 
+class _MlxSources:
+    """MLX cannot be asked whether it is differentiating, so the result must raise if it is."""
+
+    def __init__(self, x: Array, weight: Any) -> None:
+        self._tie = getattr(adapter_for(x), "without_derivatives", None)
+        self._token = x
+        self.add(weight)
+
+    def add(self, source: Any) -> None:
+        if self._tie:
+            self._token = self.tied(type(self._token)(0), source)
+            self._token.item()  # frees the source, unless it is being differentiated
+
+    def tied(self, value: Array, *sources: Any) -> Array:
+        if not self._tie:
+            return value
+        return self._tie("derivative through map_tiles", value, self._token, *sources)
+
+
+def _as_bits(x: Array) -> Array:
+    """A bfloat16 tensor would reach NumPy as a copy."""
+    is_bfloat16 = str(getattr(x, "dtype", None)) == "torch.bfloat16"
+    return x.detach().view(sys.modules["torch"].int16) if is_bfloat16 else x
+
+
 def _check_out(x: Array, out: Array) -> None:
     """The library sees an overlap only between arrays of one kind."""
     own, other = adapter_for(x), adapter_for(out)
@@ -40,8 +69,31 @@ def _check_out(x: Array, out: Array) -> None:
     if other is _numpy:
         _numpy.check_out(out)
     on_host = {str(getattr(each, "device", "cpu")) for each in (x, out)} == {"cpu"}
-    if own is not other and on_host and np.may_share_memory(own.to_host(x), other.to_host(out)):
+    if not on_host:
+        return
+    image, target = own.to_host(_as_bits(x)), other.to_host(_as_bits(out))
+    if own is not other and np.may_share_memory(image, target):
         raise _core.OverlapError("out overlaps x; expected separate memory")
+    if image.size and target.size:
+        views = (_numpy.library.view("x", each) for each in (image, target))
+        if _core.overlap_in_a_file(*views):
+            raise _core.OverlapError(
+                "out overlaps x, or maps the same part of a file; expected separate memory"
+            )
+
+
+def _check_tiling(shape: tuple[int, ...], window: tuple[Any, ...]) -> None:
+    kernel, _, _, stride, *_, channel_axis = window
+    if any(step > size for step, size in zip(stride, kernel, strict=True)):
+        raise ValueError(
+            f"stride is {tuple(stride)}; expected at most kernel_size, {tuple(kernel)}, "
+            "so that the tiles leave no gaps"
+        )
+    if channel_axis is None and 0 < shape[-1] < kernel[-1] and shape[-1] <= _MOST_COLOURS:
+        raise ValueError(
+            f"x has shape {shape}, whose last axis looks like channels; expected channel_axis=-1, "
+            f"or channel_axis={-len(kernel) - 1} if they come first"
+        )
 
 
 def _in_native_order(array: Any) -> Any:
@@ -59,17 +111,21 @@ def map_tiles(
     batch_size: SupportsIndex = 1,
     edge: _window.Edge = "shift",
     padding_mode: _window.PaddingMode = "zeros",
+    blend: Literal["mean", "nearest"] | None = None,
     weight: Array | Literal["gaussian", "hann"] = None,
     channel_axis: SupportsIndex | None = None,
     out: Array = None,
     progress: bool = False,
 ) -> Array:
-    """Call `fn` on batches of tiles of `x`, and blend its results by a weighted mean.
+    """Call `fn` on batches of tiles of `x`, and blend its results into one image.
 
     `x` and the geometry are as in `unfold`. A batch is (B, C, *kernel_size), or with
     `channel_axis=-1` has its channels last. `fn` may change the channel count, scale the tiles by
     whole factors, and give any kind of array on any device. What it makes of padding is dropped.
     The result has the dtype of fn's, and the kind and device of `x`; or all three of `out`.
+
+    `blend` is their "mean" under `weight`, or takes each pixel from the tile whose centre is
+    "nearest". That is the default for integers and bools, such as labels, unless `weight` is given.
 
     Only one batch and the result are held, so no gradient is recorded. `progress` counts the tiles
     on stderr.
@@ -81,7 +137,10 @@ def map_tiles(
     window += _window.options(edge, channel_axis)
     if (step := integer("batch_size", batch_size)) < 1:
         raise ValueError(f"batch_size is {step}; expected at least 1")
+    sources = _MlxSources(x, weight)
     weight = checked_weight(weight)
+    if blend is not None and choice("blend", blend, _BLENDS) and weight is not None:
+        raise ValueError("weight is given; expected none, because blend is 'nearest'")
     own = adapter_for(x)
     reader = own if own.WRITES else _numpy
     if out is not None:
@@ -92,8 +151,10 @@ def map_tiles(
     outline = np.broadcast_to(np.uint8(0), tuple(image.shape))
     patches = _core.call(_Shapes(), "unfold", (outline, *window)).shape
     count = math.prod(patches[: -len(window[0]) - 1])
+    _check_tiling(outline.shape, window)
 
-    blend, home = None, image if out is None else target
+    result: Mean | None = None
+    home = image if out is None else target
     device = home.device
     with _without_gradients(x, out):
         for first in range(0, max(count, 1), step):
@@ -106,15 +167,23 @@ def map_tiles(
                 raise TypeError(f"fn gave a {type(tiles).__name__}; expected one array")
             if not tiles.ndim or tiles.shape[0] != size:
                 raise ValueError(f"fn gave shape {tuple(tiles.shape)}; expected {size} tiles")
+            sources.add(tiles)
             if type(tiles) is not type(home) or tiles.device != device:
                 tiles = moved(tiles, home)
-            blend = blend or Blend(image, window, weight, target, tiles)
-            blend.add(tiles, first)
+            if result is None:
+                are_labels = blend is None and weight is None and whole_name(tiles.dtype)
+                if blend == "nearest" or are_labels:
+                    result = Nearest(image, window, target, tiles)
+                else:
+                    result = Mean(image, window, weight, target, tiles)
+            result.add(tiles, first)
             del tiles  # before the next batch is taken
             if progress:
                 done = first + size
                 print(f"\r{done}/{count} tiles", end="\n" * (done == count), file=sys.stderr)
     if target is not out:
         target.byteswap(inplace=True)
-    assert blend is not None
-    return out if out is not None else blend.image if reader is own else own.adopt(blend.image, x)
+    assert result is not None
+    if out is not None or reader is own:
+        return result.image if out is None else out
+    return sources.tied(own.adopt(result.image, x))

@@ -1,10 +1,13 @@
 """Sliding windows over one, two or three axes."""
 
+import math
+from collections.abc import Callable
 from typing import Any, Literal, SupportsIndex, get_args
 
 from plica import _arguments
 from plica._arguments import Integers, Padding, choice, integer, integers, per_axis
-from plica._arrays import Array, apply, traced_whole
+from plica._arrays import Array, apply, described, traced_whole
+from plica._dtypes import whole_name
 
 __all__ = ["fold", "local_filter", "overlap_add", "unfold", "unfold_backward"]
 
@@ -44,6 +47,29 @@ def options(edge: str, channel_axis: SupportsIndex | None) -> tuple[Any, ...]:
 def _reduction(reduce: str, weight: Array, dtype: Any) -> tuple[Any, ...]:
     chosen = choice("reduce", reduce, _REDUCTIONS)
     return chosen > 0, weight, chosen == 2, dtype
+
+
+def _overlaps(window: tuple[Any, ...], edge: str) -> bool:
+    """Whether these settings let two taps meet in one element, whatever the image's size."""
+    kernel, dilation, before, stride, after, mode, _ = window
+    pads = any(each > 0 for each in (*before, *after)) or edge != "drop"
+    if mode and pads:
+        return True
+    axes = zip(kernel, dilation, stride, strict=True)
+    return any(
+        size > 1 and (edge == "shift" or step < size * math.gcd(int(step), int(gap)))
+        for size, gap, step in axes
+    )
+
+
+def _sum_dtype(x: Array, dtype: Any, out: Array, overlaps: Callable[[], Any]) -> Any:
+    """An integer sum wraps only in a dtype that the caller chose."""
+    name = whole_name(described(x).dtype) if dtype is None else None
+    if name is None or name == "bool":
+        return dtype
+    if out is not None:
+        return described(out).dtype
+    return ("uint64" if name == "uint64" else "int64") if overlaps() else None
 
 
 @traced_whole
@@ -109,8 +135,9 @@ def fold(
 
     `weight` has the kernel's shape and multiplies each window. The "mean" divides by the summed
     weights, and "least_squares" by their summed squares; both are 0 where those are. A mean of
-    integers rounds to nearest even. Their sum wraps, unless a wider `dtype` holds it. Bools are
-    or-ed, and 16-bit floats are summed in float32 and rounded once.
+    integers rounds to nearest even. Where windows can overlap, their sum is int64, or uint64 for
+    that dtype, unless `dtype` or `out` says otherwise. Bools are or-ed, and 16-bit floats are
+    summed in float32 and rounded once.
 
     >>> plica.fold([[1, 1]] * 4, (2, 3), 2)
     array([[[1, 2, 1],
@@ -120,6 +147,8 @@ def fold(
     """
     window = arguments(kernel_size, dilation, padding, stride, padding_mode, layout)
     size = per_axis("output_size", output_size, len(window[0]))
+    if reduce == "sum" and weight is None:
+        dtype = _sum_dtype(cols, dtype, out, lambda: _overlaps(window, edge))
     others = (*_reduction(reduce, weight, dtype), *options(edge, channel_axis))
     return apply("fold", (cols, size, *window, *others), out)
 
@@ -148,8 +177,13 @@ def overlap_add(
     total = -1 if length is None else integer("length", length)
     if length is not None and type(total) is int and total < 0:
         raise ValueError(f"length is {total}; expected at least 0")
+    hop = integer("step", step)
+    if reduce == "sum" and weight is None:
+        dtype = _sum_dtype(
+            frames, dtype, out, lambda: edge == "shift" or hop < (0, *described(frames).shape)[-1]
+        )
     others = (*_reduction(reduce, weight, dtype), choice("edge", edge, _EDGES), total)
-    return apply("overlap_add", (frames, integer("step", step), *others), out)
+    return apply("overlap_add", (frames, hop, *others), out)
 
 
 @traced_whole
@@ -185,6 +219,7 @@ def unfold_backward(
     size: SupportsIndex,
     step: SupportsIndex,
     *,
+    dtype: Any = None,
     out: Array = None,
 ) -> Array:
     """The adjoint of the view `Tensor.unfold(dim, size, step)` of an array shaped `input_sizes`.
@@ -196,5 +231,6 @@ def unfold_backward(
     array([1, 1, 2, 1, 1])
     """
     sizes = integers("input_sizes", input_sizes)
-    others = (sizes, integer("dim", dim), integer("size", size), integer("step", step))
-    return apply("unfold_backward", (grad, *others), out)
+    width, hop = integer("size", size), integer("step", step)
+    dtype = _sum_dtype(grad, dtype, out, lambda: hop < width)
+    return apply("unfold_backward", (grad, sizes, integer("dim", dim), width, hop, dtype), out)

@@ -1,5 +1,6 @@
 """pandas, xarray, Dask and masked arrays. Through a ufunc they keep labels and masks."""
 
+import functools
 import numbers
 import sys
 from collections.abc import Callable, Iterable
@@ -8,31 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from plica import _borrowed, _core, _library
+from plica import _borrowed, _core, _labels, _library
 from plica._catalogue import Function, Operator
+from plica._labels import is_frame, is_instance, is_labelled, is_pandas
 
 Run = Callable[[str, tuple[Any, ...], Any], Any]
 
 
-def _is_instance(value: Any, module: str, *names: str) -> bool:
-    loaded = sys.modules.get(module)
-    return loaded is not None and isinstance(value, tuple(getattr(loaded, each) for each in names))
-
-
 def _is_masked(value: Any) -> bool:
-    return _is_instance(value, "numpy.ma", "MaskedArray")
+    return is_instance(value, "numpy.ma", "MaskedArray")
 
 
-def _is_frame(value: Any) -> bool:
-    return _is_instance(value, "pandas", "DataFrame")
-
-
-def _is_pandas(value: Any) -> bool:
-    return _is_instance(value, "pandas", "DataFrame", "Series")
-
-
-def _is_labelled(value: Any) -> bool:
-    return _is_pandas(value) or _is_instance(value, "xarray", "DataArray")
+def _is_lazy(value: Any) -> bool:
+    return is_instance(value, "dask.array", "Array")
 
 
 def _wraps(value: Any) -> bool:
@@ -53,7 +42,7 @@ def _nullable_dtypes(frame: Any) -> list[Any]:
 def values_of(name: str, x: Any) -> NDArray[Any]:
     if _is_masked(x):
         raise TypeError(f"{name} is a masked array; expected a plain one, such as {name}.filled(0)")
-    if _is_frame(x) and any(hasattr(each, "numpy_dtype") for each in _nullable_dtypes(x)):
+    if is_frame(x) and any(hasattr(each, "numpy_dtype") for each in _nullable_dtypes(x)):
         # NumPy would make objects of nullable columns.
         return np.column_stack([values_of(name, column) for _, column in x.items()])
     array = _borrowed.on_host(name, x) if _borrowed.offers_memory(x) else np.asarray(x)
@@ -65,44 +54,28 @@ def values_of(name: str, x: Any) -> NDArray[Any]:
 
 def _with_numbers(name: str, x: Any) -> Any:
     """No ufunc takes objects or categories, even if they are numbers."""
-    dtypes = x.dtypes if _is_frame(x) else [x.dtype] if _is_labelled(x) else []
+    dtypes = x.dtypes if is_frame(x) else [x.dtype] if is_labelled(x) else []
     if all(each.kind != "O" for each in dtypes):
         return x
     values = values_of(name, x)
     if values.dtype == object:
         raise TypeError(f"{name} has dtype object; expected numbers")
-    if _is_frame(x):
+    if is_frame(x):
         return type(x)(values, x.index, x.columns)
-    return type(x)(values, x.index, name=x.name) if _is_pandas(x) else x.copy(data=values)
+    return type(x)(values, x.index, name=x.name) if is_pandas(x) else x.copy(data=values)
 
 
-def _across(frame: Any, name: str, series: Any) -> Any:
-    """A Series as the rows of a frame: by its labels, or by position if it has none."""
-    pandas = sys.modules["pandas"]
-    if series.index.isin(frame.columns).all() and len(series) == frame.shape[1]:
-        series = series if series.index.equals(frame.columns) else series.reindex(frame.columns)
-    elif not series.index.equals(pandas.RangeIndex(frame.shape[1])):
-        raise ValueError(f"{name} is a Series with other labels than the frame's columns")
-    return np.asarray(series)
-
-
-def _call_on_frames(ufunc: Any, names: tuple[str, ...], inputs: list[Any], keywords: Any) -> Any:
+def _call_on_frames(ufunc: Any, inputs: list[Any], keywords: Any) -> Any:
     """In a ufunc of several inputs, a frame takes no Series and loses its nullable dtypes."""
     pandas = sys.modules["pandas"]
-    first = next(filter(_is_frame, inputs))
-    for frame in filter(_is_frame, inputs):
-        first = first.align(frame)[0] if frame is not first else first
-    for i, each in enumerate(inputs):
-        if _is_frame(each):
-            inputs[i] = each.align(first)[0]
-        elif isinstance(each, pandas.Series):
-            inputs[i] = _across(first, names[i], each)
-    if not any(_is_frame(each) and _nullable_dtypes(each) for each in inputs):
-        values = (each.to_numpy() if _is_frame(each) else each for each in inputs)
+    first = next(filter(is_frame, inputs))
+    inputs = [np.asarray(each) if isinstance(each, pandas.Series) else each for each in inputs]
+    if not any(is_frame(each) and _nullable_dtypes(each) for each in inputs):
+        values = (each.to_numpy() if is_frame(each) else each for each in inputs)
         return pandas.DataFrame(ufunc(*values, **keywords), first.index, first.columns, copy=False)
 
     def column(each: Any, j: int) -> Any:
-        if _is_frame(each):
+        if is_frame(each):
             return each.iloc[:, j]
         return np.broadcast_to(each, first.shape)[:, j] if np.ndim(each) else each
 
@@ -112,19 +85,11 @@ def _call_on_frames(ufunc: Any, names: tuple[str, ...], inputs: list[Any], keywo
     return pandas.concat(columns, axis=1).set_axis(first.columns, axis=1)
 
 
-def _call(name: str, names: tuple[str, ...], inputs: list[Any], **keywords: Any) -> Any:
+def _call(name: str, inputs: list[Any], **keywords: Any) -> Any:
     keywords = {key: value for key, value in keywords.items() if value is not None}
-    if len(inputs) > 1 and any(map(_is_frame, inputs)) and "out" not in keywords:
-        return _call_on_frames(getattr(_core, name), names, inputs, keywords)
+    if len(inputs) > 1 and any(map(is_frame, inputs)) and "out" not in keywords:
+        return _call_on_frames(getattr(_core, name), inputs, keywords)
     return getattr(_core, name)(*inputs, **keywords)
-
-
-def _cannot_keep_labels(inputs: list[Any]) -> bool:
-    """pandas does not mix with xarray, and neither lets a plain array make the result larger."""
-    labelled = list(filter(_is_labelled, inputs))
-    if len(labelled) == 1:
-        return bool(np.broadcast_shapes(*map(np.shape, inputs)) != labelled[0].shape)
-    return len(set(map(_is_pandas, labelled))) > 1
 
 
 def _is_half(dtype: Any) -> bool:
@@ -147,7 +112,7 @@ def _typed_numbers(function: Function, inputs: list[Any], run: Run) -> list[Any]
 
 
 def _plain_dtype(array: Any) -> Any:
-    if _is_frame(array):
+    if is_frame(array):
         own = {getattr(each, "numpy_dtype", each) for each in array.dtypes}
         return own.pop() if len(own) == 1 else np.float64
     dtype = getattr(array, "dtype", np.float64)  # a Dataset has several
@@ -155,98 +120,116 @@ def _plain_dtype(array: Any) -> Any:
     return dtype if isinstance(dtype, np.dtype) else np.float64
 
 
-def _summed(terms: Any, sum_over: Any, out: Any, dtype: Any, run: Run) -> Any:
-    if _is_instance(terms, "dask.array", "Array") and out is None:
-        total = terms.sum(None if sum_over == "all" else sum_over, dtype=np.float64)
-        return total.astype(dtype or np.promote_types(terms.dtype, np.float32))
-    terms = terms.filled(0) if _is_masked(terms) else terms
-    return run("_product", (terms, 1, -1, sum_over, None, dtype), out)
+def _known_mask(where: Any) -> Any:
+    """A missing value in `where` selects nothing."""
+    if _is_masked(where):
+        where = where.filled(False)
+    elif where is not None and not _wraps(where):
+        where = values_of("where", where)
+    if where is not None and _plain_dtype(where) != np.bool_:
+        raise TypeError(f"where has dtype {_plain_dtype(where)}; expected bool")
+    return where.fillna(False).astype(bool) if hasattr(where, "isna") else where
 
 
-def _check_axes_match(names: tuple[str, ...], inputs: Iterable[Any]) -> None:
-    """Along an axis, arrays are paired by position."""
-    named = [
-        (name, each.dims)
-        for name, each in zip(names, inputs, strict=False)
-        if hasattr(each, "dims")
-    ]
-    longest = max((dims for _, dims in named), key=len, default=())
-    for name, dims in named:
-        if dims != longest[len(longest) - len(dims) :]:
-            raise ValueError(f"{name} has the axes {dims}; expected the last ones of {longest}")
+def _for_ufunc(name: str, x: Any, keeps_labels: bool) -> Any:
+    if _library.is_number(x):
+        return x
+    if is_labelled(x):
+        return _with_numbers(name, x) if keeps_labels else values_of(name, x)
+    return x if _wraps(x) else values_of(name, x)
 
 
-def _as_arrays(names: Iterable[str], values: Iterable[Any]) -> list[Any]:
-    return [
-        _with_numbers(name, each)
-        if _wraps(each) or _library.is_number(each)
-        else values_of(name, each)
-        for name, each in zip(names, values, strict=False)
-    ]
+def _without_masks(inputs: list[Any]) -> tuple[list[Any], Any]:
+    """Their data, and where none is masked."""
+    masks = [np.ma.getmaskarray(each) for each in inputs if _is_masked(each)]
+    kept = ~functools.reduce(np.logical_or, masks) if masks else None
+    return [each.data if _is_masked(each) else each for each in inputs], kept
+
+
+def _terms(name: str, inputs: list[Any], where: Any, dtype: Any) -> Any:
+    """Labels leave no room for a mask, so what it hides becomes NaN."""
+    kept = None
+    if any(map(is_labelled, (*inputs, where))):
+        inputs, kept = _without_masks(inputs)
+    if any(map(is_pandas, (*inputs, where))):  # pandas would leave the ufunc to Dask
+        *inputs, where = (np.asarray(x) if _is_lazy(x) else x for x in (*inputs, where))
+    terms = _call(name, inputs, dtype=dtype)
+    if kept is not None:
+        terms = terms + np.broadcast_to(np.where(kept, -0.0, np.nan).astype("f2"), terms.shape)
+    return terms if where is None else _call("_product", [terms, where])
+
+
+def _lazy_sum(terms: Any, sum_over: Any, dtype: Any) -> Any:
+    total = terms.sum(None if sum_over == "all" else sum_over, dtype=np.float64)
+    return total.astype(dtype or np.promote_types(terms.dtype, np.float32))
+
+
+def _into(name: str, inputs: list[Any], where: Any, dtype: Any, out: Any, run: Run) -> Any:
+    if out is None:
+        return _terms(name, inputs, where, dtype)
+    if _wraps(out):
+        return _call(name, inputs, out=out, where=where, dtype=dtype)
+    return run("_product", (_call(name, inputs, dtype=dtype), 1, -1, None, where), out)
 
 
 def apply(operator: Operator, arguments: tuple[Any, ...], out: Any, run: Run) -> Any:
     function = operator.function
     assert function is not None
     *given, setting, sum_over, where, dtype = operator.filled(arguments)
-    if function.has_axis:
-        _check_axes_match(operator.names, (*given, None, None, where))
-    if function.has_axis or any(map(_library.is_sparse, given)) or _is_pandas(out):
-        return run(operator.name, arguments, out)
-    inputs = _as_arrays(operator.names, given)
-    into_plain = isinstance(out, np.ndarray) and not _is_masked(out)
-    if _cannot_keep_labels(inputs) or (into_plain and sum(map(_is_labelled, (*inputs, where))) < 2):
-        return run(operator.name, arguments, out)
-    if sum_over is not None:
+    needs_library = (
+        function.has_axis
+        or any(map(_library.is_sparse, given))
+        or (out is not None and (is_pandas(out) or not _wraps(out)))
+    )
+    is_ufunc = not needs_library and sum_over is None
+    is_lazy_sum = not (needs_library or is_ufunc) and out is None and any(map(_is_lazy, arguments))
+    arguments = (*given, setting, sum_over, _known_mask(where), dtype)
+    arguments, keeps_labels = _labels.aligned_call(operator, arguments, is_ufunc)
+    *given, setting, sum_over, where, dtype = arguments
+    if sum_over is not None and not function.has_axis:
+        given, kept = _without_masks(given)
+        where = (
+            kept
+            if where is None
+            else where
+            if kept is None
+            else _for_ufunc("where", where, False) & kept
+        )
+    if not (is_ufunc or is_lazy_sum):
+        return run(operator.name, (*given, setting, sum_over, where, dtype), out)
+
+    inputs = [
+        _for_ufunc(name, x, keeps_labels) for name, x in zip(operator.names, given, strict=False)
+    ]
+    where = where if where is None else _for_ufunc("where", where, keeps_labels)
+    if is_lazy_sum:
+        *inputs, where = (
+            np.asarray(x) if _wraps(x) and not _is_lazy(x) else x for x in (*inputs, where)
+        )
         inputs = [x.astype(np.float32) if _is_half(_plain_dtype(x)) else x for x in inputs]
     inputs = _typed_numbers(function, inputs, run)
     if function.takes_order:
         run(function.name, (1.0, setting), None)  # refuses a bad order now, even for lazy arrays
         inputs.insert(0, np.int64(setting))
-    return with_ufunc(function, operator.names, inputs, sum_over, where, dtype, out, run)
-
-
-def with_ufunc(
-    function: Function,
-    names: tuple[str, ...],
-    inputs: list[Any],
-    sum_over: Any,
-    where: Any,
-    dtype: Any,
-    out: Any,
-    run: Run,
-) -> Any:
-    names = ("n", *names) if function.takes_order else names
-    if where is not None:
-        where = where if _wraps(where) else np.asarray(where)
-        if _plain_dtype(where) != np.bool_:
-            raise TypeError(f"where has dtype {_plain_dtype(where)}; expected bool")
-    if sum_over is None and _wraps(out):
-        return _call(function.name, names, inputs, out=out, where=where, dtype=dtype)
-    rounds_early = sum_over is not None and _is_half(dtype)
-    terms = _call(function.name, names, inputs, dtype=None if rounds_early else dtype)
-
-    def masked(values: Any) -> Any:
-        return values if where is None else _call("_product", ("x", "where"), [values, where])
-
-    if sum_over is not None:
-        return _summed(masked(terms), sum_over, out, dtype, run)
-    if out is None:
-        return masked(terms)
-    kept = masked(terms.astype(bool) | True) != 0  # the mask, aligned with the labels
-    return run("_product", (masked(terms), 1, -1, None, kept), out)
+    if is_lazy_sum:
+        terms = _terms(function.name, inputs, where, None if _is_half(dtype) else dtype)
+        return _lazy_sum(terms, sum_over, dtype)
+    return _into(function.name, inputs, where, dtype, out, run)
 
 
 def over_orders(
     function: Function, orders: Any, x: Any, where: Any, dtype: Any, out: Any, run: Run
 ) -> Any:
     """polygamma with an array of orders."""
-    orders, x = _as_arrays("nx", (orders, x))
+    arrays = {"n": orders, "x": x} | ({} if where is None else {"where": _known_mask(where)})
+    keeps_labels = False
+    if any(map(is_labelled, arrays.values())):
+        arrays, keeps_labels = _labels.aligned(arrays, may_keep_labels=out is None or _wraps(out))
+    arrays = {name: _for_ufunc(name, each, keeps_labels) for name, each in arrays.items()}
+    orders = arrays["n"]
     if np.dtype(_plain_dtype(orders)).kind not in "biu":
         raise TypeError(f"n has dtype {_plain_dtype(orders)}; expected integers")
-    if _cannot_keep_labels([orders, x]):
-        orders, x = np.asarray(orders), np.asarray(x)
     if isinstance(orders, np.ndarray) and orders.size:
         for extreme in (orders.min(), orders.max()):
             run(function.name, (1.0, int(extreme)), None)
-    return with_ufunc(function, ("x",), [orders, x], None, where, dtype, out, run)
+    return _into(function.name, [orders, arrays["x"]], arrays.get("where"), dtype, out, run)

@@ -182,7 +182,7 @@ class Metal(Device):
             and name not in ("unfold_backward", "trigamma")
         )
         kinds = OPERATORS[name].kinds
-        arguments = tuple(map(_numpy._converted, kinds, kinds, arguments))
+        arguments = tuple(map(_numpy.converted, kinds, kinds, arguments))
         return _core.call(library, name, arguments, out), library.launches, library.starts
 
     def launches(self, name, *arguments):

@@ -245,3 +245,19 @@ def test_each_entry_has_a_public_function_and_a_case_in_the_check():
         assert public in plica.__all__
         parameters = inspect.signature(getattr(plica, public)).parameters
         assert set(OPERATORS[name].names[: FUNCTIONS[name].arity]) <= set(parameters)
+
+
+@pytest.mark.usefixtures("jax_in_float64")
+@pytest.mark.parametrize(
+    "function", [plica.dirichlet_log_prob, lambda x, a: plica.gamma_log_prob(x, a, 1)]
+)
+@pytest.mark.parametrize(
+    ("array", "jvp"), [(torch.tensor, torch.func.jvp), (jax.numpy.array, jax.jvp)]
+)
+def test_a_tangent_has_the_result_s_precision(function, array, jvp):
+    x, alpha_and_tangent = array(np.array([0.3, 0.7])), np.float16([[1e-5, 2.1], [3, 0.1]])
+    got, right = (
+        jvp(lambda a: function(x, a), *((array(row),) for row in each))[1]
+        for each in (alpha_and_tangent, alpha_and_tangent.astype(float))
+    )
+    np.testing.assert_allclose(got, right, 1e-14)

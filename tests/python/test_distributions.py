@@ -7,6 +7,8 @@ from torch import distributions as d
 from torch.testing import assert_close
 
 import plica.torch
+from plica.torch import _devices
+from processes import python
 
 MAKERS = {
     "NegativeBinomial": lambda a, b: d.NegativeBinomial(a, logits=b),
@@ -138,3 +140,56 @@ def test_cdfs_outside_the_support():
             (d.StudentT(3.0), stats.t(3)),
         ]:
             assert_close(ours.cdf(x), x.new_tensor(peer.cdf(x)))
+
+
+def test_a_device_that_cannot_be_served_goes_to_stock(monkeypatch):
+    def fail(*_):
+        raise plica._core.DeviceError("no kernel image")
+
+    x = torch.tensor(1.5)
+    calls = (
+        lambda: d.Gamma(x, x).log_prob(x),
+        lambda: d.Gamma(x, x).cdf(x),
+        lambda: d.kl_divergence(d.Beta(x, x), d.Beta(x, 2 * x)),
+    )
+    stock = [each() for each in calls]
+    monkeypatch.setattr(_devices, "warned", set())
+    monkeypatch.setattr(plica._arrays, "on_tensors", fail)
+    with plica.torch.enabled(distributions=True):
+        with pytest.warns(RuntimeWarning, match="no kernel image"):
+            assert_close([each() for each in calls], stock)
+        meta = x.to("meta")
+        assert d.Gamma(meta, meta, validate_args=False).log_prob(meta).is_meta
+
+
+def test_rocm_s_tensors_go_to_stock(gpu):
+    script = """
+import torch
+torch.version.hip, torch.version.cuda = "7.0", None
+import plica.torch
+x = torch.tensor([2.5], device="cuda")
+stock = torch.distributions.Gamma(x, x).log_prob(x)
+plica.torch.enable(distributions=True)
+assert torch.equal(torch.distributions.Gamma(x, x).log_prob(x), stock)
+try:
+    plica.lgamma(x)
+except ValueError as refusal:
+    print(refusal)
+"""
+    assert "expected the CPU or an NVIDIA GPU" in python("-W", "ignore", "-c", script).stdout
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_the_patch_is_traced_whole(name):
+    given = [each.detach() for each in parameters("cpu")]
+    value = MAKERS[name](*given).sample()
+
+    def log_prob(a, b, x):
+        return MAKERS[name](a, b).log_prob(x)
+
+    expected = log_prob(*given, value)
+    torch.compiler.reset()
+    with plica.torch.enabled(distributions=True):
+        assert_close(
+            torch.compile(log_prob, fullgraph=True, backend="eager")(*given, value), expected
+        )

@@ -116,7 +116,7 @@ def test_the_blocks_of_two_threads_may_overlap():
 
 def test_one_file_holds_every_private_name_of_pytorchs():
     private = r"torch(\.\w+)*\._[a-zA-Z]|from torch[\w.]* import _|"
-    private += r"\b(?!self\b|cls\b|plica)[a-zA-Z]\w*\._[a-z]|_ZN\d"
+    private += r"\b(?!self\b|cls\b|sys\b|plica)[a-zA-Z]\w*\._[a-z]|_ZN\d"
     root = Path(__file__).parents[2] / "python"
     sources = [each for each in root.rglob("*") if each.suffix in (".py", ".cpp", ".h")]
     texts = {
@@ -153,9 +153,9 @@ def test_the_run_command_reaches_workers(tmp_path):
     (tmp_path / "train.py").write_text(
         "import multiprocessing, joblib\n"
         "def is_on():\n"
-        "    import sys, torch\n"
+        "    import torch\n"
         "    kernels = torch.polygamma(1, torch.tensor(-4.0).double()).isinf().item()\n"
-        "    return kernels and sys.modules['plica.torch._distributions'].is_on()\n"
+        "    return kernels and torch.distributions.Beta(2, 1).icdf(0.25).item() == 0.5\n"
         "if __name__ == '__main__':\n"
         "    for method in ('spawn', 'forkserver'):\n"
         "        with multiprocessing.get_context(method).Pool(1) as pool:\n"
@@ -371,3 +371,27 @@ def test_forked_data_loaders():
         Poles(), num_workers=2, multiprocessing_context="fork", timeout=60
     )
     assert [each.item() for each in loader] == [math.inf] * 2
+
+
+def test_switching_is_safe_while_other_threads_run():
+    script = """
+import threading, torch, plica.torch
+x, done, wrong = torch.rand(8, 8) + 3, threading.Event(), []
+def step():
+    return x.lgamma(), x.triu(), torch.nn.functional.fold(x[:4], (3, 5), 2)
+def work():
+    while not done.is_set():
+        wrong.extend(a for a, b in zip(step(), expected) if not torch.allclose(a, b))
+expected, threads = step(), [threading.Thread(target=work) for _ in range(4)]
+for each in threads:
+    each.start()
+pole = torch.tensor(-4.0)
+for i in range(300):
+    with plica.torch.enabled(distributions=i % 2 == 0):
+        assert pole.polygamma(1).isinf()
+    assert pole.polygamma(1).isfinite()
+assert all(each.is_alive() for each in threads)
+done.set()
+print(len(wrong))
+"""
+    assert python("-c", script).stdout == "0\n"

@@ -44,7 +44,8 @@ def test_fold_is_the_adjoint(device, geometry, dtype, rng):
     source, _ = sources(shape, **window)
     whole = rng.integers(0, 3, source.shape)  # small enough for every order of summing to be exact
     expected = scatter(shape, source, whole).astype(dtype)
-    assert_same_bits(device.call(plica.fold, whole.astype(dtype), size, **window), expected)
+    got = device.call(plica.fold, whole.astype(dtype), size, **window, dtype=dtype)
+    assert_same_bits(got, expected)
     out = scattered(rng, shape, dtype)
     device.call(plica.fold, rearranged(rng, whole.astype(dtype)), size, **window, out=out)
     assert_written(out, expected)

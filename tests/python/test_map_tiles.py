@@ -36,7 +36,7 @@ def by_slices(fn, x, kernel, stride, edge, mode, weight):
 def test_against_a_loop_of_slices(device, geometry, dtype, rng):
     shape, window = geometry
     kernel, stride, mode = window["kernel_size"], window["stride"], window["padding_mode"]
-    kernel, stride = tuple(kernel), tuple(stride)
+    kernel, stride = tuple(kernel), tuple(map(min, stride, kernel))
     last, rank = "channel_axis" in window, len(kernel)
     x = rng.integers(0, 50, shape).astype(dtype) * (1 + 1j if dtype.kind == "c" else dtype.type(1))
     first = (np.moveaxis(x, -1, -rank - 1) if last else x)[(None,) * (rank + 2 - x.ndim)]
@@ -50,8 +50,8 @@ def test_against_a_loop_of_slices(device, geometry, dtype, rng):
             return uneven(tiles)
         return np.moveaxis(uneven(np.moveaxis(tiles, -1, 1)), 1, -1).copy()
 
-    keywords = {"edge": edge, "padding_mode": mode, "weight": weight}
-    keywords["channel_axis"] = -1 if last else None
+    keywords = {"edge": edge, "padding_mode": mode, "weight": weight, "blend": "mean"}
+    keywords["channel_axis"] = -1 if last else -rank - 1
     got = device.call(plica.map_tiles, fn, x, kernel, stride, **keywords, batch_size=3)
     assert (got.dtype, got.ndim) == (dtype, x.ndim)
     tolerance = 0.501 if dtype.kind in "iu" else {2: 0.3, 4: 1e-4, 8: 1e-4, 16: 1e-12}[x.itemsize]
@@ -154,6 +154,9 @@ def test_progress_and_no_images(capsys):
         ({"weight": np.ones((4, 4), complex)}, TypeError, "weight has dtype"),
         ({"channel_axis": 1}, ValueError, "channel_axis is 1"),
         ({"stride": 0}, ValueError, "stride is 0"),
+        ({"stride": (2, 5)}, ValueError, r"stride is \(2, 5\); expected at most kernel_size"),
+        ({"blend": "max"}, ValueError, "blend is 'max'"),
+        ({"blend": "nearest", "weight": "hann"}, ValueError, "weight is given"),
         ({"fn": lambda t: (t, t)}, TypeError, "fn gave a tuple"),
         ({"fn": lambda t: t[0]}, ValueError, "expected 1 tiles"),
         ({"fn": lambda t: t[:, 0]}, ValueError, "expected 4 axes"),
@@ -172,3 +175,65 @@ def test_refusals(keywords, error, words):
     assert not out.any()
     with pytest.raises(ValueError, match="out overlaps x"):
         plica.map_tiles(lambda t: t, x, 4, 2, out=x)
+
+
+def from_nearest_tiles(fn, x, kernel, stride, edge):
+    """Of an image (C, *size), pixel by pixel."""
+    starts = [starts_along(*each, edge) for each in zip(x.shape[1:], kernel, stride, strict=True)]
+    padded, result = np.pad(x, [(0, 0), *((0, k) for k in kernel)]), np.zeros_like(x)
+    for pixel in np.ndindex(x.shape[1:]):
+        axes = zip(pixel, starts, kernel, strict=True)
+        corner = [min(own, key=lambda s: abs(s + k / 2 - p - 0.5)) for p, own, k in axes]
+        tile = padded[(..., *(slice(s, s + k) for s, k in zip(corner, kernel, strict=True)))]
+        if np.less(inside := np.subtract(pixel, corner), kernel).all():
+            result[(..., *pixel)] = fn(tile[None])[0][(..., *inside)]
+    return result
+
+
+@given(seeds, st.sampled_from(["drop", "shift", "pad"]), st.sampled_from("Bq?f"))
+def test_nearest_copies_each_pixel_from_one_tile(torch_device, rng, edge, dtype):
+    torch = pytest.importorskip("torch")
+    kernel = rng.integers(1, 6, rng.integers(1, 4))
+    stride, size = (
+        rng.integers(1, kernel + 1),
+        rng.integers(kernel if edge == "drop" else 1, 8, len(kernel)),
+    )
+    x = (rng.integers(0, 2**62, (2, 2, *size)) * rng.integers(0, 2, (2, 2, *size))).astype(dtype)
+
+    def flipped(tiles):
+        return tiles[..., ::-1]
+
+    expected = np.stack([from_nearest_tiles(flipped, each, kernel, stride, edge) for each in x])
+    keywords = {"edge": edge, "batch_size": 3, "blend": "nearest" if dtype == "f" else None}
+    got = plica.map_tiles(flipped, x[0], kernel, stride, channel_axis=0, **keywords)
+    assert_same_bits(got, expected[0])
+    last = torch.tensor(x, device=torch_device).movedim(1, -1)
+    got = plica.map_tiles(lambda t: t.flip(-2), last, kernel, stride, channel_axis=-1, **keywords)
+    assert_same_bits(got.movedim(-1, 1).numpy(force=True), expected)
+
+
+def test_labels_are_not_averaged():
+    def labelled(**keywords):
+        labels = iter([1, 3])
+        fn = lambda tiles: np.full((1, 1, tiles.shape[-1] * scale), next(labels))  # noqa: E731
+        scale = keywords.pop("scale", 1)
+        return plica.map_tiles(fn, np.ones((1, 6)), (4,), 2, **keywords)[0].tolist()
+
+    assert labelled() == labelled(out=np.empty((1, 6), "f")) == [1, 1, 1, 3, 3, 3]
+    assert labelled(scale=2) == [1] * 6 + [3] * 6
+    assert labelled(blend="mean") == labelled(weight=np.ones(4)) == [1, 1, 2, 2, 3, 3]
+    out = np.empty((1, 5), "B")
+    plica.map_tiles(lambda t: t + 0.75, np.ones((1, 5)), (2,), 1, blend="nearest", out=out)
+    assert (out == 2).all()
+    with pytest.raises(ValueError, match="out overlaps x"):
+        plica.map_tiles(lambda t: t, out, (2,), 1, out=out)
+
+
+def test_a_photograph_needs_its_channel_axis():
+    photograph = np.ones((20, 30, 3), np.float32)
+    with pytest.raises(ValueError, match="expected channel_axis=-1, or channel_axis=-3"):
+        plica.map_tiles(lambda t: t, photograph, 8, 4)
+    for axis in (-1, 2, 0, -3):
+        assert_same_bits(
+            plica.map_tiles(lambda t: t, photograph, 8, 4, channel_axis=axis), photograph
+        )

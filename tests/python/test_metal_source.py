@@ -64,7 +64,7 @@ def test_kernels_with_64_bit_indices(rng, dtype):
     assert_same_bits(columns, reference.unfold(x, *window))
     for cols in (columns, np.asfortranarray(columns)):
         assert_same_bits(
-            Metal().call(plica.fold, cols, (3, 9), *window),
+            Metal().call(plica.fold, cols, (3, 9), *window, dtype=dtype),
             reference.fold(columns, (3, 9), *window),
         )
 

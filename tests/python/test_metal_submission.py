@@ -16,7 +16,7 @@ import simulator
 from arrays import assert_same_bits
 from devices import Mps
 from plica import _arrays, _check, _core
-from plica.torch import _drop_in, _fallback, _metal
+from plica.torch import _devices, _drop_in, _metal
 
 
 class Pipeline:
@@ -60,7 +60,8 @@ class Library:
 
 def forget():
     _metal._first_use.cache_clear()
-    _fallback.warned.clear()
+    _devices.warned.clear()
+    _drop_in._unregister()
 
 
 @pytest.fixture(autouse=True)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -74,7 +76,14 @@ def check_fold(device, rng, planes, geometry, dtype):
     size, *window = geometry
     shape = reference.unfold(np.zeros((*planes, *size), bool), *window).shape
     cols = sometimes_broadcast(rng, rearranged(rng, random_numbers(rng, shape, dtype)))
-    check(device, rng, plica.fold, cols, geometry, reference.fold(cols, *geometry))
+    check(
+        device,
+        rng,
+        partial(plica.fold, dtype=dtype),
+        cols,
+        geometry,
+        reference.fold(cols, *geometry),
+    )
 
 
 @given(planes, geometries, st.sampled_from(ONE_OF_EACH_SIZE), seeds)
@@ -103,7 +112,7 @@ def check_unfold_backward(device, rng, sizes, dim, size, step, dtype):
     check(
         device,
         rng,
-        plica.unfold_backward,
+        partial(plica.unfold_backward, dtype=dtype),
         grad,
         arguments,
         reference.unfold_backward(grad, *arguments),

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <string>
 
+#include "_native/mapped_files.h"
 #include "ops/checks.h"
 #include "ops/fill.h"
 #include "plan/dtype.h"
+#include "plan/overlap.h"
 
 namespace nb = nanobind;
 
@@ -122,6 +124,28 @@ class Reader {
       }
     }
     return {};
+  }
+
+  // An input that `out` overlaps through a file is refused, or else read through `out`. The
+  // operator then knows that it works in place.
+  void follow_mappings(nb::handle out, const View& view) {
+    const auto is_in_question = [&](nb::handle array, const ConstView& own) {
+      return own.device.kind == DeviceKind::cpu && !ops::is_empty(own.shape) &&
+             library_.may_map_a_file(array);
+    };
+    if (!is_in_question(out, view)) return;
+    for (int i = 0; i < arrays_; ++i) {
+      ConstView& in = call.arrays[i].view;
+      if (call.arrays[i].kind != Argument::Kind::array || !call.present[i] ||
+          !is_in_question(held_[i], in))
+        continue;
+      const std::optional<MappedAlias> alias = alias_of(in, view);
+      if (!alias || alias->view.data == in.data || !plan::overlap(alias->view, view)) continue;
+      if (!alias->sees_every_write || in.shape != view.shape || !plan::coincide(alias->view, view))
+        refuse<OverlapError>(
+            "out overlaps an input, in two mappings of one file; expected separate memory");
+      in = alias->view;
+    }
   }
 
   [[nodiscard]] bool is_small() const {
@@ -284,7 +308,10 @@ nb::object call(const ops::Operator& op, Library& library, const nb::tuple& argu
   ops::Results results;
   op.infer(op, read, results);
   const std::size_t count = results.each.size();
-  if (!out.is_none()) ops::check_out_fits(op, read, results.each[0], given.view);
+  if (const std::optional<View>& target = views[0]) {
+    ops::check_out_fits(op, read, results.each[0], *target);
+    if (!op.is_internal) reader.follow_mappings(out, *target);
+  }
   Device device = given.view.device;
   bool is_small = reader.is_small();
   for (std::size_t i = 0; i < count; ++i) {

@@ -24,6 +24,9 @@ class Library {
   virtual bool describe_dtype(nanobind::handle dtype, DType& described) = 0;
   virtual nanobind::object convert(nanobind::handle /*array*/, DType /*dtype*/) { return {}; }
 
+  // Whether the memory of a dense array on the CPU may be other than the library's own.
+  virtual bool may_map_a_file(nanobind::handle /*array*/) { return false; }
+
   // For a dtype that plica knows only by its size. `like` has it.
   virtual Fill encode(nanobind::handle /*fill*/, nanobind::handle /*like*/) { return {}; }
 

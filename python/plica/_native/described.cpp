@@ -3,6 +3,8 @@
 #include <cstdint>
 
 #include "_native/call.h"
+#include "_native/mapped_files.h"
+#include "plan/overlap.h"
 #include "torch/_native/abi.h"
 
 namespace nb = nanobind;
@@ -29,6 +31,10 @@ class Described final : public Library {
   bool describe_dtype(nb::handle dtype, DType& described) override {
     described = nb::cast<DType>(library_.attr("element_type")("dtype", dtype));
     return true;
+  }
+
+  bool may_map_a_file(nb::handle array) override {
+    return nb::cast<bool>(library_.attr("may_map_a_file")(array));
   }
 
   nb::object convert(nb::handle array, DType dtype) override {
@@ -102,6 +108,13 @@ void add_described(nb::module_& module) {
         return Argument(stored.data, stored.dtype, row_starts.view.shape[0] - 1, cols, index,
                         stored.device);
       });
+  // For views of the CPU's memory that are not empty.
+  module.def("overlap_in_a_file", [](const Argument& in, const Argument& given) {
+    const ConstView& out = given.view;
+    const std::optional<MappedAlias> alias = alias_of(in.view, out);
+    return alias && plan::overlap(alias->view, View(const_cast<void*>(out.data), out.dtype,
+                                                    out.shape, out.strides));
+  });
   module.def(
       "call",
       [](nb::handle library, nb::handle name, const nb::tuple& arguments, nb::handle out,

@@ -76,6 +76,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
 
   module.def("torch_load", torch::load);
   module.def("torch_override", torch::override_kernels);
+  module.def("torch_serve", torch::serve);
   module.def("torch_restore", torch::restore_kernels);
   torch::add_tensors(module);
 }

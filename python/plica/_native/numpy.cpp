@@ -79,6 +79,16 @@ class PlainArrays final : public Library {
     return true;
   }
 
+  // A view's base is the array that owns the memory, or the first that is of another type.
+  bool may_map_a_file(nb::handle array) override {
+    for (PyObject* each = array.ptr(); each != nullptr && PyArray_Check(each);) {
+      auto* numpy = reinterpret_cast<PyArrayObject*>(each);
+      if (PyArray_CHKFLAGS(numpy, NPY_ARRAY_OWNDATA) != 0) return false;
+      each = PyArray_BASE(numpy);
+    }
+    return true;
+  }
+
   bool describe_dtype(nb::handle /*dtype*/, DType& /*described*/) override { return false; }
 
   nb::object allocate(View& result, nb::handle /*like*/, bool /*is_twin*/) override {

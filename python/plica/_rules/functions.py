@@ -48,10 +48,22 @@ def summed(function: Function, arguments: Values, terms: Any) -> Any:
 def derivative(kit: Kit, function: Function, arguments: Values, weight: Any, *by: int) -> Any:
     """`weight` times the derivative by the arguments of those indices, with no sum."""
     if function.iterates and len(by) > 1:
-        raise NotImplementedError(f"plica.{function.name} has no second derivatives")
+        if not function.has_density:
+            raise NotImplementedError(f"plica.{function.name} has no second derivatives")
+        if function.arity - 1 not in by:
+            raise NotImplementedError(
+                f"plica.{function.name} has no second derivatives in its shapes alone"
+            )
     orders = [by.count(i) for i in range(function.arity)]
     settings = -1, None, arguments[function.arity + 2], kit.real_dtype(weight.dtype), weight, orders
     return kit.derivative(f"_{function.name}_derivative", *arguments[: function.arity], *settings)
+
+
+def widened(kit: Kit, values: Values, *dtypes: Any) -> list[Any]:
+    """The arrays among them in float32, or in float64 if they or one of `dtypes` have it."""
+    return [
+        kit.astype(x, kit.real_dtype(x.dtype, *dtypes)) if kit.is_array(x) else x for x in values
+    ]
 
 
 def indices(orders: Sequence[int]) -> list[int]:
@@ -79,9 +91,14 @@ def gradients(kit: Kit, function: Function, arguments: Values, grad: Any, needed
 
 
 def _row_tangent(kit: Kit, function: Function, arguments: Values, tangents: Values) -> Any:
+    filled: Values = (*arguments, None, None, None)
+    *inputs, axis, _, where, dtype = filled[: function.arity + 4]
+    # A gradient has its argument's dtype, which must not round it.
+    for i, each in enumerate(tangents):
+        if each is not None:
+            (inputs[i],) = widened(kit, [inputs[i]], each.dtype)
     if not function.reduces:  # its Jacobian is symmetric
-        return gradients(kit, function, arguments, tangents[0], [True])[0]
-    *inputs, axis, _, where, dtype = arguments[: function.arity + 4]
+        return gradients(kit, function, (*inputs, axis), tangents[0], [True])[0]
     shape = kit.broadcast_shapes(*(each.shape for each in inputs if kit.is_array(each)))
     given = [each is not None for each in tangents]
     inputs = [
@@ -89,12 +106,16 @@ def _row_tangent(kit: Kit, function: Function, arguments: Values, tangents: Valu
     ]
     ones = kit.broadcast_to(kit.ones(kit.real_dtype(), arguments), without(shape, axis))
     slopes = gradients(kit, function, (*inputs, axis, None, where, dtype), ones, given)
-    pairs = zip(slopes, tangents[: function.arity], strict=False)
+    pairs = zip(slopes, tangents, strict=False)
     terms = total([kit.call("_product", s, t, -1) for s, t in pairs if t is not None])
     return summed(function, arguments, terms.sum(axis))
 
 
-def value_tangent(kit: Kit, function: Function, arguments: Values, tangents: Values) -> Any:
+def value_tangent(
+    kit: Kit, function: Function, arguments: Values, tangents: Values, dtype: Any
+) -> Any:
+    """`dtype` is the result's, here and in the other tangent rules."""
+    tangents = widened(kit, tangents[: function.arity], dtype)
     if function.has_axis:
         return _row_tangent(kit, function, arguments, tangents)
     return summed(function, arguments, _along(kit, function, arguments, tangents))
@@ -102,15 +123,18 @@ def value_tangent(kit: Kit, function: Function, arguments: Values, tangents: Val
 
 def curvature(kit: Kit, function: Function, arguments: Values, directions: Values, i: int) -> Any:
     """The change of argument i's gradient along `directions`."""
-    grad = unsummed(kit, function, arguments, arguments[-2])
-    weights = [None if each is None else grad * each for each in directions[: function.arity]]
+    (grad,) = widened(kit, [unsummed(kit, function, arguments, arguments[-2])], arguments[i].dtype)
+    directions = widened(kit, directions[: function.arity], grad.dtype)
+    weights = [None if each is None else grad * each for each in directions]
     change = _along(kit, function, arguments, weights, i)
     if change is None:
         return kit.zeros_like(arguments[i])
     return kit.astype(kit.sum_to(change, arguments[i].shape), arguments[i].dtype)
 
 
-def gradients_tangent(kit: Kit, function: Function, arguments: Values, tangents: Values) -> Any:
+def gradients_tangent(
+    kit: Kit, function: Function, arguments: Values, tangents: Values, _dtype: Any
+) -> Any:
     wanted = [arguments[-1] >> i & 1 for i in range(MOST_ARGUMENTS)]
     moves = tangents[-2] is None or any(each is not None for each in tangents[: function.arity])
     changes = [
@@ -123,7 +147,10 @@ def gradients_tangent(kit: Kit, function: Function, arguments: Values, tangents:
     return tuple(map(total, zip(changes, direct, strict=True)))
 
 
-def derivative_tangent(kit: Kit, function: Function, arguments: Values, tangents: Values) -> Any:
+def derivative_tangent(
+    kit: Kit, function: Function, arguments: Values, tangents: Values, dtype: Any
+) -> Any:
+    tangents = widened(kit, tangents, dtype)
     weight, by = arguments[-2], indices(arguments[-1])
     weights = [None if each is None else weight * each for each in tangents[: function.arity]]
     direct = (
@@ -145,11 +172,16 @@ def next_order(
     return kit.call(_OF_ORDER.get(order, "polygamma"), x, order, None, where, dtype)
 
 
-def polygamma_tangent(kit: Kit, function: Function, arguments: Values, tangents: Values) -> Any:
-    return summed(function, arguments, tangents[0] * next_order(kit, function, *arguments))
+def polygamma_tangent(
+    kit: Kit, function: Function, arguments: Values, tangents: Values, dtype: Any
+) -> Any:
+    (tangent,) = widened(kit, tangents[:1], dtype)
+    x, n, _, where, *_ = arguments
+    slope = next_order(kit, function, x, n, None, where, tangent.dtype)
+    return summed(function, arguments, tangent * slope)
 
 
-def tangent_rule(operator: Operator) -> Callable[[Kit, Function, Values, Values], Any]:
+def tangent_rule(operator: Operator) -> Callable[[Kit, Function, Values, Values, Any], Any]:
     """For any of a function's operators but the gradients of one along an axis."""
     assert operator.function is not None
     if operator.name != operator.function.name:

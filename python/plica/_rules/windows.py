@@ -188,7 +188,8 @@ RULES = {
     ),
     "overlap_add": _sum_rules(OverlapAdd),
     "unfold_backward": Rules(
-        lambda kit, grad, _shape, _sizes, *window: kit.slide(grad, *window), batched=_slide_batch
+        lambda kit, grad, _shape, _sizes, *window: kit.slide(grad, *window[:3]),
+        batched=_slide_batch,
     ),
     "local_filter": _filter_rules(_by_x, _by_weights),
     "_local_filter_x": _filter_rules(_filter, _swapped(_by_weights)),

@@ -1,13 +1,14 @@
 """The adapter for JAX's arrays, traced or not."""
 
 import numbers
+from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from plica import _library, _numpy
+from plica import _labels, _library, _numpy
 from plica._catalogue import ARRAYS, OPERATORS
 from plica.jax import _transforms  # noqa: F401 (registers the rules)
 from plica.jax._calls import call
@@ -21,9 +22,17 @@ def to_host(array: Any) -> Any:
     return np.asarray(array) if isinstance(array, jax.Array) else array
 
 
-def _converted(name: str, kind: str, value: Any) -> Any:
+def _available(dtype: Any, like: Any) -> Any:
+    """Without 64 bits, only uint32 holds a sum of uint32."""
+    narrow = jax.dtypes.canonicalize_dtype(dtype)
+    return (
+        like.dtype if narrow != dtype and narrow == np.int32 and like.dtype == np.uint32 else narrow
+    )
+
+
+def _converted(like: Any, name: str, kind: str, value: Any) -> Any:
     if kind == "dtype":
-        return value if value is None else jax.dtypes.canonicalize_dtype(value)
+        return value if value is None else _available(value, like)
     if kind == "fill":
         if isinstance(value, jax.core.Tracer):
             raise TypeError("fill is being traced by JAX; expected a Python number")
@@ -47,7 +56,10 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
         raise TypeError("out is given; expected none, because JAX arrays cannot be written to")
     operator = OPERATORS[name]
     if operator.kinds[0] in ARRAYS:
-        return call(name, *map(_converted, operator.names, operator.kinds, arguments))
+        arguments = _labels.by_position(operator, arguments)
+        return call(
+            name, *map(partial(_converted, like), operator.names, operator.kinds, arguments)
+        )
     *sizes, dtype = arguments
     return adopt(call(name, *sizes, jax.dtypes.canonicalize_dtype(dtype or np.int64)), like)
 

@@ -11,6 +11,7 @@ from jax import lax
 from jax.extend.core import Primitive, primitives
 from jax.interpreters import mlir
 
+from plica._switch import Switch
 from plica.jax import _internals, _transforms  # noqa: F401 (registers the rules)
 from plica.jax._calls import call
 from plica.jax._lowering import PLATFORMS
@@ -75,6 +76,31 @@ def _lower(replacement: _Replacement, platform: str, stock: Any, ctx: Any, *oper
     return mlir.lower_fun(replacement.ours, multiple_results=False)(ctx, *operands)
 
 
+def _replace() -> None:
+    pairs = [(each, platform) for each in _REPLACEMENTS for platform in PLATFORMS]
+    _stock.update({(a.primitive, b): _internals.stock_lowering(a.primitive, b) for a, b in pairs})
+    for replacement, platform in pairs:
+        stock = _stock[replacement.primitive, platform]
+        if replacement.primitive is primitives.polygamma_p:
+            mlir.register_lowering(_stock_polygamma, stock, platform)
+        rule = functools.partial(_lower, replacement, platform, stock)
+        mlir.register_lowering(replacement.primitive, rule, platform)
+
+
+def _restore() -> None:
+    while _stock:
+        (primitive, platform), stock = _stock.popitem()
+        mlir.register_lowering(primitive, stock, platform)
+
+
+def _move(_old: int, new: int) -> None:
+    (_replace if new else _restore)()
+    jax.clear_caches()
+
+
+_switch = Switch(_move)
+
+
 def enable() -> None:
     """Put plica behind JAX's lgamma, digamma, polygamma, igamma, igammac and betainc.
 
@@ -86,17 +112,7 @@ def enable() -> None:
     5.921717e-32
     >>> plica.jax.disable()
     """
-    if _stock:
-        return
-    pairs = [(each, platform) for each in _REPLACEMENTS for platform in PLATFORMS]
-    _stock.update({(a.primitive, b): _internals.stock_lowering(a.primitive, b) for a, b in pairs})
-    for replacement, platform in pairs:
-        stock = _stock[replacement.primitive, platform]
-        rule = functools.partial(_lower, replacement, platform, stock)
-        mlir.register_lowering(replacement.primitive, rule, platform)
-        if replacement.primitive is primitives.polygamma_p:
-            mlir.register_lowering(_stock_polygamma, stock, platform)
-    jax.clear_caches()
+    _switch.set(1)
 
 
 def disable() -> None:
@@ -106,11 +122,7 @@ def disable() -> None:
     >>> plica.jax.is_enabled()
     False
     """
-    if _stock:
-        while _stock:
-            (primitive, platform), stock = _stock.popitem()
-            mlir.register_lowering(primitive, stock, platform)
-        jax.clear_caches()
+    _switch.set(0)
 
 
 def is_enabled() -> bool:
@@ -120,7 +132,7 @@ def is_enabled() -> bool:
     ...     plica.jax.is_enabled()
     True
     """
-    return bool(_stock)
+    return bool(_switch.level)
 
 
 @contextlib.contextmanager
@@ -131,9 +143,5 @@ def enabled() -> Iterator[None]:
     ...     float(jax.scipy.special.betainc(2.0, 1.0, 0.5))
     0.25
     """
-    was_on = is_enabled()
-    enable()
-    try:
+    with _switch.at_least(1):
         yield
-    finally:
-        (enable if was_on else disable)()

@@ -78,7 +78,7 @@ def _change(
         return tuple(_jvp_of(plain, primals, tangents)[1])
     rule = functions.tangent_rule(operator)
     if rule is not functions.value_tangent:
-        return rule(KIT, function, arguments, given)
+        return rule(KIT, function, arguments, given, listed(outline(name, arguments))[0].dtype)
     moving = tuple(_or_none(each) is not None for each in tangents)
     own = (each for each in given if each is not None)
     return _tangent.bind(*primals, *own, name=name, fixed=fixed, moving=moving)
@@ -107,7 +107,7 @@ def _transpose(grads: Any, *arrays: Any, name: str, fixed: Fixed, **_: Any) -> l
     elif OPERATORS[name].gives_gradients():
         own = iter(grads)
         given = [next(own) if arguments[-1] >> i & 1 else None for i in range(function.arity)]
-        found = functions.value_tangent(KIT, function, arguments[:-2], given)
+        found = functions.value_tangent(KIT, function, arguments[:-2], given, aval.dtype)
     else:
         by = functions.indices(arguments[-1])
         found = KIT.sum_to(
@@ -137,9 +137,8 @@ def _tangent_in_steps(*arrays: Any, name: str, fixed: Fixed, moving: tuple[bool,
         fixed.spread(next(own) if each else None for each in moving),
     )
     assert function is not None
-    return functions.value_tangent(KIT, function, arguments, given).astype(
-        outline(name, arguments).dtype
-    )
+    dtype = outline(name, arguments).dtype
+    return functions.value_tangent(KIT, function, arguments, given, dtype).astype(dtype)
 
 
 def _tangent_transpose(grad: Any, *arrays: Any, name: str, fixed: Fixed, moving: Any) -> list[Any]:

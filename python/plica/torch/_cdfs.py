@@ -1,5 +1,9 @@
-"""The `cdf` and `icdf` of torch.distributions, from the incomplete gamma and beta functions."""
+"""The `cdf` and `icdf` of torch.distributions, from the incomplete gamma and beta functions.
 
+`where` keeps each infinity away from the arithmetic, where it would make a gradient NaN.
+"""
+
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -13,78 +17,129 @@ from plica.torch import _internals
 _CENTRAL = 2.0**-30
 
 
+def working_dtype(like: Tensor) -> torch.dtype:
+    return torch.float32 if like.is_mps else torch.float64
+
+
+def _widened(formula: Callable[..., Any], *names: str) -> Callable[..., Any]:
+    """The formula takes the value and these parameters, and none of its steps rounds to float32."""
+
+    def method(self: Any, value: Tensor, dtype: torch.dtype) -> Any:
+        parameters = [getattr(self, name) for name in names]
+        wide = working_dtype(parameters[0])
+        return formula(*[each.to(wide) for each in (value, *parameters)]).to(dtype)
+
+    return method
+
+
+def _gamma(x: Tensor, a: Tensor, rate: Tensor) -> Any:
+    x = torch.where(x < 0, 0, x)
+    # Here the rate changes neither the CDF nor its first two derivatives.
+    is_unscaled = (x == math.inf) | ((x == 0) & (a < 2) & (a != 1))
+    return plica.gammainc(a, torch.where(is_unscaled, x, rate * torch.where(is_unscaled, 1, x)))
+
+
+def _beta(x: Tensor, a: Tensor, b: Tensor) -> Any:
+    return plica.betainc(a, b, torch.where(x < 0, 0, torch.where(x > 1, 1, x)))
+
+
 def _beta_cdf(a: Any, b: Any, x: Tensor, rest: Tensor) -> Any:
     """`rest` is 1 - x. The smaller of the two has the digits."""
     is_small = x <= rest
     return plica.betainc(a, b, x, where=is_small) + plica.betaincc(b, a, rest, where=~is_small)
 
 
-def _chances(self: Any) -> tuple[Tensor, Tensor]:
-    if _internals.was_given_logits(self):
-        return self.logits.sigmoid(), (-self.logits).sigmoid()
-    return self.probs, 1 - self.probs
+def _of_chances(formula: Callable[..., Any]) -> Callable[..., Any]:
+    """The formula takes the value, the total count, and the chances of success and failure."""
+    by_probs = _widened(lambda k, n, p: formula(k, n, p, 1 - p), "total_count", "probs")
+    by_logits = _widened(
+        lambda k, n, z: formula(k, n, z.sigmoid(), (-z).sigmoid()), "total_count", "logits"
+    )
+    return lambda self, *given: (by_logits if _internals.was_given_logits(self) else by_probs)(
+        self, *given
+    )
 
 
 def _successes(value: Tensor) -> Tensor:
     return value.detach().floor().clamp(min=0) + 1
 
 
-def _poisson(self: Any, value: Tensor) -> Any:
-    return plica.gammaincc(_successes(value), self.rate, where=~(value < 0))
+def _poisson(value: Tensor, rate: Tensor) -> Any:
+    return plica.gammaincc(_successes(value), rate, where=~(value < 0))
 
 
-def _binomial(self: Any, value: Tensor) -> Any:
-    (p, q), left = _chances(self), self.total_count - _successes(value) + 1
+def _binomial(value: Tensor, n: Tensor, p: Tensor, q: Tensor) -> Any:
+    left = n - _successes(value) + 1
     below = _beta_cdf(torch.where(left > 0, left, 1), _successes(value), q, p)
     return torch.where(value < 0, 0, torch.where(left <= 0, 1, below))
 
 
-def _negative_binomial(self: Any, value: Tensor) -> Any:
-    p, q = _chances(self)
-    return torch.where(value < 0, 0, _beta_cdf(self.total_count, _successes(value), q, p))
+def _negative_binomial(value: Tensor, n: Tensor, p: Tensor, q: Tensor) -> Any:
+    return torch.where(value < 0, 0, _beta_cdf(n, _successes(value), q, p))
 
 
-def _peak(df: Tensor) -> Any:
-    return plica.student_t_log_prob(0, df, 0, 1).exp()
+def _finite_df(df: Tensor) -> Tensor:
+    """Past this, the distribution is normal to the last bit."""
+    most = torch.finfo(df.dtype).eps ** -1.5
+    return torch.where(df > most, most, df)
 
 
-def _student(self: Any, value: Tensor) -> Any:
-    t = (value - self.loc) / self.scale
-    is_central = t.abs() < _CENTRAL
-    odds = torch.where(is_central, 1, t).square() / self.df
-    tail = _beta_cdf(self.df / 2, 0.5, 1 / (1 + odds), 1 / (1 + 1 / odds)) / 2
-    line = 0.5 + torch.where(is_central, t, 0) * _peak(self.df)
-    return torch.where(is_central, line, torch.where(t < 0, tail, 1 - tail))
+def _far(x: Tensor) -> float:
+    """From here on, Student's tail is a power of t to the last bit, and t² nears overflow."""
+    return float(torch.finfo(x.dtype).max ** 0.25)
 
 
-def _student_quantile(self: Any, value: Tensor) -> Any:
-    is_central, half = (value - 0.5).abs() < _CENTRAL, self.df / 2
-    both = torch.where(is_central, 0.5, 2 * torch.minimum(value, 1 - value))
-    near = plica.betainccinv(0.5, half, both)
-    is_far = near > 0.5
-    far = plica.betaincinv(half, 0.5, both, where=is_far)
-    odds = torch.where(is_far, 1 - far, near) / torch.where(is_far, far, 1 - near)
-    size = (self.df * odds).sqrt()
-    t = torch.where(is_central, (value - 0.5) / _peak(self.df), size * (value - 0.5).sign())
-    return self.loc + self.scale * t
+def _log_peak(df: Tensor) -> Any:
+    return plica.student_t_log_prob(0, df, 0, 1)
 
 
-CDFS: dict[Any, Callable[[Any, Any], Any]] = {
-    distributions.Gamma: lambda self, x: plica.gammainc(
-        self.concentration, self.rate * x.clamp(min=0)
-    ),
-    distributions.Beta: lambda self, x: plica.betainc(
-        self.concentration1, self.concentration0, x.clamp(0, 1)
-    ),
-    distributions.StudentT: _student,
-    distributions.Poisson: _poisson,
-    distributions.Binomial: _binomial,
-    distributions.NegativeBinomial: _negative_binomial,
+def _log_far_tail_at_one(df: Tensor) -> Any:
+    """The far tail is the exponential of this, over t to the df."""
+    return _log_peak(df) + (df - 1) / 2 * df.log()
+
+
+def _student(value: Tensor, df: Tensor, loc: Tensor, scale: Tensor) -> Any:
+    df, is_end = _finite_df(df), value.isinf()
+    t = (torch.where(is_end, loc, value) - loc) / scale
+    is_central, is_far = t.abs() < _CENTRAL, t.abs() > _far(t)
+    odds = torch.where(is_central | is_far, 1, t).square() / df
+    tail = _beta_cdf(df / 2, 0.5, 1 / (1 + odds), odds / (1 + odds)) / 2
+    log_size = torch.where(is_far, t.abs(), _far(t)).log()
+    tail = torch.where(is_far, (_log_far_tail_at_one(df) - df * log_size).exp(), tail)
+    line = 0.5 + torch.where(is_central, t, 0) * _log_peak(df).exp()
+    inside = torch.where(is_central, line, torch.where(t < 0, tail, 1 - tail))
+    return torch.where(is_end, (value > 0).to(t.dtype), inside)
+
+
+def _student_quantile(value: Tensor, df: Tensor, loc: Tensor, scale: Tensor) -> Any:
+    df, is_end = _finite_df(df), (value == 0) | (value == 1)
+    tail = torch.where(is_end, 0.25, torch.minimum(value, 1 - value))
+    log_size = (_log_far_tail_at_one(df) - tail.log()) / df
+    is_central, is_far = (value - 0.5).abs() < _CENTRAL, log_size > math.log(_far(value))
+    both = torch.where(is_central | is_far, 0.5, 2 * tail)
+    share = plica.betainccinv(0.5, df / 2, both)
+    is_large = (share > 0.5) & ~is_far
+    rest = plica.betaincinv(df / 2, 0.5, both, where=is_large)
+    share = torch.where(is_large | is_far, 0.5, share)
+    odds = torch.where(is_large, 1 - rest, share) / torch.where(is_large, rest, 1 - share)
+    size = torch.where(is_far, log_size.exp(), (df * odds).sqrt())
+    t = torch.where(is_central, (value - 0.5) / _log_peak(df).exp(), size * (value - 0.5).sign())
+    return torch.where(is_end, (value.detach() - 0.5) * math.inf, loc + scale * t)
+
+
+_GAMMA, _BETA = ("concentration", "rate"), ("concentration1", "concentration0")
+_STUDENT = "df", "loc", "scale"
+
+CDFS: dict[Any, Callable[..., Any]] = {
+    distributions.Gamma: _widened(_gamma, *_GAMMA),
+    distributions.Beta: _widened(_beta, *_BETA),
+    distributions.StudentT: _widened(_student, *_STUDENT),
+    distributions.Poisson: _widened(_poisson, "rate"),
+    distributions.Binomial: _of_chances(_binomial),
+    distributions.NegativeBinomial: _of_chances(_negative_binomial),
 }
-QUANTILES: dict[Any, Callable[[Any, Any], Any]] = {
-    distributions.Gamma: lambda self, p: plica.gammaincinv(self.concentration, p) / self.rate,
-    distributions.Beta: lambda self, p: plica.betaincinv(
-        self.concentration1, self.concentration0, p
-    ),
-    distributions.StudentT: _student_quantile,
+QUANTILES: dict[Any, Callable[..., Any]] = {
+    distributions.Gamma: _widened(lambda p, a, rate: plica.gammaincinv(a, p) / rate, *_GAMMA),
+    distributions.Beta: _widened(lambda p, a, b: plica.betaincinv(a, b, p), *_BETA),
+    distributions.StudentT: _widened(_student_quantile, *_STUDENT),
 }

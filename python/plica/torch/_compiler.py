@@ -16,7 +16,7 @@ from torch.fx import Node
 
 from plica import _core
 from plica._startup._plica_imports import after_import
-from plica.torch import _calls, _fallback, _internals
+from plica.torch import _calls, _devices, _fallback, _internals
 
 # In bytes. A call from a compiled graph costs about 30 us more than one of Inductor's own.
 _LEAST = {"cpu": 2**16, "cuda": 2**26}
@@ -36,10 +36,11 @@ def _is_on() -> bool:
 
 
 def _is_large(x: Tensor, least: dict[str, int], repeats: Any = 1) -> bool:
-    is_served = x.is_cpu or (x.is_cuda and _core.built_with_cuda() and not torch.version.hip)
-    is_plain = is_served and x.device.type in least and x.is_floating_point() and x.itemsize > 1
+    is_plain = x.device.type in least and x.is_floating_point() and x.itemsize > 1
     return (
-        is_plain and _internals.size_hint(x.numel() * x.itemsize * repeats) >= least[x.device.type]
+        is_plain
+        and _internals.size_hint(x.numel() * x.itemsize * repeats) >= least[x.device.type]
+        and _devices.is_served(x.device)
     )
 
 

@@ -65,7 +65,8 @@ class _Saving(_internals.OneLevelFunction):  # type: ignore[misc]
             if function is None:
                 result = linear.product_tangent(KIT, operator.name, arguments, tangents[2:])
             else:
-                result = functions.tangent_rule(operator)(KIT, function, arguments, tangents[2:])
+                rule = functions.tangent_rule(operator)
+                result = rule(KIT, function, arguments, tangents[2:], ctx.dtype)
             return _calls.padded(result) if ctx.dtype is None else result.to(ctx.dtype)
 
 
@@ -89,6 +90,11 @@ class PlicaValue(_Saving):
 
 class PlicaGradients(_Saving):
     @staticmethod
+    def forward(ctx: Any, name: str, run: Run, *arguments: Any) -> Any:
+        ctx.set_materialize_grads(False)  # zeros would ask for derivatives that may not exist
+        return _Saving.forward(ctx, name, run, *arguments)
+
+    @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
         (function, arguments), needed = _saved(ctx), ctx.needs_input_grad[2:]
         found = [None] * len(arguments)
@@ -97,7 +103,9 @@ class PlicaGradients(_Saving):
             for i in filter(needed.__getitem__, range(function.arity)):
                 found[i] = functions.curvature(KIT, function, arguments, grads, i)
             if needed[-2]:
-                found[-2] = functions.value_tangent(KIT, function, arguments, grads)
+                found[-2] = functions.value_tangent(
+                    KIT, function, arguments, grads, arguments[-2].dtype
+                )
         return _returned(found)
 
 

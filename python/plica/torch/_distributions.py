@@ -10,75 +10,148 @@ from torch.distributions.utils import clamp_probs
 
 import plica
 from plica import _core
-from plica.torch import _cdfs, _internals
+from plica.torch import _cdfs, _devices, _internals, _stock_dtypes
+
+# From the distribution, the value and the result's dtype.
+Method = Callable[[Any, Any, torch.dtype], Any]
 
 
-def _binomial(self: Any, value: Tensor) -> Any:
+def _trainable(probs: Tensor, successes: Tensor, has_failures: Any) -> Tensor:
+    """A sigmoid saturates in training, and PyTorch's clamp then keeps the loss finite. It stays
+    where the outcome is impossible, and its gradient of 0 where the true one would overflow.
+    """
+    has_successes = successes > 0
+    is_impossible = (has_successes & (probs <= 0)) | (has_failures & (probs >= 1))
+    is_steep = has_successes & (probs <= successes * torch.finfo(probs.dtype).tiny)
+    inside = torch.where((probs < 0) | (probs > 1), probs.detach().clamp(0, 1), probs)
+    fixed = torch.where(is_impossible, clamp_probs(probs), inside).detach()
+    return torch.where(is_impossible | is_steep, fixed, inside)
+
+
+def _binomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
     if _internals.was_given_logits(self):
-        return plica.binomial_log_prob(value, self.total_count, logits=self.logits)
-    return plica.binomial_log_prob(value, self.total_count, clamp_probs(self.probs))
+        return plica.binomial_log_prob(x, self.total_count, logits=self.logits, dtype=dtype)
+    probs = _trainable(self.probs, x, x < self.total_count)
+    return plica.binomial_log_prob(x, self.total_count, probs, dtype=dtype)
 
 
-def _pair(beta: Any) -> Tensor:
-    return torch.stack([beta.concentration1, beta.concentration0], -1)
+def _negative_binomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
+    if _internals.was_given_logits(self):
+        return plica.nb_log_prob(x, theta=self.total_count, logits=self.logits, dtype=dtype)
+    probs = _trainable(self.probs, x, True).to(torch.promote_types(dtype, torch.float32))
+    # Beside a chance of 0, the logit's infinite derivative would make the gradient NaN.
+    is_certain = (x == 0) & (probs < torch.finfo(probs.dtype).eps)
+    inner = torch.where(is_certain, 0.5, probs)
+    logits = inner.log() - (-inner).log1p()
+    general = plica.nb_log_prob(x, theta=self.total_count, logits=logits, dtype=dtype)
+    return torch.where(is_certain, (self.total_count * (-probs).log1p()).to(dtype), general)
 
 
-_LOG_PROBS: dict[Any, Callable[[Any, Any], Any]] = {
-    distributions.NegativeBinomial: lambda self, x: plica.nb_log_prob(
-        x, theta=self.total_count, logits=self.logits
-    ),
-    distributions.Poisson: lambda self, x: plica.poisson_log_prob(x, self.rate),
+def _of_parameters(function: Callable[..., Any]) -> Method:
+    return lambda self, x, dtype: function(x, *_parameters(self).values(), dtype=dtype)
+
+
+_LOG_PROBS: dict[Any, Method] = {
+    distributions.NegativeBinomial: _negative_binomial,
+    distributions.Poisson: _of_parameters(plica.poisson_log_prob),
     distributions.Binomial: _binomial,
-    distributions.Gamma: lambda self, x: plica.gamma_log_prob(x, self.concentration, self.rate),
-    distributions.Beta: lambda self, x: plica.beta_log_prob(
-        x, self.concentration1, self.concentration0
-    ),
-    distributions.StudentT: lambda self, x: plica.student_t_log_prob(
-        x, self.df, self.loc, self.scale
-    ),
-    distributions.Dirichlet: lambda self, x: plica.dirichlet_log_prob(x, self.concentration),
+    distributions.Gamma: _of_parameters(plica.gamma_log_prob),
+    distributions.Beta: _of_parameters(plica.beta_log_prob),
+    distributions.StudentT: _of_parameters(plica.student_t_log_prob),
+    distributions.Dirichlet: _of_parameters(plica.dirichlet_log_prob),
 }
 _CONCENTRATIONS: dict[Any, Callable[[Any], Any]] = {
-    distributions.Beta: _pair,
+    distributions.Beta: lambda beta: torch.stack([beta.concentration1, beta.concentration0], -1),
     distributions.Dirichlet: lambda dirichlet: dirichlet.concentration,
 }
+_NAMES = {
+    distributions.Poisson: ("rate",),
+    distributions.Gamma: ("concentration", "rate"),
+    distributions.Beta: ("concentration1", "concentration0"),
+    distributions.StudentT: ("df", "loc", "scale"),
+    distributions.Dirichlet: ("concentration",),
+}
+# The subclasses that plica's operators work on, among those that handle operators themselves.
+_KNOWN_SUBCLASSES = ("FakeTensor", "FunctionalTensor", "DTensor")
 
-_HAS_CUDA = _core.built_with_cuda() and not torch.version.hip
 _undoing: list[Callable[[], Any]] = []
 
 
+def _parameters(self: Any) -> dict[str, Any]:
+    """As the constructor takes them, and in the order of plica's function."""
+    for kind, names in _NAMES.items():
+        if isinstance(self, kind):
+            return {name: getattr(self, name) for name in names}
+    chance = "logits" if _internals.was_given_logits(self) else "probs"
+    return {"total_count": self.total_count, chance: getattr(self, chance)}
+
+
 def _has_kernels(x: Any) -> bool:
-    return isinstance(x, Tensor) and (x.is_cpu or x.is_mps or (x.is_cuda and _HAS_CUDA))
+    if type(x) is not Tensor:
+        if not isinstance(x, Tensor):
+            return False
+        is_plain = type(x).__torch_dispatch__ is Tensor.__torch_dispatch__
+        if not is_plain and type(x).__name__ not in _KNOWN_SUBCLASSES:
+            return False
+    return x.layout == torch.strided and not x.is_nested and _devices.is_served(x.device)
 
 
-def _replace(kind: Any, name: str, fused: Callable[[Any, Any], Any]) -> None:
-    stock = getattr(kind, name)
+def _or_stock(ours: Callable[[], Any], stock: Callable[[], Any], device: torch.device) -> Any:
+    try:
+        return ours()
+    except _core.DeviceError as error:  # Metal's kernels are checked one by one
+        _devices.warn_once(str(device), str(error))
+        return stock()
+
+
+def _patched(kind: Any, name: str, fused: Method) -> Callable[[Any, Any], Any]:
+    stock = _stock_dtypes.remember(kind, name, getattr(kind, name))
+    takes_numbers = name != "log_prob" or kind is distributions.Gamma
 
     @functools.wraps(stock)
     def method(self: Any, value: Any) -> Any:
-        if kind is distributions.Gamma:
-            value = torch.as_tensor(value, dtype=self.rate.dtype, device=self.rate.device)
-        if not _has_kernels(value):
+        parameters = _parameters(self)
+        like, x = list(parameters.values())[-1], value
+        if not all(map(_has_kernels, parameters.values())):
+            return stock(self, value)
+        if takes_numbers and not isinstance(x, Tensor):
+            x = torch.as_tensor(x, dtype=_cdfs.working_dtype(like), device=like.device)
+        elif name == "log_prob" and kind is distributions.Gamma and x.device != like.device:
+            x = x.to(like.device, like.dtype)
+        if not _has_kernels(x):
+            return stock(self, value)
+        dtype = _stock_dtypes.of_method(kind, name, parameters, x if x is value else like)
+        if dtype is None:
             return stock(self, value)
         if name != "icdf":
-            _internals.validate(self, value)
-        return fused(self, value)
+            _internals.validate(self, x)
+        return _or_stock(lambda: fused(self, x, dtype), lambda: stock(self, value), like.device)
 
-    is_own = name in vars(kind)
+    return method
+
+
+def _replace(kind: Any, name: str, fused: Method) -> None:
+    stock, is_own = getattr(kind, name), name in vars(kind)
     _undoing.append(lambda: setattr(kind, name, stock) if is_own else delattr(kind, name))
-    setattr(kind, name, method)
+    setattr(kind, name, _patched(kind, name, fused))
 
 
 def _kl(kind: Any, stock: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    _stock_dtypes.remember(kind, "kl", stock)
+
     def divergence(p: Any, q: Any) -> Any:
+        own, other = _parameters(p), _parameters(q)
+        if not all(map(_has_kernels, (*own.values(), *other.values()))):
+            return stock(p, q)
+        dtype = _stock_dtypes.of_divergence(kind, own, other)
         a, b = _CONCENTRATIONS[kind](p), _CONCENTRATIONS[kind](q)
-        return plica.dirichlet_kl(a, b) if _has_kernels(a) else stock(p, q)
+        if dtype is None or a.device != b.device:
+            return stock(p, q)
+        return _or_stock(
+            lambda: plica.dirichlet_kl(a, b, dtype=dtype), lambda: stock(p, q), a.device
+        )
 
     return divergence
-
-
-def is_on() -> bool:
-    return bool(_undoing)
 
 
 def turn_on() -> None:

@@ -1,50 +1,48 @@
 """Turns the drop-in on and off."""
 
 import contextlib
-import threading
+import sys
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import torch
 
 from plica import _core
-from plica.torch import _compiler, _distributions, _fallback, _internals, _metal, _metal_drop_in
+from plica._switch import Switch
+from plica.torch import (
+    _compiler,
+    _devices,
+    _distributions,
+    _fallback,
+    _internals,
+    _metal,
+    _metal_drop_in,
+)
 
-
-@dataclass(eq=False)
-class _Block:
-    """An open `with enabled()`, and what to go back to."""
-
-    kernels: bool
-    distributions: bool
-
-
-_lock = threading.RLock()
+_KERNELS, _DISTRIBUTIONS = 1, 2
 _overrides: list[torch.library.Library] = []
-_blocks: list[_Block] = []
 
 
 def _dispatch_keys() -> list[str]:
-    return ["CPU", "CUDA"] if _core.built_with_cuda() and torch.version.cuda else ["CPU"]
+    return ["CPU", "CUDA"] if _devices.HAS_CUDA_KERNELS and torch.version.cuda else ["CPU"]
 
 
 @contextlib.contextmanager
 def _overriding_quietly() -> Iterator[None]:
     """PyTorch warns of the first override in a process, and from C++ that cannot be filtered.
 
-    So the first one is made here, from Python, and undone at once.
+    So the first one is made here, from Python, of an operator that nothing calls.
     """
     always = torch.is_warn_always_enabled()
     torch.set_warn_always(False)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            first = torch.library.Library("aten", "IMPL")
-            first.impl(
-                "lgamma", partial(_fallback.call_stock, "lgamma"), "CPU", allow_override=True
-            )
+            first = torch.library.Library("plica_unused", "FRAGMENT")
+            first.define("nothing() -> ()")
+            for _ in range(2):
+                first.impl("nothing", lambda: None, "CPU", allow_override=True)
             _internals.unregister(first)
             yield
     finally:
@@ -54,44 +52,66 @@ def _overriding_quietly() -> Iterator[None]:
 def _warn_at_first_use(library: torch.library.Library, key: str) -> None:
     _fallback.remember_stock_kernels(key)
     for overload in _fallback.OVERLOADS:
-        library.impl(overload, partial(_fallback.call_stock, overload), key, allow_override=True)
+        library.impl(
+            overload, partial(_fallback.serve_by_stock, overload), key, allow_override=True
+        )
 
 
-def _switch(kernels: bool, distributions: bool) -> None:
-    if kernels and not _overrides:
-        _compiler.switch(True)
+def _register() -> None:
+    for key in _dispatch_keys():
+        _fallback.remember_stock_kernels(key)
+    with _overriding_quietly():
+        library = torch.library.Library("aten", "IMPL")
+        _overrides.append(library)
         for key in _dispatch_keys():
-            _fallback.remember_stock_kernels(key)
-        with _overriding_quietly():
-            library = torch.library.Library("aten", "IMPL")
-            _overrides.append(library)
-            for key in _dispatch_keys():
-                _core.torch_override(key)
-            if "CUDA" not in _dispatch_keys() and torch.backends.cuda.is_built():
-                _warn_at_first_use(library, "CUDA")
-            if _metal.is_available():
-                _metal_drop_in.override(library)
-    elif _overrides and not kernels:
-        _compiler.switch(False)
-        _core.torch_restore()
+            _core.torch_override(key)
+        if "CUDA" not in _dispatch_keys() and torch.backends.cuda.is_built():
+            _warn_at_first_use(library, "CUDA")
+        if _metal.is_available():
+            _metal_drop_in.override(library)
+
+
+def _unregister() -> None:
+    _core.torch_restore()
+    while _overrides:
         _internals.unregister(_overrides.pop())
-    if distributions != _distributions.is_on():
-        (_distributions.turn_on if distributions else _distributions.turn_off)()
+
+
+def _switch_kernels(on: bool) -> None:
+    """The dispatcher frees a kernel that another thread may be running. So with other threads
+    about, the kernels stay registered, and pass each call on.
+    """
+    _compiler.switch(on)
+    if on and not _overrides:
+        _register()
+    _fallback.is_on = on
+    _core.torch_serve(on)
+    if not on and len(sys._current_frames()) == 1:
+        _unregister()
+
+
+def _move(old: int, new: int) -> None:
+    if (old >= _KERNELS) != (new >= _KERNELS):
+        _switch_kernels(new >= _KERNELS)
+    if _DISTRIBUTIONS in (old, new):
+        (_distributions.turn_on if new == _DISTRIBUTIONS else _distributions.turn_off)()
+
+
+_switch = Switch(_move)
 
 
 def enable(*, distributions: bool = False) -> None:
     """Put plica behind PyTorch's gamma, triangle and window operators, in the whole process.
 
     With `distributions`, also behind the likelihoods, CDFs and quantiles of torch.distributions.
-    Call it while no other thread is running those operators. It turns nothing off.
+    Other threads may run meanwhile. It turns nothing off.
 
     >>> plica.torch.enable()
     >>> torch.polygamma(1, torch.tensor(-4.0))
     tensor(inf)
     >>> plica.torch.disable()
     """
-    with _lock:
-        _switch(True, distributions or _distributions.is_on())
+    _switch.raise_to(_DISTRIBUTIONS if distributions else _KERNELS)
 
 
 def disable() -> None:
@@ -101,8 +121,7 @@ def disable() -> None:
     >>> plica.torch.is_enabled()
     False
     """
-    with _lock:
-        _switch(False, False)
+    _switch.set(0)
 
 
 def is_enabled() -> bool:
@@ -112,7 +131,7 @@ def is_enabled() -> bool:
     ...     plica.torch.is_enabled()
     True
     """
-    return bool(_overrides)
+    return bool(_switch.level)
 
 
 @contextlib.contextmanager
@@ -125,18 +144,5 @@ def enabled(*, distributions: bool = False) -> Iterator[None]:
     ...     torch.polygamma(2, torch.tensor(float("inf")))
     tensor(-0.)
     """
-    with _lock:
-        block = _Block(is_enabled(), _distributions.is_on())
-        enable(distributions=distributions)
-        _blocks.append(block)
-    try:
+    with _switch.at_least(_DISTRIBUTIONS if distributions else _KERNELS):
         yield
-    finally:
-        with _lock:
-            place = _blocks.index(block)
-            if place + 1 < len(_blocks):
-                _blocks[place + 1].kernels = block.kernels
-                _blocks[place + 1].distributions = block.distributions
-            else:
-                _switch(block.kernels, block.distributions)
-            del _blocks[place]

@@ -3,9 +3,8 @@
 For each overload, the C++ kernel calls an operator with the same arguments, which only holds them.
 """
 
-import warnings
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from plica import _core, _library
 from plica._catalogue import FUNCTIONS
-from plica.torch import _internals, _kernels
+from plica.torch import _devices, _internals, _kernels
 from plica.torch._libraries import META
 
 _IN_PLACE = ("lgamma", "digamma", "igamma", "igammac", "triu", "tril")
@@ -30,8 +29,8 @@ OVERLOADS = (
 _OUR_NAMES = {"im2col": "unfold", "col2im": "fold", "igamma": "gammainc", "igammac": "gammaincc"}
 
 _stock: dict[tuple[str, str], Any] = {}
-warned: set[str] = set()
-_operators = torch.library.Library("plica_fallback", "DEF")
+is_on = False
+_operators = torch.library.Library("stock_via_plica", "DEF")
 
 
 def aten(overload: str) -> Any:
@@ -44,36 +43,25 @@ def remember_stock_kernels(key: str) -> None:
         _stock[overload, key] = torch.library.get_kernel(aten(overload), key)
 
 
-def warn_once(device: str, cause: str) -> None:
-    if device not in warned:
-        warned.add(device)
-        warnings.warn(
-            f"plica leaves work on {device} to PyTorch: {cause}. "
-            "`python -m plica check` says more.",
-            RuntimeWarning,
-            stacklevel=4,
-        )
-
-
-@cache
-def _warn_if_unserved(device: torch.device) -> None:
-    try:
-        _kernels.run("lgamma", (torch.ones(1, device=device),))
-    except (_core.DeviceError, ValueError) as error:
-        warn_once(str(device), str(error))
-
-
-def call_stock(overload: str, *arguments: Any, **keywords: Any) -> Any:
-    """Run the kernel that plica replaced."""
+def _devices_among(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> list[torch.device]:
     values = (*arguments, *keywords.values())
-    devices = [each.device if isinstance(each, Tensor) else each for each in values]
-    kinds = {each.type for each in devices if isinstance(each, torch.device)}
-    for each in devices:
-        if isinstance(each, torch.device) and each.type == "cuda":
-            _warn_if_unserved(each)
+    devices = (each.device if isinstance(each, Tensor) else each for each in values)
+    return [each for each in devices if isinstance(each, torch.device)]
+
+
+def _call_stock(overload: str, *arguments: Any, **keywords: Any) -> Any:
+    kinds = {each.type for each in _devices_among(arguments, keywords)}
     key = next(iter(kinds & {"cuda", "mps"}), "cpu").upper()
     keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
     return _stock[overload, key].call_boxed(keys, *arguments, **keywords)
+
+
+def serve_by_stock(overload: str, *arguments: Any, **keywords: Any) -> Any:
+    """Run the kernel that plica replaced, and say so if plica cannot serve the GPU at all."""
+    for each in _devices_among(arguments, keywords) if is_on else ():
+        if each.type == "cuda":
+            _devices.is_served(each)
+    return _call_stock(overload, *arguments, **keywords)
 
 
 def _write(name: str, arguments: tuple[Any, ...], out: Tensor, stock: Any) -> Any:
@@ -97,7 +85,7 @@ def _write(name: str, arguments: tuple[Any, ...], out: Tensor, stock: Any) -> An
     except _core.OverlapError as refusal:
         raise RuntimeError(f"unsupported operation: {refusal}") from None
     except _core.DeviceError as error:
-        warn_once(x.device.type if x.is_mps else str(x.device), str(error))
+        _devices.warn_once(x.device.type if x.is_mps else str(x.device), str(error))
         return stock()
     except ValueError:
         return stock()
@@ -125,7 +113,9 @@ def writes(overload: str) -> bool:
 
 
 def serve(overload: str, *arguments: Any, **keywords: Any) -> Any:
-    stock = partial(call_stock, overload, *arguments, **keywords)
+    stock = partial(serve_by_stock, overload, *arguments, **keywords)
+    if not is_on:
+        return stock()
     name, arguments = in_our_terms(overload, arguments)
     if writes(overload):
         return _write(name, arguments, keywords.get("out", arguments[0]), stock)
@@ -161,7 +151,7 @@ class _Deferred(Tensor):
 
 
 def _defer(overload: str, *arguments: Any, **keywords: Any) -> Any:
-    deferred = _internals.tensor_without_values(_Deferred)
+    deferred = _internals.tensor_without_values(_Deferred, (), device=torch.device("cpu"))
     deferred.call = partial(serve, overload, *arguments, **keywords)
     return deferred
 

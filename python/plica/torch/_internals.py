@@ -54,8 +54,16 @@ OBSERVERS: tuple[Callable[[], Any], ...] = (
 )
 dual_level = functools.partial(getattr, forward_ad, "_current_level")
 
-# To read real bytes while a fake mode is on.
-without_modes = private("torch.utils._python_dispatch", "_disable_current_modes")
+is_transforming: Callable[[], bool] = _from_c("_are_functorch_transforms_active")
+_without_modes = private("torch.utils._python_dispatch", "_disable_current_modes")
+without_transforms = _from_c("_DisableFuncTorch")
+
+
+@contextlib.contextmanager
+def unobserved() -> Iterator[None]:
+    """For work on real bytes, while a fake mode or a transform is on."""
+    with _without_modes(), without_transforms():
+        yield
 
 
 def raw_stream(device: int) -> int:
@@ -71,9 +79,13 @@ def schema_of(overload: Any) -> str:
     return str(overload._schema)
 
 
-def tensor_without_values(kind: Any) -> Any:
+def tensor_without_values(kind: Any, shape: Any, **options: Any) -> Any:
     """An instance of a subclass, whose every use goes to its __torch_dispatch__."""
-    return torch.Tensor._make_wrapper_subclass(kind, (), device=torch.device("cpu"))
+    return torch.Tensor._make_wrapper_subclass(kind, shape, **options)
+
+
+def assert_without_waiting(condition: torch.Tensor, message: str) -> None:
+    torch._assert_async(condition, message)
 
 
 _DIVERGENCES = private("torch.distributions.kl", "_KL_REGISTRY")

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from plica import _core
-from plica.torch import _calls, _metal  # noqa: F401 (_calls makes tensors known)
+from plica._catalogue import OPERATORS
+from plica.torch import _calls, _metal, _sparse  # noqa: F401 (_calls makes tensors known)
 from plica.torch._libraries import TENSORS
 
 
@@ -24,6 +25,9 @@ def run(
         result = _core.below_autograd(name, arguments, out)
         if result is not NotImplemented:
             return result
+    if any(map(_sparse.is_sparse, arguments)):
+        named = zip(OPERATORS[name].names, arguments, strict=False)
+        arguments = tuple(_sparse.canonical(a, x) if _sparse.is_sparse(x) else x for a, x in named)
     if device_among((*arguments, out, like)).type == _metal.DEVICE:
         return _metal.run(name, arguments, out, like)
     return _core.call(TENSORS, name, arguments, out, like)

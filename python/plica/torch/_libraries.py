@@ -45,6 +45,9 @@ class Tensors(_library.Library):
         dtype = _element_type(name, array.dtype)
         return _core.View(address, dtype, array.shape, array.stride(), kind, index)
 
+    def may_map_a_file(self, array: Tensor) -> bool:
+        return self.has_values and not array.untyped_storage().resizable()
+
     def element_type(self, name: str, dtype: Any) -> _core.DType:
         return _element_type(name, dtype)
 
@@ -57,7 +60,7 @@ class Tensors(_library.Library):
         return array.to(_own_dtype(dtype, array))
 
     def encode(self, fill: Any, like: Any) -> bytes:
-        with _internals.without_modes():
+        with _internals.unobserved():
             try:
                 element = torch.full((1,), fill, dtype=like.dtype, device="cpu")
             except (RuntimeError, OverflowError):

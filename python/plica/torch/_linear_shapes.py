@@ -103,7 +103,9 @@ OUTLINES = {
     "unfold": Outline(_unfolded),
     "fold": _of_sum(Fold, _folded),
     "overlap_add": _of_sum(OverlapAdd, _added),
-    "unfold_backward": Outline(lambda _, sizes, *_window: sizes),
+    "unfold_backward": Outline(
+        lambda _, sizes, *_window: sizes, lambda grad, *others: others[-1] or grad.dtype
+    ),
     "local_filter": Outline(_filtered, _product_dtype),
     "_local_filter_x": Outline(lambda *arguments: arguments[-1], _product_dtype),
     "_local_filter_weights": Outline(lambda *arguments: arguments[-1], _product_dtype),

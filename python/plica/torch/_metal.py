@@ -104,7 +104,7 @@ class _Shader:
             self._pipeline(launch.kernel)(launch.words, *bound, threads=launch.threads)
 
     def _check(self, kernel: str) -> str | None:
-        with _internals.without_modes():
+        with _internals.unobserved():
             probe, wide = probes_by_kernel()[kernel]
             try:
                 with _with_indices(wide):

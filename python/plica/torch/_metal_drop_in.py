@@ -6,10 +6,12 @@ from typing import Any
 import torch
 
 from plica import _core
-from plica.torch import _fallback, _metal
+from plica.torch import _devices, _fallback, _metal
 
 
 def _new_result(overload: str, *arguments: Any, **keywords: Any) -> Any:
+    if not _fallback.is_on:
+        return _fallback.serve(overload, *arguments, **keywords)
     name, ours = _fallback.in_our_terms(overload, arguments)
     try:
         if name.endswith("indices"):
@@ -19,7 +21,7 @@ def _new_result(overload: str, *arguments: Any, **keywords: Any) -> Any:
         if ours[0].numel() and (result := _metal.run(name, ours)).numel():
             return result
     except _core.DeviceError as error:
-        _fallback.warn_once(_metal.DEVICE, str(error))
+        _devices.warn_once(_metal.DEVICE, str(error))
     except (TypeError, ValueError, IndexError):
         pass
     return _fallback.serve(overload, *arguments, **keywords)

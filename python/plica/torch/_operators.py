@@ -38,7 +38,9 @@ def _parameters(operator: Operator, types: dict[str, str]) -> list[str]:
         f"{types[kind]} {name}" for name, kind in zip(operator.names, operator.kinds, strict=True)
     ]
     for i in range(operator.required, len(found)):
-        found[i] += f"={DEFAULTS.get(operator.kinds[i])}" if types is _TYPES else ""
+        # A traced size is a tensor, and has no default. Then nothing before it has.
+        if types is _TYPES or "size" not in operator.kinds[i:]:
+            found[i] += f"={DEFAULTS.get(operator.kinds[i])}"
     if operator.function is not None:
         found.append("float[]? numbers=None")
     return found if takes_arrays(operator) else [*found, f"{types['device']}? device=None"]

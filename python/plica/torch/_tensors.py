@@ -1,7 +1,6 @@
 """The adapter for tensors. It calls torch.ops.plica, so torch.compile can trace it."""
 
 import numbers
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from torch import Tensor
 from plica import _arrays, _core, _library
 from plica._arguments import integer
 from plica._catalogue import OPERATORS, Operator
-from plica.torch import _calls, _internals, _kernels
+from plica.torch import _calls, _internals, _kernels, _sparse
 from plica.torch._derivatives import is_differentiated
 from plica.torch._operators import takes_arrays
 
@@ -24,29 +23,20 @@ def _check_layout(name: str, x: Tensor) -> None:
 
 
 def _as_operand(name: str, x: Any, like: Tensor) -> Any:
-    if isinstance(x, Tensor):
-        if x.layout != torch.sparse_csr or x.ndim != 2 or x.dense_dim():
-            _check_layout(name, x)
-        elif x.requires_grad and torch.is_grad_enabled():
-            raise ValueError(
-                f"{name} is sparse and needs a gradient; expected a dense tensor for that"
-            )
-        return x
     if isinstance(x, torch.SymInt):
         return torch.full((), x, dtype=torch.int64, device=like.device)
     if isinstance(x, (int, float, numbers.Real)):
         return float(x)
-    if _library.is_sparse(x):
-        x = _library.compressed_rows(name, x)
-        starts, columns, values = (
-            torch.as_tensor(each, device=like.device) for each in (x.indptr, x.indices, x.data)
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore"
-            )  # PyTorch's notes on a tensor that the caller never sees
-            return torch.sparse_csr_tensor(starts, columns, values, x.shape, check_invariants=False)
-    raise TypeError(f"{name} is a {type(x).__name__}; expected a tensor or a number")
+    if not isinstance(x, Tensor):
+        if not _library.is_sparse(x):
+            raise TypeError(f"{name} is a {type(x).__name__}; expected a tensor or a number")
+        x = _sparse.from_scipy(name, x, like.device)
+    if not (_sparse.is_sparse(x) and _sparse.is_matrix(x)):
+        _check_layout(name, x)
+        return x
+    if x.requires_grad and torch.is_grad_enabled():
+        raise ValueError(f"{name} is sparse and needs a gradient; expected a dense tensor for that")
+    return _sparse.Disguised.of(x) if _internals.is_transforming() else x
 
 
 def _as_array(name: str, x: Any, like: Tensor) -> Any:
@@ -80,6 +70,11 @@ def _as_axes(name: str, axes: Any, like: Tensor) -> Any:
 def _as_dtype(name: str, dtype: Any, like: Tensor) -> Any:
     if dtype is None or isinstance(dtype, torch.dtype):
         return dtype
+    if isinstance(dtype, str) and dtype in (
+        "int64",
+        "uint64",
+    ):  # a sum's default, which torch.compile must trace
+        return getattr(torch, dtype)
     return torch.from_numpy(np.empty(0, dtype)).dtype
 
 

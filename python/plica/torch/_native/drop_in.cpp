@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -168,7 +169,7 @@ constexpr std::array<Overload, 27> kOverloads = {{
 // it, and then runs through an operator that lets PyTorch's exceptions out as they are.
 void fall_back(const Overload& overload, Slot* stack) {
   const auto call = [&](const std::string& name) {
-    if (abi().call_dispatcher(("plica_fallback::" + name).c_str(), "", stack, kAbiVersion) != 0)
+    if (abi().call_dispatcher(("stock_via_plica::" + name).c_str(), "", stack, kAbiVersion) != 0)
       throw std::runtime_error(std::string(overload.name) +
                                " failed: run without plica to see why");
   };
@@ -200,9 +201,12 @@ bool try_call(Slot* stack, bool on_cpu) {
   return done;
 }
 
+std::atomic<bool> is_serving = false;
+
 template <std::size_t Index, bool OnCpu>
 void kernel(Slot* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
-  if (!try_call<Index>(stack, OnCpu)) fall_back(kOverloads[Index], stack);
+  if (!is_serving.load(std::memory_order_relaxed) || !try_call<Index>(stack, OnCpu))
+    fall_back(kOverloads[Index], stack);
 }
 
 std::vector<Handle> libraries;
@@ -224,6 +228,8 @@ void override_kernels(const char* key) {
      ...);
   }(std::make_index_sequence<kOverloads.size()>());
 }
+
+void serve(bool on) { is_serving = on; }
 
 void restore_kernels() {
   for (const Handle library : libraries) abi().delete_library_object(library);

@@ -5,6 +5,7 @@
 
 #include "_native/call.h"
 #include "plan/dtype.h"
+#include "plica/context.h"
 #include "torch/_native/call.h"
 
 namespace nb = nanobind;
@@ -43,7 +44,6 @@ class PlainTensors final : public python::Library {
                nb::dict recorders)
       : tensor_(torch.attr("Tensor")),
         parameter_(torch.attr("nn").attr("Parameter")),
-
         empty_like_(torch.attr("empty_like")),
         empty_strided_(torch.attr("empty_strided")),
         default_dtype_(torch.attr("get_default_dtype")),
@@ -51,7 +51,9 @@ class PlainTensors final : public python::Library {
         observers_(observers),
         dual_level_(std::move(dual_level)),
         recorders_(std::move(recorders)),
-        keywords_(nb::make_tuple("dtype", "device")) {
+        keywords_(nb::make_tuple("dtype", "device")),
+        // ROCm's tensors call themselves CUDA's.
+        serves_cuda_(built_with_cuda() && torch.attr("version").attr("hip").is_none()) {
     for (const auto& [code, dtype] : kDTypeCodes)
       dtypes_.emplace_back(torch.attr(nb::str(name_of(dtype).data(), name_of(dtype).size())),
                            dtype);
@@ -134,6 +136,11 @@ class PlainTensors final : public python::Library {
     return view.data != nullptr || std::ranges::find(view.shape, 0) != view.shape.end();
   }
 
+  // PyTorch can resize only the storage that it allocated.
+  bool may_map_a_file(nb::handle array) override {
+    return array.attr("untyped_storage")().attr("resizable")().is(Py_False);
+  }
+
   bool describe_dtype(nb::handle dtype, DType& described) override {
     const auto found =
         std::ranges::find_if(dtypes_, [&](const auto& each) { return each.first.is(dtype); });
@@ -173,7 +180,9 @@ class PlainTensors final : public python::Library {
 
   bool describe_device(nb::handle tensor, Device& device) const {
     if (is_cpu_.of(tensor).is(Py_True)) return true;
-    if (abi().get_current_cuda_stream == nullptr || !is_cuda_.of(tensor).is(Py_True)) return false;
+    if (!serves_cuda_ || abi().get_current_cuda_stream == nullptr ||
+        !is_cuda_.of(tensor).is(Py_True))
+      return false;
     device = {DeviceKind::cuda, nb::cast<int>(get_device_.call(tensor))};
     return true;
   }
@@ -183,6 +192,7 @@ class PlainTensors final : public python::Library {
   nb::object dual_level_;
   nb::dict recorders_;
   nb::tuple keywords_;
+  bool serves_cuda_;
   std::vector<std::pair<nb::object, DType>> dtypes_;
   Name requires_grad_{"requires_grad"}, dtype_{"dtype"}, device_{"device"}, is_cpu_{"is_cpu"},
       is_cuda_{"is_cuda"}, get_device_{"get_device"}, is_neg_{"is_neg"}, is_conj_{"is_conj"},

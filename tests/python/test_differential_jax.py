@@ -1,0 +1,87 @@
+"""All that the JAX drop-in replaces, beside stock, on calls drawn from a seed."""
+
+import contextlib
+import os
+import zlib
+
+import jax
+import jax.numpy as jnp
+import mpmath as mp
+import numpy as np
+import pytest
+from jax.scipy import special
+
+import differential
+import likelihoods as lk
+import plica.jax
+from differential import AMOUNT, REAL, SHAPE, SHARE, Outcome
+from plica.jax import _drop_in
+
+SEED = int(os.environ.get("PLICA_TEST_SEED", "0"))
+DTYPES = [jnp.float32] * 3 + [jnp.float64] * 3 + [jnp.float16, jnp.bfloat16, jnp.int32]
+SMALL = SHAPE._replace(usual=differential.sized(-1, 1.5))
+
+
+def lower_gamma(a, x):
+    return mp.gammainc(a, 0, x, regularized=True)
+
+
+CASES = {
+    "lgamma": (special.gammaln, lk.lg, [REAL._replace(ends=(0, 1, 2, -1))]),
+    "digamma": (special.digamma, mp.digamma, [REAL._replace(ends=(0, 1, -1))]),
+    "polygamma": (lambda x: special.polygamma(2, x), lambda x: mp.polygamma(2, x), [SHAPE]),
+    "igamma": (special.gammainc, lower_gamma, [SMALL, AMOUNT]),
+    "igammac": (special.gammaincc, lambda a, x: 1 - lower_gamma(a, x), [SMALL, AMOUNT]),
+    "betainc": (
+        special.betainc,
+        lambda a, b, x: mp.betainc(a, b, 0, x, regularized=True),
+        [SMALL, SMALL, SHARE],
+    ),
+}
+
+
+def outcome(call, arrays, moving):
+    def first(*given):
+        return jax.grad(lambda *own: call(*own).sum(), moving)(*given)
+
+    def second(*given):
+        return jax.grad(lambda *own: sum(x.astype(float).sum() for x in first(*own)), moving)(
+            *given
+        )
+
+    def attempt(function):
+        with contextlib.suppress(NotImplementedError, ValueError, TypeError):
+            return jax.jit(lambda *given: function(*given))(*arrays)
+
+    return Outcome(attempt(call), *(attempt(each) if moving else None for each in (first, second)))
+
+
+def to_numpy(x):
+    return np.asarray(x, float)
+
+
+@pytest.mark.usefixtures("jax_in_float64", "jax_device")
+@pytest.mark.parametrize("name", CASES)
+def test_beside_stock(name, monkeypatch):
+    monkeypatch.setattr(_drop_in, "_pays", lambda *_: True)  # these arrays are small
+    call, exact, arguments = CASES[name]
+    rng, calls = np.random.default_rng([SEED, zlib.crc32(name.encode())]), []
+    for _ in range(int(os.environ.get("PLICA_TEST_EXAMPLES", "8"))):
+        shapes = (differential.SHAPES[i] for i in rng.integers(6, size=len(arguments)))
+        dtypes = (DTYPES[i] for i in rng.integers(len(DTYPES), size=len(arguments)))
+        drawn = zip(arguments, shapes, dtypes, strict=True)
+        arrays = [jnp.asarray(each.draw(rng, shape)).astype(dtype) for each, shape, dtype in drawn]
+        floats = [i for i, x in enumerate(arrays) if x.dtype != jnp.int32]
+        calls.append((arrays, [i for i in floats if i == floats[-1] or rng.random() < 0.3]))
+    stocks, judged = [outcome(call, *each) for each in calls], 0
+    with plica.jax.enabled():
+        for (arrays, moving), stock in zip(calls, stocks, strict=True):
+            if stock.value is None:
+                continue
+            truth = differential.reference(exact, arguments, list(map(to_numpy, arrays)), moving)
+            coarse = (stock.value, *(arrays[i] for i in moving))
+            eps = max(float(jnp.finfo(x.dtype).eps) for x in coarse)
+            judged += differential.compare(
+                stock, outcome(call, arrays, moving), truth, eps, to_numpy
+            )
+    assert judged > len(calls) / 2
