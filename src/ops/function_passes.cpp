@@ -265,8 +265,8 @@ void run_derivative(const CheckedArguments& call, const ConstView& weight,
   if (order < 1 || (order > 2 && call.device.kind == DeviceKind::cuda) ||
       (order > 1 && call.device.kind == DeviceKind::metal))
     refuse("the order is ", order, "; expected 1 or more: at most 2 on CUDA, and 1 on Metal");
-  if (order > 1 && call.facts.iterates &&
-      !(call.facts.has_density && orders[call.facts.arity - 1] > 0)) {
+  const bool starts_from_density = call.facts.has_density && orders[call.facts.arity - 1] > 0;
+  if (order > 1 && call.facts.iterates && !starts_from_density) {
     refuse("the order is ", order, "; expected 1, because ", call.facts.name,
            " has no second derivatives by these arguments");
   }

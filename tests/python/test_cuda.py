@@ -1,6 +1,7 @@
 """What only a GPU shows: streams, graphs and CUDA's errors."""
 
 import ctypes
+import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch.nn import functional
 import plica
 import plica.torch
 from plica import _core, _library
-from plica.torch import _fallback, _kernels
+from plica.torch import _devices, _drop_in, _kernels
 from processes import python
 
 pytestmark = pytest.mark.usefixtures("gpu")
@@ -177,13 +178,17 @@ def test_the_drop_in_warns_once_of_a_card_that_it_cannot_serve(monkeypatch):
     def refuse(*_):
         raise _core.DeviceError("no CUDA back end")
 
-    monkeypatch.setattr(_core, "built_with_cuda", lambda: False)
+    monkeypatch.setattr(_devices, "HAS_CUDA_KERNELS", False)
+    _drop_in._unregister()
     monkeypatch.setattr(_kernels, "run", refuse)
-    monkeypatch.setattr(_fallback, "warned", set())
-    _fallback._warn_if_unserved.cache_clear()
+    monkeypatch.setattr(_devices, "warned", set())
+    monkeypatch.setattr(
+        _devices, "_runs_a_kernel", functools.cache(_devices._runs_a_kernel.__wrapped__)
+    )
     x = torch.ones(2, 2, device="cuda")
     with pytest.warns(RuntimeWarning, match="no CUDA back end") as caught, plica.torch.enabled():
         assert (x.lgamma().sum().item(), x.triu().sum().item()) == (0, 3)
+    _drop_in._unregister()
     assert len(caught) == 1
 
 
