@@ -32,6 +32,10 @@ def _has_dims(value: Any) -> bool:
     return is_instance(value, "xarray", "DataArray")
 
 
+def _is_variable(value: Any) -> bool:
+    return is_instance(value, "xarray", "Variable")
+
+
 def is_labelled(value: Any) -> bool:
     return is_pandas(value) or _has_dims(value)
 
@@ -112,9 +116,14 @@ def _joined(labelled: list[_Placed], axis: int, joins: bool, keeps_labels: bool)
     """The labels that all get: as their own library would join them, or else the first one's."""
     first, *others = labelled
     all_labels = [each.labels(axis) for each in labelled]
-    for each in labelled:
-        if not each.labels(axis).is_unique:
-            raise ValueError(f"{each.name} has repeated labels; expected all in the same order")
+    if repeating := [each for each in labelled if not each.labels(axis).is_unique]:
+        many = repeating[0].labels(axis)
+        looks_up = joins and all(is_pandas(each.array) for each in labelled)
+        if looks_up and all(
+            x.equals(many) or (x.is_unique and many.isin(x).all()) for x in all_labels
+        ):
+            return many
+        raise ValueError(f"{repeating[0].name} has repeated labels; expected all in the same order")
     strangers = [each for each in others if not _has_same_labels(all_labels[0], each.labels(axis))]
     is_one_kind = len({(is_frame(each.array), is_pandas(each.array)) for each in labelled}) == 1
     if strangers and not (joins and is_one_kind):
@@ -155,6 +164,12 @@ def aligned(
 
     `own_axis` is that of a function along one. `sum_over` is a list of axes or "all".
     """
+    if any(is_instance(x, "xarray", "Dataset") for x in arrays.values()):
+        return arrays, may_keep_labels  # only its own ufuncs can take it apart
+    arrays = {
+        name: sys.modules["xarray"].DataArray(x) if _is_variable(x) else x
+        for name, x in arrays.items()
+    }
     dims = _dims(arrays, own_axis is not None)
     rank = max(
         [len(dims), *(np.ndim(x) + (reduces and name == "where") for name, x in arrays.items())]
@@ -213,7 +228,8 @@ def aligned_call(
     operator: Operator, arguments: tuple[Any, ...], may_keep_labels: bool
 ) -> tuple[tuple[Any, ...], bool]:
     function = operator.function
-    if function is None or not any(map(is_labelled, arguments)):
+    needs_positions = not may_keep_labels and any(map(_is_variable, arguments))
+    if function is None or not (needs_positions or any(map(is_labelled, arguments))):
         return arguments, False
     values = dict(zip(operator.names, operator.filled(arguments), strict=True))
     names = (*operator.names[: function.arity], "where")

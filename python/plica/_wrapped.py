@@ -1,5 +1,6 @@
 """pandas, xarray, Dask and masked arrays. Through a ufunc they keep labels and masks."""
 
+import copy
 import functools
 import numbers
 import sys
@@ -24,6 +25,11 @@ def _is_lazy(value: Any) -> bool:
     return is_instance(value, "dask.array", "Array")
 
 
+def _computed(x: Any) -> Any:
+    """np.asarray would drop the masks of Dask's chunks."""
+    return x.compute() if _is_lazy(x) else x
+
+
 def _wraps(value: Any) -> bool:
     """Whether a ufunc would give back its type."""
     plain = type(value) in (np.ndarray, np.memmap) or isinstance(value, type)
@@ -40,6 +46,9 @@ def _nullable_dtypes(frame: Any) -> list[Any]:
 
 
 def values_of(name: str, x: Any) -> NDArray[Any]:
+    x = _computed(x)
+    if is_instance(x, "pandas", "Series") and x.dtype == "boolean" and x.hasnans:
+        x = x.astype("UInt8")  # whose NA NumPy reads as NaN
     if _is_masked(x):
         raise TypeError(f"{name} is a masked array; expected a plain one, such as {name}.filled(0)")
     if is_frame(x) and any(hasattr(each, "numpy_dtype") for each in _nullable_dtypes(x)):
@@ -149,14 +158,17 @@ def _without_masks(inputs: list[Any]) -> tuple[list[Any], Any]:
 def _terms(name: str, inputs: list[Any], where: Any, dtype: Any) -> Any:
     """Labels leave no room for a mask, so what it hides becomes NaN."""
     kept = None
+    if any(map(is_pandas, (*inputs, where))):  # pandas would leave the ufunc to Dask
+        inputs, where = [*map(_computed, inputs)], _computed(where)
     if any(map(is_labelled, (*inputs, where))):
         inputs, kept = _without_masks(inputs)
-    if any(map(is_pandas, (*inputs, where))):  # pandas would leave the ufunc to Dask
-        *inputs, where = (np.asarray(x) if _is_lazy(x) else x for x in (*inputs, where))
     terms = _call(name, inputs, dtype=dtype)
     if kept is not None:
         terms = terms + np.broadcast_to(np.where(kept, -0.0, np.nan).astype("f2"), terms.shape)
-    return terms if where is None else _call("_product", [terms, where])
+    if where is None:
+        return terms
+    terms = _call("_product", [terms, where])
+    return terms.where(np.broadcast_to(where, terms.shape), 0) if is_pandas(terms) else terms
 
 
 def _lazy_sum(terms: Any, sum_over: Any, dtype: Any) -> Any:
@@ -168,6 +180,8 @@ def _into(name: str, inputs: list[Any], where: Any, dtype: Any, out: Any, run: R
     if out is None:
         return _terms(name, inputs, where, dtype)
     if _wraps(out):
+        if isinstance(out, np.ndarray) and _library.NumpyLike().may_map_a_file(out):
+            inputs = [*map(copy.deepcopy, inputs)]  # NumPy cannot see an overlap in a file
         return _call(name, inputs, out=out, where=where, dtype=dtype)
     return run("_product", (_call(name, inputs, dtype=dtype), 1, -1, None, where), out)
 
@@ -187,6 +201,7 @@ def apply(operator: Operator, arguments: tuple[Any, ...], out: Any, run: Run) ->
     arguments, keeps_labels = _labels.aligned_call(operator, arguments, is_ufunc)
     *given, setting, sum_over, where, dtype = arguments
     if sum_over is not None and not function.has_axis:
+        given = given if is_lazy_sum else [*map(_computed, given)]
         given, kept = _without_masks(given)
         where = (
             kept

@@ -242,3 +242,40 @@ def test_gamma_and_beta_densities_at_huge_shapes(torch_device, size, monkeypatch
         likelihood = lk.ELEMENTWISE[name]
         got = likelihood.call(*torch.tensor(point, dtype=torch.float64, device=torch_device))
         assert lk.error(got.item(), lk.exactly(likelihood.exact, *point), np.float64) <= 32, point
+
+
+@pytest.mark.parametrize(
+    ("logit", "dtype", "count"),
+    [
+        (-82, torch.float32, 1),
+        (-8, torch.float16, 1),
+        (7.5, torch.float16, 1),
+        (-5.3, torch.float16, 100),
+    ],
+)
+def test_a_steep_chance_leaves_the_logit_s_gradient_finite(logit, dtype, count):
+    z = torch.tensor(float(logit), dtype=dtype, requires_grad=True)
+    x = torch.full((1000 if count == 1 else 1,), count, dtype=dtype)
+
+    def gradient():
+        return derivative(d.Binomial(100, z.sigmoid()).log_prob(x), z)
+
+    stock = gradient()
+    with plica.torch.enabled(distributions=True):
+        assert gradient() == pytest.approx(stock, rel=0.01)
+
+
+def test_expanding_keeps_small_chances(leaf):
+    one, p = leaf(1.0, 1e-8)
+    counts = d.NegativeBinomial(1e8 * one, p)
+    assert counts.logits < 0  # they are now cached
+    assert counts.expand((1,)).log_prob(one).item() == pytest.approx(-1, rel=1e-5)
+
+
+def test_an_infinite_neighbour_spoils_no_gradient(leaf):
+    two, rate, p, z, zero, end = leaf(2.0, 1.0, [1.0, 0.5], 800.0, 0.0, INF)
+    assert derivative(d.Gamma(two, rate).icdf(p)[1], rate) == near(-1.67834699)
+    assert d.Gamma(two, end).cdf(zero) == 0
+    below = d.NegativeBinomial(rate.detach() / 1024, logits=z).cdf(two)
+    assert below.item() == near(float(mp.betainc(1 / 1024, 3, 0, mp.exp(-800), regularized=True)))
+    assert derivative(below, z) == near(-below.item() / 1024)

@@ -225,3 +225,31 @@ def test_csr_counts_under_torch_func(torch_device, rng, is_tensor):
             for x in (counts, dense)
         )
         assert_close(got, expected)
+
+
+def test_xarray_s_variables_and_datasets(rng):
+    x, rate = map(named, sample(rng))
+    expected = plica.poisson_log_prob(x, rate)
+    total = plica.poisson_log_prob(x, rate.T.variable, sum_over="all")
+    assert total == pytest.approx(expected.sum().item())
+    got = plica.poisson_log_prob(xr.Dataset({"x": x}), rate, where=x > 1)
+    assert_same_bits(got.x.values, expected.where(x > 1, 0).values)
+
+
+def test_masks_in_dask_and_missing_values_in_pandas():
+    kept, rate = np.array([True, False, True]), pd.Series([1.0, 2, 3])
+    lazy = da.ma.masked_array(da.from_array(np.array([1.0, 5, 3])), ~kept)
+    assert plica.poisson_log_prob(lazy, rate).notna().tolist() == kept.tolist()
+    with pytest.raises(TypeError, match="masked array"):
+        plica.dirichlet_kl(lazy, np.ones(3))
+    for dtype in ("Int64", "boolean"):
+        x = pd.Series([1, None, 0], dtype=dtype)
+        assert plica.poisson_log_prob(x, 1.0, where=kept).tolist() == pytest.approx([-1, 0, -1])
+        assert plica.poisson_log_prob(x, 1.0, where=kept, sum_over="all") == pytest.approx(-2)
+
+
+def test_repeated_labels_look_up_unique_ones():
+    many, one = pd.Series([1.0, 2, 3], list("aab")), pd.Series([5.0, 4], list("ba"))
+    assert_same_bits(plica.lbeta(many, one).to_numpy(), plica.lbeta([1, 2, 3], [4, 4, 5]))
+    with pytest.raises(ValueError, match="a has repeated labels"):
+        plica.lbeta(many, many[::-1])

@@ -69,3 +69,8 @@ def test_no_geometry_wraps(geometry, rng):
     assert (
         plica.fold(cols, size, **window) == plica.fold(cols.astype(float), size, **window)
     ).all()
+
+
+def test_the_drop_in_refuses_to_fold_integers_as_pytorch_does():
+    with plica.torch.enabled(), pytest.raises(RuntimeError, match="not implemented"):
+        torch.nn.functional.fold(torch.tensor(X).repeat(2, 1), (2, 3), 2)

@@ -85,3 +85,10 @@ def test_map_tiles_sees_two_mappings(mapped, hold):
         plica.map_tiles(np.negative, mapped(), 8, 4, out=hold(mapped(5)))
     plica.map_tiles(np.negative, mapped(), 8, 8, out=hold(mapped(64 * 64)))
     assert_same_bits(np.array(mapped(64 * 64)), -np.array(mapped()))
+
+
+def test_a_masked_out_in_a_second_mapping(mapped):
+    expected = plica.lgamma(np.array(mapped()))
+    assert_same_bits(
+        plica.lgamma(mapped(), out=np.ma.array(mapped(1))).data.view(np.ndarray), expected
+    )

@@ -35,8 +35,12 @@ def _widened(formula: Callable[..., Any], *names: str) -> Callable[..., Any]:
 def _gamma(x: Tensor, a: Tensor, rate: Tensor) -> Any:
     x = torch.where(x < 0, 0, x)
     # Here the rate changes neither the CDF nor its first two derivatives.
-    is_unscaled = (x == math.inf) | ((x == 0) & (a < 2) & (a != 1))
+    is_unscaled = (x == math.inf) | ((x == 0) & (((a < 2) & (a != 1)) | (rate == math.inf)))
     return plica.gammainc(a, torch.where(is_unscaled, x, rate * torch.where(is_unscaled, 1, x)))
+
+
+def _gamma_quantile(p: Tensor, a: Tensor, rate: Tensor) -> Any:
+    return plica.gammaincinv(a, p) / torch.where((p == 1) & (rate > 0), 1, rate)
 
 
 def _beta(x: Tensor, a: Tensor, b: Tensor) -> Any:
@@ -49,15 +53,12 @@ def _beta_cdf(a: Any, b: Any, x: Tensor, rest: Tensor) -> Any:
     return plica.betainc(a, b, x, where=is_small) + plica.betaincc(b, a, rest, where=~is_small)
 
 
-def _of_chances(formula: Callable[..., Any]) -> Callable[..., Any]:
-    """The formula takes the value, the total count, and the chances of success and failure."""
-    by_probs = _widened(lambda k, n, p: formula(k, n, p, 1 - p), "total_count", "probs")
-    by_logits = _widened(
-        lambda k, n, z: formula(k, n, z.sigmoid(), (-z).sigmoid()), "total_count", "logits"
+def _of_chances(by_probs: Callable[..., Any], by_logits: Callable[..., Any]) -> Callable[..., Any]:
+    methods = (
+        _widened(by_probs, "total_count", "probs"),
+        _widened(by_logits, "total_count", "logits"),
     )
-    return lambda self, *given: (by_logits if _internals.was_given_logits(self) else by_probs)(
-        self, *given
-    )
+    return lambda self, *given: methods[_internals.was_given_logits(self)](self, *given)
 
 
 def _successes(value: Tensor) -> Tensor:
@@ -76,6 +77,17 @@ def _binomial(value: Tensor, n: Tensor, p: Tensor, q: Tensor) -> Any:
 
 def _negative_binomial(value: Tensor, n: Tensor, p: Tensor, q: Tensor) -> Any:
     return torch.where(value < 0, 0, _beta_cdf(n, _successes(value), q, p))
+
+
+def _negative_binomial_by_logits(value: Tensor, n: Tensor, logits: Tensor) -> Any:
+    """Before the chance of a failure underflows, the CDF has become its n-th power."""
+    most = -0.5 * math.log(torch.finfo(logits.dtype).tiny)
+    kept = torch.where(logits > most, most, logits)
+    beyond = torch.where(
+        logits > most, logits.clamp(max=torch.finfo(logits.dtype).max ** 0.5) - most, 0
+    )
+    below = _negative_binomial(value, n, kept.sigmoid(), (-kept).sigmoid())
+    return below * torch.where(value < math.inf, -n * beyond, 0).exp()
 
 
 def _finite_df(df: Tensor) -> Tensor:
@@ -135,11 +147,16 @@ CDFS: dict[Any, Callable[..., Any]] = {
     distributions.Beta: _widened(_beta, *_BETA),
     distributions.StudentT: _widened(_student, *_STUDENT),
     distributions.Poisson: _widened(_poisson, "rate"),
-    distributions.Binomial: _of_chances(_binomial),
-    distributions.NegativeBinomial: _of_chances(_negative_binomial),
+    distributions.Binomial: _of_chances(
+        lambda k, n, p: _binomial(k, n, p, 1 - p),
+        lambda k, n, z: _binomial(k, n, z.sigmoid(), (-z).sigmoid()),
+    ),
+    distributions.NegativeBinomial: _of_chances(
+        lambda k, n, p: _negative_binomial(k, n, p, 1 - p), _negative_binomial_by_logits
+    ),
 }
 QUANTILES: dict[Any, Callable[..., Any]] = {
-    distributions.Gamma: _widened(lambda p, a, rate: plica.gammaincinv(a, p) / rate, *_GAMMA),
+    distributions.Gamma: _widened(_gamma_quantile, *_GAMMA),
     distributions.Beta: _widened(lambda p, a, b: plica.betaincinv(a, b, p), *_BETA),
     distributions.StudentT: _widened(_student_quantile, *_STUDENT),
 }

@@ -18,14 +18,16 @@ Method = Callable[[Any, Any, torch.dtype], Any]
 
 def _trainable(probs: Tensor, successes: Tensor, has_failures: Any) -> Tensor:
     """A sigmoid saturates in training, and PyTorch's clamp then keeps the loss finite. It stays
-    where the outcome is impossible, and its gradient of 0 where the true one would overflow.
+    where the outcome is impossible, and its gradient of 0 where the true one nears overflow.
     """
     has_successes = successes > 0
     is_impossible = (has_successes & (probs <= 0)) | (has_failures & (probs >= 1))
-    is_steep = has_successes & (probs <= successes * torch.finfo(probs.dtype).tiny)
+    limits = torch.finfo(probs.dtype)
+    least = min(limits.eps, limits.tiny**0.5)  # which leaves room for a sum and a loss scale
+    is_steep = (has_successes & (probs < least)) | (has_failures & (1 - probs < least))
     inside = torch.where((probs < 0) | (probs > 1), probs.detach().clamp(0, 1), probs)
     fixed = torch.where(is_impossible, clamp_probs(probs), inside).detach()
-    return torch.where(is_impossible | is_steep, fixed, inside)
+    return torch.where(is_steep, fixed, inside)
 
 
 def _binomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
@@ -130,10 +132,23 @@ def _patched(kind: Any, name: str, fused: Method) -> Callable[[Any, Any], Any]:
     return method
 
 
-def _replace(kind: Any, name: str, fused: Method) -> None:
+def _expand(stock: Callable[..., Any]) -> Callable[..., Any]:
+    """PyTorch's forgets that `probs` was given, once it has made clamped logits of them."""
+
+    @functools.wraps(stock)
+    def expand(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        expanded = stock(self, *arguments, **keywords)
+        if not _internals.was_given_logits(self):
+            _internals.mark_given_probs(expanded)
+        return expanded
+
+    return expand
+
+
+def _replace(kind: Any, name: str, method: Callable[..., Any]) -> None:
     stock, is_own = getattr(kind, name), name in vars(kind)
     _undoing.append(lambda: setattr(kind, name, stock) if is_own else delattr(kind, name))
-    setattr(kind, name, _patched(kind, name, fused))
+    setattr(kind, name, method)
 
 
 def _kl(kind: Any, stock: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -157,7 +172,9 @@ def _kl(kind: Any, stock: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any
 def turn_on() -> None:
     for name, table in (("log_prob", _LOG_PROBS), ("cdf", _cdfs.CDFS), ("icdf", _cdfs.QUANTILES)):
         for kind, fused in table.items():
-            _replace(kind, name, fused)
+            _replace(kind, name, _patched(kind, name, fused))
+    for kind in (distributions.Binomial, distributions.NegativeBinomial):
+        _replace(kind, "expand", _expand(kind.expand))
     for kind in _CONCENTRATIONS:
         register, stock = distributions.register_kl(kind, kind), _internals.registered_kl(kind)
         _undoing.append(functools.partial(register, stock))

@@ -106,6 +106,10 @@ def was_given_logits(distribution: Any) -> bool:
     return distribution._param is vars(distribution).get("logits")
 
 
+def mark_given_probs(distribution: Any) -> None:
+    distribution._param = distribution.probs
+
+
 def is_transformed(x: torch.Tensor) -> bool:
     """Whether torch.func has wrapped it."""
     return bool(torch._C._functorch.is_functorch_wrapped_tensor(x))

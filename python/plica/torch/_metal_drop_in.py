@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from plica import _core
+from plica._dtypes import whole_name
 from plica.torch import _devices, _fallback, _metal
 
 
@@ -17,8 +18,10 @@ def _new_result(overload: str, *arguments: Any, **keywords: Any) -> Any:
         if name.endswith("indices"):
             like = torch.empty(0, device=_metal.DEVICE)
             return _metal.run(name, (*ours, keywords.get("dtype")), None, like)
-        # PyTorch refuses some empty images that plica takes.
-        if ours[0].numel() and (result := _metal.run(name, ours)).numel():
+        # PyTorch refuses some empty images that plica takes, and sums of integers that would wrap.
+        x = arguments[-1] if name == "polygamma" else arguments[0]
+        wraps = name == "fold" and whole_name(x.dtype) not in (None, "bool")
+        if x.numel() and not wraps and (result := _metal.run(name, ours)).numel():
             return result
     except _core.DeviceError as error:
         _devices.warn_once(_metal.DEVICE, str(error))

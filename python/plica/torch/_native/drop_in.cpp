@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ops/function_arguments.h"
+#include "plan/dtype.h"
 #include "plan/strides.h"
 #include "plica/plica.h"
 #include "torch/_native/call.h"
@@ -105,7 +106,8 @@ void run_fold(Call& call) {
   const ConstView cols = filled_input(call);
   const Dims size = call.pair(1);
   const Window window = window_from(call, 2);
-  require(size[0] > 0 && size[1] > 0);
+  // PyTorch refuses integers, which would wrap.
+  require(size[0] > 0 && size[1] > 0 && plan::facts(cols.dtype).kind != plan::Kind::integer);
   fold(cols, size, window, call.output(fold_shape(cols, size, window), cols.dtype, cols.device),
        context_for(cols.device));
 }
