@@ -31,41 +31,29 @@ endif()
 # written out, which is what makes all instruction sets round alike.
 function(plica_internal target)
   target_include_directories(${target} PRIVATE
-    ${plica_SOURCE_DIR}/include ${plica_SOURCE_DIR}/src ${plica_BINARY_DIR}/generated)
+    ${plica_SOURCE_DIR}/include ${plica_SOURCE_DIR}/src)
   target_compile_definitions(${target} PRIVATE PLICA_WITH_CUDA=$<BOOL:${PLICA_CUDA}>)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:
     -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math
     -Wall -Wextra -Wshadow $<$<BOOL:${PLICA_WERROR}>:-Werror>>)
 endfunction()
 
-include(cmake/catalogue.cmake)
-add_library(plica
-  src/ops/checks.cpp src/ops/context.cpp src/ops/view.cpp
-  src/ops/functions.cpp src/ops/function_arguments.cpp src/ops/function_passes.cpp src/ops/gamma.cpp
-  src/ops/triangle.cpp src/ops/window.cpp src/ops/window_geometry.cpp
-  src/ops/reduction.cpp src/ops/tiles.cpp src/ops/filter.cpp
-  src/ops/operators.cpp src/ops/triangle_operators.cpp src/ops/window_operators.cpp src/ops/fill.cpp
-  src/plan/axes.cpp src/plan/overlap.cpp src/plan/grid.cpp src/plan/launches.cpp
-  src/plan/window_layouts.cpp src/plan/segments.cpp
-  src/plan/catalogue.cpp src/plan/formula.cpp src/plan/formula_grid.cpp src/plan/strides.cpp
-  src/plan/tape.cpp src/plan/gamma.cpp src/plan/triangle.cpp src/plan/window.cpp
-  src/cpu/convert.cpp src/cpu/kernels.cpp src/cpu/thread_pool.cpp
-  src/cpu/careful.cpp src/cpu/elements.cpp src/cpu/rows.cpp src/cpu/operands.cpp src/cpu/totals.cpp
-  src/cpu/gamma.cpp src/cpu/triangle.cpp src/cpu/packing.cpp
-  src/cpu/segsum.cpp src/cpu/unfold.cpp src/cpu/unfold_padding.cpp src/cpu/fold.cpp
-  src/cpu/converted_sums.cpp src/cpu/blend.cpp src/cpu/filter.cpp)
+# A file's name says how it is compiled: vector/*.cpp for each instruction set, and cuda* by nvcc.
+file(GLOB_RECURSE plica_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER plica_sources EXCLUDE REGEX "/(vector|cuda)/[^/]*$")
+add_library(plica ${plica_sources})
 add_library(plica::plica ALIAS plica)
 # Most of these files are short, and would spend half their time on the same headers.
 target_precompile_headers(plica PRIVATE <algorithm> <array> <cmath> <functional> <map> <memory>
   <numeric> <optional> <span> <sstream> <vector>)
 # It runs once for each derivative, and full optimisation would double its build time.
-set_source_files_properties(src/plan/tape.cpp PROPERTIES
+set_source_files_properties(src/formula/cpu/tape.cpp PROPERTIES
   COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 plica_internal(plica)
 target_compile_features(plica PUBLIC cxx_std_20)
 target_include_directories(plica PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-set_source_files_properties(src/ops/context.cpp PROPERTIES
+set_source_files_properties(src/runtime/context.cpp PROPERTIES
   COMPILE_DEFINITIONS PLICA_VERSION="${PROJECT_VERSION}")
 find_package(Threads REQUIRED)
 target_link_libraries(plica PRIVATE Threads::Threads)

@@ -32,6 +32,7 @@ lint: .venv/lint.done
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 	echo $(filter %.cpp,$(CODE)) | xargs -n 1 -P $(CMAKE_BUILD_PARALLEL_LEVEL) clang-tidy --quiet -p build/make
 
 format: .venv/lint.done
@@ -45,7 +46,7 @@ bench-gpu: .venv/bench.done install
 	$(BIN)/python -m bench cuda $(ARGS)
 
 sweep: .venv/test.done install
-	$(BIN)/python tests/python/sweep.py $(or $(DEVICE),cpu)
+	PYTHONPATH=tests/python/support $(BIN)/python tests/python/sweeps/sweep.py $(or $(DEVICE),cpu)
 
 large: .venv/test.done install
 	$(BIN)/python -m pytest -m large

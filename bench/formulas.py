@@ -12,7 +12,7 @@ from torch.nn import functional
 
 import plica
 from bench.cases import Case
-from plica import _arrays
+from plica._arrays import dispatch
 from plica._catalogue import FUNCTIONS
 
 Function = Callable[..., Tensor]
@@ -202,7 +202,7 @@ def entries(rows: int, note: str) -> list[Case]:
 
     def case(function: Any) -> Case:
         def ours(*arrays: Tensor) -> Any:
-            return _arrays.apply(function.name, (*arrays, 3 if function.takes_order else -1), None)
+            return dispatch.apply(function.name, (*arrays, 3 if function.takes_order else -1), None)
 
         makers = [near(each) for each in function.example[0][:: 1 + function.has_axis]]
         name = f"{function.name} {note}"

@@ -1,14 +1,9 @@
 # cmake -DROOT=<the project> -DOUTPUT=<file> -P assemble_shader.cmake
-# Writes metal::fixed_source(): kernels.metal, with each of plica's headers in place of its first #include.
+# Writes metal::fixed_source(): the headers that each kernels.metal includes, and then all entry points.
 
 cmake_minimum_required(VERSION 3.25)
 
-function(expand path result)
-  if(path MATCHES "^plica/")
-    file(READ ${ROOT}/include/${path} text)
-  else()
-    file(READ ${ROOT}/src/${path} text)
-  endif()
+function(expand text result)
   string(REPLACE "#pragma once\n" "" text "${text}")
   while(text MATCHES "#include \"([^\"]+)\"\n")
     set(line "${CMAKE_MATCH_0}")
@@ -17,13 +12,27 @@ function(expand path result)
     get_property(seen GLOBAL PROPERTY seen_${header})
     if(NOT seen AND NOT header MATCHES "target_cpp")
       set_property(GLOBAL PROPERTY seen_${header} ON)
-      expand(${header} inlined)
+      find_file(path_of_${header} ${header} PATHS ${ROOT}/include ${ROOT}/src NO_DEFAULT_PATH REQUIRED)
+      file(READ ${path_of_${header}} inlined)
+      expand("${inlined}" inlined)
     endif()
     string(REPLACE "${line}" "${inlined}" text "${text}")
   endwhile()
   set(${result} "${text}" PARENT_SCOPE)
 endfunction()
 
-expand(metal/kernels.metal shader)
-file(WRITE ${OUTPUT} "#include \"metal/launch.h\"\n"
+file(GLOB_RECURSE tables RELATIVE ${ROOT}/src ${ROOT}/src/*/kernels.metal)
+list(PREPEND tables runtime/metal/entry_points.metal)
+# The headers go first, before the entry points' using-directives.
+foreach(table IN LISTS tables)
+  file(STRINGS ${ROOT}/src/${table} line REGEX "^#include")
+  expand("${line}\n" headers)
+  string(APPEND shader "${headers}")
+endforeach()
+foreach(table IN LISTS tables)
+  file(READ ${ROOT}/src/${table} text)
+  expand("${text}" entry_points)
+  string(APPEND shader "${entry_points}")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"runtime/metal/launch.h\"\n"
   "std::string_view plica::metal::fixed_source() { return R\"shader(${shader})shader\"; }\n")

@@ -10,19 +10,18 @@ else()
 endif()
 find_package(CUDAToolkit 12.5 REQUIRED)
 
-add_library(plica_cuda OBJECT
-  src/cuda/device.cpp
-  src/cuda/gamma.cu src/cuda/formula.cu src/cuda/triangle.cu src/cuda/packing.cu
-  src/cuda/window.cu src/cuda/general_window.cu src/cuda/filter.cu src/cuda/centred_filter.cu)
-# Each function has a translation unit of its own, so that they compile side by side.
-foreach(name IN LISTS plica_functions)
-  file(CONFIGURE OUTPUT generated/${name}.cu CONTENT "#include \"cuda/formula_kernels.cuh\"
-template plica::cuda::FormulaKernel plica::cuda::kernel_of<plica::plan::entries::${name}>(Pass, bool);
+file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/*.cu)
+add_library(plica_cuda OBJECT src/runtime/cuda/device.cpp ${cuda_sources})
+set(shards 12)  # see formula/cuda/job.h
+foreach(shard RANGE 1 ${shards})
+  file(CONFIGURE OUTPUT generated/formulas_${shard}.cu CONTENT "#include \"formula/cuda/kernels.cuh\"
+template plica::cuda::FormulaKernel plica::cuda::kernel_in_shard<${shard} - 1>(Function, Pass, bool);
 ")
-  target_sources(plica_cuda PRIVATE ${PROJECT_BINARY_DIR}/generated/${name}.cu)
+  target_sources(plica_cuda PRIVATE ${PROJECT_BINARY_DIR}/generated/formulas_${shard}.cu)
 endforeach()
 plica_internal(plica_cuda)
-target_compile_definitions(plica_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:PLICA_DEVICE_ONLY>)
+target_compile_definitions(plica_cuda PRIVATE
+  PLICA_SHARDS=${shards} $<$<COMPILE_LANGUAGE:CUDA>:PLICA_DEVICE_ONLY>)
 set_target_properties(plica_cuda PROPERTIES
   CUDA_VISIBILITY_PRESET hidden CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 target_include_directories(plica_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -1,14 +1,15 @@
+set(formula_sources src/formula/cpu/vector/formulas.cpp src/formula/cpu/vector/iterations.cpp)
+
 # Compiles the vector kernels once more, with the flags of one instruction set. `parts` is how many
 # registers a routine works on at a time.
 function(plica_instruction_set name parts)
   add_library(plica_${name} OBJECT
-    src/cpu/vector/kernels.cpp src/cpu/vector/formulas.cpp src/cpu/vector/iterations.cpp
-    src/cpu/vector/movers.cpp)
+    src/runtime/cpu/vector/kernels.cpp src/runtime/cpu/vector/copy_kernels.cpp ${formula_sources})
   plica_internal(plica_${name})
   target_compile_definitions(plica_${name} PRIVATE
     PLICA_SET="${name}" PLICA_SET_${name} PLICA_PARTS=${parts}
-    PLICA_KERNELS=kKernels_${name} PLICA_FORMULAS=kFormulas_${name}
-    PLICA_ITERATIONS=kIterations_${name} PLICA_MOVERS=kMovers_${name})
+    PLICA_KERNELS=kKernels_${name} PLICA_FORMULA_KERNELS=kFormulas_${name}
+    PLICA_ITERATIONS=kIterations_${name} PLICA_COPY_KERNELS=kCopyKernels_${name})
   # Optimised in every build type: a shared helper that is not inlined would be compiled with these
   # flags, and the linker could then give it to a processor that lacks them.
   target_compile_options(plica_${name} PRIVATE -O3 -Wno-psabi ${ARGN})
@@ -30,5 +31,5 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 
 # The scalar set spends its time in the C library's fma, so the build need not spend its own.
-set_source_files_properties(src/cpu/vector/formulas.cpp src/cpu/vector/iterations.cpp PROPERTIES
+set_source_files_properties(${formula_sources} PROPERTIES
   COMPILE_OPTIONS $<$<STREQUAL:$<TARGET_PROPERTY:NAME>,plica_scalar>:-O1>)

@@ -10,8 +10,8 @@ check() {
   uv pip install --quiet --python "$folder" --group test dist/*.whl "${@:3}"
   uv pip list --quiet --python "$folder" | grep -E '^(numpy|torch|jax) '
   "$folder/bin/python" -m pytest -q -n auto -k "not metal" \
-    tests/python/test_{catalogue,compiler,distributions,drop_in,foreign_arrays,jax,jax_drop_in}.py \
-    tests/python/test_{numpy_input,other_arrays,released,tensors,tracing}.py
+    tests/python/*/test_{catalogue,compiler,distributions,drop_in,foreign_arrays,jax,jax_drop_in}.py \
+    tests/python/*/test_{numpy_input,other_arrays,stored,tensors,tracing}.py
 }
 
 status=0

@@ -9,13 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-# The object, and its kernels that serve a card whose doubles are slow.
+# The objects, and their kernels that serve a card whose doubles are slow.
 KERNELS = {
-    "src/cuda/gamma": "InPairs",
-    "src/cuda/formula": "finish_kernelIf",
-    "generated/nb_log_prob": "element_kernelIf",
-    "generated/dirichlet_kl": "row_kernelIf",
-    "generated/dirichlet_expectation": "row_kernelIf",
+    "src/gamma/cuda": "InPairs",
+    "src/formula/cuda/launch": "finish_kernelIf",
+    "generated/*": "element_kernelIf.*NbByMu|row_kernelIf.*Dirichlet(Kl|Expectation)",
 }
 
 
@@ -35,9 +33,11 @@ def main() -> int:
     parser.add_argument("--cuobjdump", default="cuobjdump")
     options, failed = parser.parse_args(), False
     for unit, pattern in KERNELS.items():
-        path = options.build / "CMakeFiles" / "plica_cuda.dir" / f"{unit}.cu.o"
-        text = subprocess.check_output([options.cuobjdump, "-sass", path], text=True)
-        chosen = [each for each in text.split("Function : ") if pattern in each.partition("\n")[0]]
+        paths = (options.build / "CMakeFiles/plica_cuda.dir").glob(f"{unit}.cu.o")
+        commands = ([options.cuobjdump, "-sass", path] for path in paths)
+        text = "".join(subprocess.check_output(each, text=True) for each in commands)
+        kernels = text.split("Function : ")
+        chosen = [each for each in kernels if re.search(pattern, each.partition("\n")[0])]
         total, doubles = map(sum, zip(*map(counts, chosen), strict=True))
         print(f"{unit}: {len(chosen)} kernels, {total} instructions, {doubles} in double")
         failed |= doubles > 0

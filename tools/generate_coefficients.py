@@ -1,4 +1,4 @@
-"""Write the coefficients_*.h of include/plica/math.
+"""Write the coefficients_*.h of include/plica/math/generated.
 
 Every polynomial is a weighted least-squares fit at Chebyshev nodes, which comes within a small
 factor of the minimax one. The leading coefficients are rounded one at a time and the rest refitted,
@@ -457,7 +457,7 @@ def header(parts: list[str]) -> str:
     return "\n".join(
         [
             "// Written by tools/generate_coefficients.py. Do not edit.\n#pragma once\n",
-            '#include "plica/math/polynomial.h"\n',
+            '#include "plica/math/core/polynomial.h"\n',
             "// clang-format off\nnamespace plica { namespace math {\n",
             *parts,
             "}}  // namespace plica::math\n// clang-format on\n",
@@ -467,7 +467,7 @@ def header(parts: list[str]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    default = Path(__file__).resolve().parents[1] / "include" / "plica" / "math"
+    default = Path(__file__).resolve().parents[1] / "include/plica/math/generated"
     parser.add_argument("folder", nargs="?", type=Path, default=default)
     folder = parser.parse_args().folder
     with mp.workprec(500):

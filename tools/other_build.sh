@@ -15,5 +15,5 @@ build() {
 }
 
 # The tests of the library itself, which need no package beyond NumPy.
-library_tests=(tests/python/test_{gamma_accuracy,gamma_arrays,gamma_function,general_windows,hostile,large}.py
-  tests/python/test_{likelihood,movers,numpy_input,packing,refusals,runtime,triangle,window}.py)
+library_tests=(tests/python/*/test_{gamma_accuracy,gamma_arrays,gamma_function,general_windows,hostile,large}.py
+  tests/python/*/test_{likelihood,copy_kernels,numpy_input,packing,refusals,runtime,triangle,window}.py)

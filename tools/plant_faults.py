@@ -28,77 +28,77 @@ class Fault(NamedTuple):
 FAULTS = [
     Fault(
         "a diagonal off by one",
-        "src/plan/triangle.cpp",
+        "src/triangle/band/plan.cpp",
         "Range{1 - kept.end, 1 - kept.begin}",
         "Range{-kept.end, 1 - kept.begin}",
         "test_triangle",
     ),
     Fault(
         "a mask that does not slide",
-        "src/cpu/triangle.cpp",
+        "src/triangle/band/cpu.cpp",
         "* size], -size)",
         "* size], 0)",
         "test_triangle",
     ),
     Fault(
         "a dropped check of the window count",
-        "src/ops/window_geometry.cpp",
+        "src/window/geometry.cpp",
         "windows != geometry.windows",
         "windows < 0",
         "test_refusals",
     ),
     Fault(
         "a dropped check for int32 indices",
-        "src/ops/triangle.cpp",
+        "src/triangle/packing/operator.cpp",
         "dtype == DType::int32 && stairs.count > 0",
         "false",
         "test_refusals",
     ),
     Fault(
         "a dropped check for overflow",
-        "src/ops/checks.cpp",
+        "src/core/checks.cpp",
         "overflow && !is_empty(shape)",
         "false",
         "test_refusals",
     ),
     Fault(
         "an overlap that goes unseen",
-        "src/plan/overlap.cpp",
+        "src/core/overlap.cpp",
         "view.strides[i] <= later",
         "view.strides[i] < later",
         "test_refusals",
     ),
     Fault(
         "a sum in another order",
-        "src/cpu/runs_of_terms.h",
+        "src/window/folding/cpu/runs_of_terms.h",
         "taps_fall ? taps.end - 1 - done : taps.begin + done",
         "taps_fall && axis.stride > 1 ? taps.end - 1 - done : taps.begin + done",
         "test_window",
     ),
     Fault(
         "the host's flushing of subnormals let in",
-        "src/cpu/gamma.cpp",
+        "src/gamma/cpu.cpp",
         "const plan::DefaultFloatMode mode;",
         "",
         "test_hostile flushes",
     ),
     Fault(
         "n! without its low word",
-        "include/plica/math/order_of.h",
+        "include/plica/math/gamma/order_of.h",
         "product.high + product.low",
         "product.high",
         "test_gamma_accuracy",
     ),
     Fault(
         "a GPU thread's later planes misread",
-        "src/plan/grid.cpp",
+        "src/runtime/grid/layout.cpp",
         "gap * planes.step.in,",
         "(gap - 1) * planes.step.in,",
         "test_window metal",
     ),
     Fault(
         "a pool that does not survive fork",
-        "src/cpu/thread_pool.cpp",
+        "src/runtime/cpu/thread_pool.cpp",
         "[] { pool = new Pool; }",
         "nullptr",
         "test_runtime fork",
@@ -119,56 +119,56 @@ FAULTS = [
     ),
     Fault(
         "a wrong coefficient",
-        "include/plica/math/coefficients_float.h",
+        "include/plica/math/generated/coefficients_float.h",
         "3.33358526e-01F",
         "3.33368526e-01F",
         "test_gamma_accuracy",
     ),
     Fault(
         "a likelihood's deviance that cancels",
-        "include/plica/math/deviance.h",
+        "include/plica/math/distributions/deviance.h",
         "k * log1p(u, ratio).nonlinear",
         "k * (log1p(u, ratio).value - u)",
         "test_likelihood bounds",
     ),
     Fault(
         "a likelihood that trusts what has cancelled",
-        "include/plica/math/description.h",
-        "kSlack = 3;",
-        "kSlack = 3e9;",
+        "include/plica/math/catalogue/description.h",
+        "kMostCancellation = 3;",
+        "kMostCancellation = 3e9;",
         "test_likelihood bounds",
     ),
     Fault(
-        "a likelihood's wrong slope at zero counts",
-        "include/plica/math/functions/negative_binomial.h",
+        "a likelihood's wrong gradient at zero counts",
+        "include/plica/math/distributions/negative_binomial.h",
         "return -theta * chances.p;",
         "return -theta * chances.q;",
         "test_sums shortcut",
     ),
     Fault(
         "a likelihood's NaN let through a zero gradient",
-        "src/cpu/vector/sheet.h",
+        "src/formula/cpu/vector/tile.h",
         "weights[i] == 0 ? 0 : column[i] * weights[i]",
         "column[i] * weights[i]",
         "test_sums left_out",
     ),
     Fault(
         "a likelihood's sum without one part",
-        "src/cpu/totals.cpp",
+        "src/formula/cpu/totals.cpp",
         "split = 0; split < splits_",
         "split = 1; split < splits_",
         "test_sums accurate",
     ),
     Fault(
         "a likelihood's number rounded to float",
-        "src/ops/function_arguments.cpp",
+        "src/formula/arguments.cpp",
         "static_cast<float>(each.number) != each.number",
         "false",
         "test_catalogue precision",
     ),
     Fault(
         "a likelihood's wrong second derivative",
-        "include/plica/math/dual.h",
+        "include/plica/math/core/dual.h",
         "{result.nonlinear, -u.value * rate}",
         "{result.nonlinear, u.value * rate}",
         "test_likelihood second",
@@ -205,7 +205,7 @@ def _accuracy_tests(function: Function) -> str:
 FAULTS += [
     Fault(
         f"entry {name} off by 512 ULP",
-        "src/ops/function_passes.cpp",
+        "src/formula/passes.cpp",
         _VALUE,
         _SPOILER + _VALUE,
         _accuracy_tests(function),
@@ -226,33 +226,40 @@ def build() -> None:
 @contextlib.contextmanager
 def planted(file: str, right: str, wrong: str) -> Iterator[None]:
     text = (COPY / file).read_text()
-    if right not in text:
-        sys.exit(f"{file} no longer holds {right!r}")
     (COPY / file).write_text(text.replace(right, wrong))
     build()
     yield
     (COPY / file).write_text(text)
 
 
-def first_failure(fault: Fault) -> str | None:
+def first_failure(fault: Fault, entry: str) -> str | None:
     file, _, words = fault.tests.partition(" ")
-    tests = f"tests/python/{file}.py", "-k", words
+    (path,) = COPY.glob(f"tests/python/*/{file}.py")
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-xq", "--tb=no", "-rf", *tests],
+        [sys.executable, "-m", "pytest", "-xq", "--tb=no", "-rf", path, "-k", words],
         cwd=COPY,
-        env=os.environ
-        | {"PYTHONPATH": str(COPY / "build/faulty/site"), "PLICA_FAULT": fault.entry},
+        env=os.environ | {"PYTHONPATH": str(COPY / "build/faulty/site"), "PLICA_FAULT": entry},
         capture_output=True,
         text=True,
     )
     if done.returncode < 0:
         return "a crash"
-    failed = [
-        line.split()[1].partition("[")[0]
-        for line in done.stdout.splitlines()
-        if line.startswith("FAILED")
-    ]
-    return failed[0] if failed else None
+    if done.returncode > 1:  # no test ran, or one could not be collected
+        sys.exit(f"the tests {fault.tests!r} did not run:\n{done.stdout[-2000:]}")
+    failed = (line.split()[1] for line in done.stdout.splitlines() if line.startswith("FAILED"))
+    return next(failed, "").partition("[")[0] or None
+
+
+def check_unplanted(faults: list[Fault]) -> None:
+    """A test that fails anyway would seem to catch every fault."""
+    for fault in faults:
+        if fault.right not in (COPY / fault.file).read_text():
+            sys.exit(f"{fault.file} no longer holds {fault.right!r}")
+    build()
+    for fault in {each.tests: each for each in faults}.values():
+        if failure := first_failure(fault, ""):
+            sys.exit(f"{failure} fails without any fault")
+    print("the unplanted build passes", flush=True)
 
 
 def main() -> bool:
@@ -262,10 +269,11 @@ def main() -> bool:
     os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     missed = False
     chosen = [fault for fault in FAULTS if all(word in fault.name for word in sys.argv[1:])]
+    check_unplanted(chosen)
     for change, faults in itertools.groupby(chosen, lambda fault: fault[1:4]):
         with planted(*change):
             for fault in faults:
-                failure = first_failure(fault)
+                failure = first_failure(fault, fault.entry)
                 print(
                     f"{fault.name}: {f'caught by {failure}' if failure else 'MISSED'}", flush=True
                 )

@@ -45,9 +45,10 @@ case ${1:-} in
     ;;
 esac
 
-expected=$(python tests/python/digest.py)
-export PYTHONPATH=$folder/site
-got=$($other_python tests/python/digest.py)
+export PYTHONPATH=tests/python/support
+expected=$(python tests/python/sweeps/digest.py)
+export PYTHONPATH=$folder/site:$PYTHONPATH
+got=$($other_python tests/python/sweeps/digest.py)
 printf 'installed: %s\n%9s: %s\n' "$expected" "$1" "$got"
 [[ ${got#* } == "${expected#* }" ]]
 ctest --test-dir "$folder" --output-on-failure

@@ -1,9 +1,9 @@
 """Print docs/catalogue.md: python tools/write_catalogue.py > docs/catalogue.md"""
 
 import plica
-from plica import _known
+from plica import _examples
 from plica._catalogue import ARRAYS, OPERATORS, Function, Operator
-from plica._rules import LINEAR
+from plica._rules.linear import RULES
 
 HEAD = """\
 # Every function at a glance
@@ -32,14 +32,17 @@ def of_function(function: Function) -> tuple[str, str, str]:
     return "reals to floats", orders + ", and any that includes x" * function.has_density, bound
 
 
-def of_mover(operator: Operator) -> tuple[str, str, str]:
-    gradients = "any order" if operator.name in LINEAR else "none"
+def of_linear(operator: Operator) -> tuple[str, str, str]:
+    rules = RULES[operator.name]
+    gradients = "any order" if rules.adjoint or rules.by_factors else "none"
     if operator.kinds[0] not in ARRAYS:
         return "int32, int64", gradients, "exact"
     if operator.moves_bits:
         return "any of 1, 2, 4, 8 or 16 bytes", gradients, "exact"
     try:
-        _known.compute(next(each for each in _known.CASES if each.name == operator.name), complex)
+        _examples.compute(
+            next(each for each in _examples.ALL if each.name == operator.name), complex
+        )
     except TypeError:
         return "reals to floats", gradients, "a sum in a fixed order"
     return "reals, complex", gradients, "a sum in a fixed order"
@@ -49,7 +52,7 @@ def main() -> None:
     print(HEAD)
     for name, operator in sorted(OPERATORS.items()):
         if name in plica.__all__:
-            cells = of_function(operator.function) if operator.function else of_mover(operator)
+            cells = of_function(operator.function) if operator.function else of_linear(operator)
             print(
                 f"| [`{name}`](reference.md#plica.{name})",
                 "CPU, CUDA, Metal",

@@ -1,14 +1,11 @@
 /// The list of plica's functions of real numbers. Everything else is derived from it.
 ///
-/// A line has the function's name, its struct in plica/math/functions, and its arguments. Each
+/// A line has the function's name, its struct in plica/math/, and its arguments. Each
 /// becomes a member of plica::Function and, in plica/functions.h, a C++ function of that name.
 #pragma once
 
 // clang-format off
-#define PLICA_CATALOGUE(X)                                                  \
-  X(lgamma, LgammaEntry, x)                                                 \
-  X(digamma, DigammaEntry, x)                                               \
-  X(trigamma, TrigammaEntry, x)                                             \
+#define PLICA_ELEMENTWISE(X)                                                \
   X(gamma, Gamma, x)                                                        \
   X(rgamma, ReciprocalGamma, x)                                             \
   X(gammasgn, GammaSign, x)                                                 \
@@ -49,14 +46,22 @@
   X(dirichlet_log_prob, DirichletDensity, x, alpha)                         \
   X(dirichlet_multinomial_log_prob, DirichletMultinomial, x, alpha)
 
-/// These get no C++ function from their line. plica/gamma.h declares polygamma.
-#define PLICA_CATALOGUE_UNDECLARED(X)                                       \
-  X(polygamma, PolygammaEntry, x)                                           \
-  X(_product, Product, a, b)
+/// These have kernels of their own, and so has polygamma, which plica/gamma.h declares.
+#define PLICA_POLYGAMMAS(X)                                                 \
+  X(lgamma, LgammaEntry, x)                                                 \
+  X(digamma, DigammaEntry, x)                                               \
+  X(trigamma, TrigammaEntry, x)
 // clang-format on
 
+/// The functions of single numbers that get a C++ function from their line.
+#define PLICA_CATALOGUE(X) PLICA_POLYGAMMAS(X) PLICA_ELEMENTWISE(X)
+
+/// What the engines run. These come first in plica::Function.
+#define PLICA_FORMULAS(X) \
+  PLICA_ELEMENTWISE(X) PLICA_CATALOGUE_ALONG_AXIS(X) X(_product, Product, a, b)
+
 #define PLICA_WHOLE_CATALOGUE(X) \
-  PLICA_CATALOGUE(X) PLICA_CATALOGUE_ALONG_AXIS(X) PLICA_CATALOGUE_UNDECLARED(X)
+  PLICA_FORMULAS(X) PLICA_POLYGAMMAS(X) X(polygamma, PolygammaEntry, x)
 
 /// A line's arguments as parameters of one type.
 #define PLICA_PARAMETERS(T, ...)                                                       \

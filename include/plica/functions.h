@@ -77,7 +77,7 @@ PLICA_API void evaluate(Function function, std::span<const Argument> arguments,
 
 /// From `grad`, the gradient of the result, writes the gradient of each argument that has an
 /// output. That has the argument's own shape, and overlaps nothing. An element whose `grad` is 0
-/// adds nothing, even where its slope is NaN.
+/// adds nothing, even where its derivative is NaN.
 PLICA_API void gradients(Function function, std::span<const Argument> arguments,
                          const Options& options, const ConstView& grad,
                          std::span<const std::optional<View>> outputs, const Context& context = {});

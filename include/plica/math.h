@@ -9,36 +9,25 @@
 /// All else in this namespace and in plica/math/ may change.
 #pragma once
 
-#include "plica/catalogue.h"
-#include "plica/math/functions/beta.h"
-#include "plica/math/functions/dirichlet.h"
-#include "plica/math/functions/gamma.h"
-#include "plica/math/functions/incomplete.h"
-#include "plica/math/functions/poisson.h"
-#include "plica/math/functions/polygamma.h"
-#include "plica/math/gamma_in_double.h"
-#include "plica/math/order_of.h"
+#include "plica/math/catalogue/entries.h"
+#include "plica/math/gamma/gamma_in_double.h"
+#include "plica/math/gamma/order_of.h"
 
 namespace plica::math {
 
-template <class Entry, class T, class... Others>
-PLICA_FN T evaluated(T first, Others... others) {
-  if constexpr (!Entry::kIsPolygamma) {
-    const T in[] = {first, others...};
-    return value_of_one<Entry>(in);
-  } else if constexpr (Entry::kOrder < 0) {
-    return gamma_of_one(Lgamma{}, first);
-  } else if constexpr (Entry::kOrder == 0) {
-    return gamma_of_one(Digamma{}, first);
-  } else {
-    return gamma_of_one(Trigamma{}, first);
+#define PLICA_FOR(T, name, Entry, ...)                     \
+  PLICA_ROUTINE T name(PLICA_PARAMETERS(T, __VA_ARGS__)) { \
+    return value_of_one<Entry, T>({{__VA_ARGS__}});        \
   }
-}
-
-#define PLICA_FOR(T, name, Entry, ...) \
-  PLICA_ROUTINE T name(PLICA_PARAMETERS(T, __VA_ARGS__)) { return evaluated<Entry>(__VA_ARGS__); }
 #define PLICA_FOR_BOTH(...) PLICA_FOR(float, __VA_ARGS__) PLICA_FOR(double, __VA_ARGS__)
-PLICA_CATALOGUE(PLICA_FOR_BOTH)
+PLICA_ELEMENTWISE(PLICA_FOR_BOTH)
+#undef PLICA_FOR
+
+#define PLICA_FOR(T, name, Routine) \
+  PLICA_ROUTINE T name(T x) { return gamma_of_one(Routine{}, x); }
+PLICA_FOR_BOTH(lgamma, Lgamma)
+PLICA_FOR_BOTH(digamma, Digamma)
+PLICA_FOR_BOTH(trigamma, Trigamma)
 #undef PLICA_FOR_BOTH
 #undef PLICA_FOR
 

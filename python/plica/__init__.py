@@ -5,29 +5,25 @@ import os
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from plica import (
-    _core,
-    _gamma,
-    _incomplete,
-    _likelihood,
-    _threads,
-    _tiles,
-    _triangle,
-    _window,
-    metal,
-)
-from plica._gamma import *  # noqa: F403
-from plica._incomplete import *  # noqa: F403
-from plica._likelihood import *  # noqa: F403
+from plica import _core, _frameworks, metal  # noqa: F401 (_frameworks registers itself)
+from plica._gamma.incomplete import *  # noqa: F403
+from plica._gamma.likelihoods import *  # noqa: F403
+from plica._gamma.special import *  # noqa: F403
 from plica._threads import *  # noqa: F403
-from plica._tiles import *  # noqa: F403
-from plica._triangle import *  # noqa: F403
-from plica._window import *  # noqa: F403
+from plica._triangle.band import *  # noqa: F403
+from plica._triangle.packing import *  # noqa: F403
+from plica._triangle.segsum import *  # noqa: F403
+from plica._window.folding import *  # noqa: F403
+from plica._window.local_filter import *  # noqa: F403
+from plica._window.tiles import *  # noqa: F403
 
 if not TYPE_CHECKING:  # a type checker follows the stars
     __all__ = ["get_include", "metal"]
-    for _module in (_gamma, _incomplete, _likelihood, _threads, _tiles, _triangle, _window):
-        __all__ += _module.__all__
+    __all__ += [
+        name
+        for name, each in globals().items()
+        if getattr(each, "__module__", "").startswith("plica._")
+    ]
 
 __version__: str = _core.version()
 

@@ -4,29 +4,18 @@ import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex
 
+from plica._arrays.dispatch import adapter_for
+
 Integers = SupportsIndex | Sequence[SupportsIndex]
 Padding = SupportsIndex | Sequence[Integers]
 
 MAX_AXES = 64
 
 
-def _follows_a_shape(value: Any) -> bool:
-    """Whether PyTorch is recording where the integer came from. Reading it would freeze it."""
-    if not type(value).__module__.startswith("torch"):
-        return False
-    import torch
-
-    from plica.torch._internals import is_tracing
-
-    if isinstance(value, torch.Tensor):
-        return is_tracing() and value.dtype == torch.int64 and not value.ndim
-    return isinstance(value, torch.SymInt)
-
-
 def integer(name: str, value: Any) -> int:
     # An int stays as it is, because under torch.compile it may be symbolic.
     if type(value) is not int:
-        if _follows_a_shape(value):
+        if type(value).__name__ == "SymInt" or adapter_for(value).follows_a_shape(value):
             return value  # type: ignore[no-any-return]
         try:
             value = operator.index(value)
@@ -54,6 +43,8 @@ def integers(name: str, value: Any) -> list[int]:
 
 def per_axis(name: str, value: Any, rank: int) -> list[int]:
     """One integer for each of the window's axes, or one for all."""
+    if type(value) is int:
+        return [integer(name, value)] * rank
     values = integers(name, value) if is_sequence(value) else [integer(name, value)] * rank
     if len(values) != rank:
         raise ValueError(f"{name} is {value}; expected an integer, or {rank} as kernel_size has")
@@ -61,6 +52,8 @@ def per_axis(name: str, value: Any, rank: int) -> list[int]:
 
 
 def kernel(value: Any) -> list[int]:
+    if type(value) is int:
+        return per_axis("kernel_size", value, 2)
     values = integers("kernel_size", value if is_sequence(value) else (value, value))
     if not 1 <= len(values) <= 3:
         raise ValueError(f"kernel_size is {value}; expected an integer, or one to three of them")
@@ -69,6 +62,8 @@ def kernel(value: Any) -> list[int]:
 
 def padding_sides(value: Any, rank: int) -> tuple[list[int], list[int]]:
     """The padding before each axis, and after it."""
+    if type(value) is int:
+        return per_axis("padding", value, rank), [value] * rank
     axes = list(value) if is_sequence(value) else [value] * rank
     if rank == 1 and len(axes) == 2:
         axes = [axes]

@@ -1,5 +1,7 @@
-"""The library's operators, as it describes them. src/ops/operators.h says what the terms mean."""
+"""The library's operators, as it describes them. src/core/operator.h says what the terms mean."""
 
+import collections
+import functools
 from typing import Any, NamedTuple
 
 from plica import _core
@@ -24,6 +26,10 @@ class Function(NamedTuple):
     example: tuple[tuple[float, ...], float]
 
 
+# A call's arguments by name. In that of a catalogue function, the operands are one tuple, `inputs`.
+Parameters = Any
+
+
 class Operator(NamedTuple):
     name: str
     names: tuple[str, ...]  # of the parameters
@@ -32,22 +38,61 @@ class Operator(NamedTuple):
     is_internal: bool
     moves_bits: bool  # so it takes any dtype
     function: Function | None  # None for the triangle and window operators
+    defaults: tuple[tuple[str, Any], ...]  # of all but the inputs of a function
+    parameters: Any  # the class of its Parameters
 
     def filled(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """With the defaults of what was left out."""
         left_out = self.kinds[len(arguments) :]
         return (*arguments, *[DEFAULTS.get(kind) for kind in left_out])
 
+    def named(self, arguments: Any) -> Parameters:
+        """Also of anything else that comes once for each argument, such as tangents."""
+        if self.function is None:
+            return self.parameters(*arguments)
+        arity = self.function.arity
+        return self.parameters(tuple(arguments[:arity]), *arguments[arity:])
+
+    def arguments(self, given: Parameters = None, /, **changes: Any) -> tuple[Any, ...]:
+        """Each is from `changes`, else from the field of that name in `given`, else the default."""
+        rest = [
+            changes[name] if name in changes else getattr(given, name, default)
+            for name, default in self.defaults
+        ]
+        if self.function is None:
+            return tuple(rest)
+        return (*changes.get("inputs", getattr(given, "inputs", ())), *rest)
+
     def gives_gradients(self) -> bool:
-        return self.names[-1] == "wanted"
+        return "wanted" in self.names
+
+
+def summed_axes(function: Function, p: Parameters) -> list[int] | None:
+    """`sum_over` as a list. "all" counts from the end, so it holds under more leading axes."""
+    if p.sum_over is None or isinstance(p.sum_over, list | tuple):
+        return None if p.sum_over is None else [*p.sum_over]
+    if not isinstance(p.sum_over, str):
+        return [p.sum_over]
+    rank = max([0 if isinstance(each, int | float) else each.ndim for each in p.inputs])
+    rank = rank - 1 if function.reduces else max(rank, 0 if p.where is None else p.where.ndim)
+    return list(range(-rank, 0))
+
+
+@functools.cache
+def _parameters(defaults: tuple[tuple[str, Any], ...], has_inputs: bool) -> Any:
+    names, values = zip(*defaults, strict=True)
+    return collections.namedtuple("Parameters", ("inputs",) * has_inputs + names, defaults=values)
 
 
 def _described() -> dict[str, Operator]:
     found = {}
-    for name, parameters, required, is_internal, moves_bits, facts in _core.operators():
-        names, kinds = zip(*parameters, strict=True)
+    for name, fields, required, is_internal, moves_bits, facts in _core.operators():
+        function = facts and Function(**facts)
+        defaults = tuple((own, DEFAULTS.get(kind)) for own, kind in fields if kind != "operand")
+        parameters = _parameters(defaults, function is not None)
+        names, kinds = zip(*fields, strict=True)
         found[name] = Operator(
-            name, names, kinds, required, is_internal, moves_bits, facts and Function(**facts)
+            name, names, kinds, required, is_internal, moves_bits, function, defaults, parameters
         )
     return found
 

@@ -8,8 +8,7 @@ from functools import partial
 
 import numpy as np
 
-import plica
-from plica import _core, _known
+from plica import _core, _examples
 
 DEVICES = ("cpu", "cuda", "mps")
 
@@ -20,9 +19,11 @@ _Finding = tuple[str, str | Callable[[], list[str]]]
 def _mismatches(cuda_index: int | None) -> list[str]:
     return [
         problem
-        for case in _known.CASES
+        for case in _examples.ALL
         for dtype in (np.float16, np.float32, np.float64)
-        for problem in _known.mismatch(case, _known.compute(case, dtype, cuda_index), case.expected)
+        for problem in _examples.mismatch(
+            case, _examples.compute(case, dtype, cuda_index), case.expected
+        )
     ]
 
 
@@ -56,10 +57,10 @@ def _mps() -> Iterator[_Finding]:
 
 def main(device: str | None = None) -> int:
     """A device that is asked for by name must be usable."""
-    print(f"plica {plica.__version__}, Python {platform.python_version()}, {platform.platform()}")
+    print(f"plica {_core.version()}, Python {platform.python_version()}, {platform.platform()}")
     sets = ", ".join(_core.instruction_sets())
     print(f"instruction set: {_core.instruction_set()} (this processor has {sets})")
-    print(f"threads: {plica.get_num_threads()}")
+    print(f"threads: {_core.get_num_threads()}")
     failed = False
     for kind, findings in zip(DEVICES, (_cpu, _cuda, _mps), strict=True):
         for name, check in findings() if device in (None, kind) else ():

@@ -6,24 +6,25 @@ from typing import Any
 import cupy
 import numpy as np
 
-from plica import _core, _library
+from plica import _core
+from plica._arrays import library
+from plica._arrays.adapter import Adapter
 from plica._catalogue import ARRAYS, OPERATORS
 
 
-class _Cupy(_library.NumpyLike):
+class _Cupy(library.NumpyLike):
     def place(self, array: Any) -> tuple[int, _core.DeviceKind, int]:
         if isinstance(array, np.ndarray):
             return super().place(array)
         return array.data.ptr, _core.DeviceKind.cuda, array.device.id
 
-    def allocate(self, shape: _library.Dims, dtype: np.dtype[Any]) -> Any:
+    def allocate(self, shape: library.Dims, dtype: np.dtype[Any]) -> Any:
         return cupy.empty(shape, dtype)
 
     def stream(self, device: int) -> int:
         return int(cupy.cuda.get_current_stream().ptr)
 
 
-WRITES = True
 _LIBRARY = _Cupy()
 
 
@@ -34,10 +35,10 @@ def _suits_kernels(array: Any) -> bool:
 def _converted(name: str, kind: str, value: Any) -> Any:
     if kind not in ARRAYS or (kind == "optional_array" and value is None):
         return value
-    if _library.is_sparse(value) and type(value).__module__.startswith("cupy"):
-        return _library.compressed_rows(name, value)
+    if library.is_sparse(value) and type(value).__module__.startswith("cupy"):
+        return library.compressed_rows(name, value)
     if kind == "operand" and isinstance(value, numbers.Number):
-        return value if _library.is_number(value) else np.asarray(value)
+        return value if library.is_number(value) else np.asarray(value)
     if kind == "operand" and not isinstance(value, cupy.ndarray):
         raise TypeError(f"{name} is a {type(value).__name__}; expected a CuPy array or a number")
     array = value if isinstance(value, cupy.ndarray) else cupy.asarray(value)
@@ -55,7 +56,7 @@ def _check_out(out: Any, device: Any) -> None:
 
 def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
     operator = OPERATORS[name]
-    with (like.data if _library.is_sparse(like) else like).device as device:
+    with (like.data if library.is_sparse(like) else like).device as device:
         arguments = tuple(map(_converted, operator.names, operator.kinds, arguments))
         if out is None:
             return _core.call(_LIBRARY, name, arguments)
@@ -74,3 +75,6 @@ def to_host(array: Any) -> Any:
 def adopt(array: Any, like: Any) -> Any:
     with like.device:
         return cupy.asarray(array)
+
+
+ADAPTER = Adapter(apply, to_host, adopt)

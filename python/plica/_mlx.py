@@ -6,18 +6,12 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from plica import _foreign, _numpy
+from plica._arrays import array_api, ndarrays
+from plica._arrays.adapter import Adapter
+from plica._arrays.array_api import adopt, to_host
 from plica._catalogue import OPERATORS, Operator
-from plica._foreign import WRITES, adopt, to_host
-from plica._rules import LINEAR, functions
-from plica._rules.kit import Kit
-
-__all__ = ["WRITES", "adopt", "apply", "to_host", "without_derivatives"]
-
-
-def _sum_to(x: Any, shape: Any) -> Any:
-    padded = (1,) * (x.ndim - len(shape)) + tuple(shape)
-    return x.sum(tuple(i for i, size in enumerate(padded) if size == 1)).reshape(shape)
+from plica._rules import formulas, linear
+from plica._rules.array_ops import ArrayOps, sum_to
 
 
 def _slide(x: Any, axis: int, size: int, step: int) -> Any:
@@ -28,10 +22,10 @@ def _slide(x: Any, axis: int, size: int, step: int) -> Any:
 
 
 def _call(name: str, *arguments: Any) -> Any:
-    return _numpy.run(name, arguments, None)
+    return ndarrays.run(name, arguments, None)
 
 
-_NUMPY = Kit(
+_NUMPY = ArrayOps(
     call=_call,
     derivative=_call,
     is_array=lambda x: isinstance(x, np.ndarray),
@@ -41,7 +35,7 @@ _NUMPY = Kit(
     ones=lambda dtype, _: np.ones((), dtype),
     broadcast_to=np.broadcast_to,
     broadcast_shapes=np.broadcast_shapes,
-    sum_to=_sum_to,
+    sum_to=sum_to,
     moveaxis=np.moveaxis,
     expand_dims=np.expand_dims,
     where=np.where,
@@ -70,28 +64,20 @@ def without_derivatives(what: str, value: Any, *sources: Any) -> Any:
 
 def _gradients(operator: Operator, arguments: Sequence[Any], grad: Any, wanted: list[int]) -> Any:
     """By the place of each argument. All arrays are NumPy's."""
-    function, x = operator.function, arguments[0]
+    function, p = operator.function, operator.named(arguments)
     if function is None:
-        rules = LINEAR[operator.name]
-        if rules.adjoint is not None:
-            return [rules.adjoint(_NUMPY, grad, x.shape, *arguments[1:])]
-        return {
-            i: rules.by_factors[i](
-                _NUMPY, grad, arguments[1 - i], arguments[i].shape, *arguments[2:]
-            )
-            for i in wanted
-        }
-    if function.order is not None:
-        slope = functions.next_order(_NUMPY, function, *arguments)
-        return [_sum_to(_call("_product", grad, slope, -1), x.shape)]
-    needed = [i in wanted for i in range(function.arity)]
-    return functions.gradients(_NUMPY, function, arguments, grad, needed)
+        shapes = {i: (operator.names[i], grad, arguments[i].shape) for i in wanted}
+        return {i: linear.gradient(_NUMPY, operator.name, *each, p) for i, each in shapes.items()}
+    found = formulas.gradients(
+        _NUMPY, function, p, grad, [i in wanted for i in range(function.arity)]
+    )
+    return {i: sum_to(found[i], arguments[i].shape) for i in wanted}
 
 
 def _on_host(name: str, kind: str, value: Any, like: Any) -> Any:
     if kind == "dtype":
-        return _foreign.numpy_dtype(value, like)
-    return _numpy.converted(name, kind, value)
+        return array_api.numpy_dtype(value, like)
+    return ndarrays.converted(name, kind, value)
 
 
 def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
@@ -99,10 +85,10 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
     own = [i for i, each in enumerate(arguments) if isinstance(each, mx.array)]
     if isinstance(out, mx.array):
         sources = [mx.array(each) for each in (out, *(arguments[i] for i in own))]
-        _foreign.apply(name, arguments, out, like)
+        array_api.apply(name, arguments, out, like)
         out[...] = without_derivatives("derivative through out=", mx.array(out), *sources)
         return out
-    result = _foreign.apply(name, arguments, out, like)
+    result = array_api.apply(name, arguments, out, like)
     if out is not None or not own or not mx.issubdtype(result.dtype, mx.inexact):
         return result
     own = [i for i in own if mx.issubdtype(arguments[i].dtype, mx.inexact)]
@@ -133,3 +119,13 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
     differentiable.vjp(vjp)
     differentiable.jvp(_refusal("forward-mode derivatives"))
     return differentiable(*primals) if primals else result
+
+
+ADAPTER = Adapter(
+    apply,
+    to_host,
+    adopt,
+    writes=False,
+    may_be_traced=lambda x: isinstance(x, mx.array),
+    without_derivatives=without_derivatives,
+)

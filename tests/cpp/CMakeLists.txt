@@ -33,7 +33,7 @@ plica_internal(plica_fuzz)
 target_link_libraries(plica_fuzz PRIVATE plica -fsanitize=fuzzer)
 
 # These are built elsewhere. The target is for clang-tidy.
-add_library(test_helpers OBJECT EXCLUDE_FROM_ALL ../python/sweep_reference.cpp ../metal/dispatch.cpp
+add_library(test_helpers OBJECT EXCLUDE_FROM_ALL ../python/sweeps/sweep_reference.cpp ../metal/dispatch.cpp
   ../../examples/cpp/patches.cpp ../../examples/cpp/own_loop.cpp)
 plica_internal(test_helpers)
 

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "plan/catalogue.h"
+#include "formula/catalogue.h"
 #include "plica/plica.h"
 
 namespace {

@@ -1,10 +1,12 @@
 // The GPU's thread routines, run one thread after another here, must agree with the CPU back end.
 #include <gtest/gtest.h>
 
-#include "cpu/backend.h"
-#include "plan/centred_filter_launches.h"
-#include "plan/packing_launches.h"
 #include "random_arrays.h"
+#include "triangle/band/launch.h"
+#include "triangle/packing/launch.h"
+#include "triangle/segsum/launch.h"
+#include "window/local_filter/centred_launch.h"
+#include "window/tiles/launch.h"
 
 namespace plica::test {
 namespace {

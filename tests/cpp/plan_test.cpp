@@ -3,9 +3,10 @@
 
 #include <limits>
 
-#include "plan/grid.h"
-#include "plan/triangle.h"
 #include "random_arrays.h"
+#include "runtime/grid/layout.h"
+#include "triangle/band/plan.h"
+#include "triangle/packing/plan.h"
 
 namespace plica::test {
 namespace {

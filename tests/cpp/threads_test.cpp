@@ -7,8 +7,8 @@
 #include <thread>
 #include <vector>
 
-#include "cpu/thread_pool.h"
 #include "plica/plica.h"
+#include "runtime/cpu/thread_pool.h"
 
 namespace {
 

@@ -4,10 +4,10 @@
 #include <string>
 
 #include "_native/mapped_files.h"
-#include "ops/checks.h"
-#include "ops/fill.h"
-#include "plan/dtype.h"
-#include "plan/overlap.h"
+#include "core/checks.h"
+#include "core/dtype.h"
+#include "core/overlap.h"
+#include "triangle/fill.h"
 
 namespace nb = nanobind;
 
@@ -15,7 +15,6 @@ namespace plica::python {
 namespace {
 
 using ops::refuse;
-using ops::Takes;
 
 // Handing the GIL over and taking it back costs as much as this many elements.
 constexpr int64_t kLeastToReleaseFor = 256;
@@ -70,57 +69,53 @@ ops::Scalar scalar_of(nb::object value) {
   refuse<DTypeError>("fill is ", nb::repr(value).c_str(), "; expected one number");
 }
 
-void read_axes(nb::handle value, std::string_view name, ops::Call& call) {
-  if (nb::isinstance<nb::str>(value)) {
-    call.all_axes = value.equal(nb::str("all"));
-    if (!call.all_axes) refuse(name, " is ", nb::repr(value).c_str(), "; expected axes, or 'all'");
-  } else if (nb::isinstance<nb::tuple>(value) || nb::isinstance<nb::list>(value)) {
-    read_list(value, name, call.axes.emplace(Dims()));
-  } else {
-    call.axes = Dims{integer_of(value, name)};
-  }
-}
-
+// Fills in an operation's fields from a call's arguments.
 class Reader {
  public:
-  Reader(const ops::Operator& op, Library& library) : op_(op), library_(library) {}
+  std::unique_ptr<ops::Operation> operation;
+
+  Reader(const ops::Operator& op, Library& library)
+      : operation(op.operation()), op_(op), library_(library) {
+    operation->declare(fields_);
+  }
 
   bool read(const nb::tuple& arguments) {
-    if (arguments.size() > op_.parameters.size())
+    if (arguments.size() > fields_.all.size())
       refuse<DTypeError>(op_.name, " has ", arguments.size(), " arguments; expected at most ",
-                         op_.parameters.size());
+                         fields_.all.size());
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (!read(op_.parameters[i], arguments[i])) return false;
+      const ops::Field& field = fields_.all[i];
+      const auto into = [&](auto* value) { return read(field.name, arguments[i], *value); };
+      if (!std::visit(into, field.value)) return false;
     }
-    for (std::size_t i = arguments.size(); i < op_.parameters.size(); ++i) {
-      const Takes takes = op_.parameters[i].takes;
-      if (takes == Takes::flag || takes == Takes::choice) ++integers_;
-      if (takes == Takes::size || takes == Takes::integer) call.integers[integers_++] = -1;
+    if (count_ == 0) operation->conventions = library_.conventions(false);
+    return op_.facts != nullptr || convert();
+  }
+
+  // An operator without arrays takes its dtype from `out`.
+  void default_to_dtype_of(const ConstView& out) {
+    for (const ops::Field& field : fields_.all) {
+      const auto* dtype = std::get_if<std::optional<DType>*>(&field.value);
+      if (count_ == 0 && dtype != nullptr && !**dtype) **dtype = out.dtype;
     }
-    if (!has_conventions_) call.conventions = library_.conventions(false);
-    return op_.conversion == nullptr || convert();
   }
 
   // The array whose device the results take.
   [[nodiscard]] nb::handle like() const {
-    nb::handle found = nb::none();
-    for (int i = arrays_ - 1; i >= 0; --i) {
-      const ConstView& view = call.arrays[i].view;
-      const bool settles = !view.shape.empty() || view.device.kind != DeviceKind::cpu;
-      if (held_[i].is_valid() && (settles || found.is_none())) found = held_[i];
+    for (const Held& each : arrays()) {
+      if (!each.view->shape.empty() || each.view->device.kind != DeviceKind::cpu) return each.array;
     }
-    return found;
+    return count_ == 0 ? nb::none() : nb::handle(arrays().back().array);
   }
 
   // An array that is laid out as the result will be, if there is one. The result takes its device.
   [[nodiscard]] nb::handle twin_of(View& result) const {
-    for (int i = 0; i < arrays_; ++i) {
-      const ConstView& view = call.arrays[i].view;
-      if (call.arrays[i].kind == Argument::Kind::array && !view.shape.empty() &&
-          view.dtype == result.dtype && view.shape == result.shape &&
-          view.strides == result.strides) {
+    for (const Held& each : arrays()) {
+      const ConstView& view = *each.view;
+      if (each.is_dense && !view.shape.empty() && view.dtype == result.dtype &&
+          view.shape == result.shape && view.strides == result.strides) {
         result.device = view.device;
-        return held_[i];
+        return each.array;
       }
     }
     return {};
@@ -134,11 +129,9 @@ class Reader {
              library_.may_map_a_file(array);
     };
     if (!is_in_question(out, view)) return;
-    for (int i = 0; i < arrays_; ++i) {
-      ConstView& in = call.arrays[i].view;
-      if (call.arrays[i].kind != Argument::Kind::array || !call.present[i] ||
-          !is_in_question(held_[i], in))
-        continue;
+    for (const Held& each : arrays()) {
+      ConstView& in = *each.view;
+      if (!each.is_dense || !is_in_question(each.array, in)) continue;
       const std::optional<MappedAlias> alias = alias_of(in, view);
       if (!alias || alias->view.data == in.data || !plan::overlap(alias->view, view)) continue;
       if (!alias->sees_every_write || in.shape != view.shape || !plan::coincide(alias->view, view))
@@ -149,8 +142,8 @@ class Reader {
   }
 
   [[nodiscard]] bool is_small() const {
-    return std::all_of(call.arrays, call.arrays + arrays_,
-                       [](const Argument& each) { return is_small(each.view.shape); });
+    return std::ranges::all_of(arrays(),
+                               [](const Held& each) { return is_small(each.view->shape); });
   }
 
   static bool is_small(const Dims& shape) {
@@ -160,86 +153,107 @@ class Reader {
     return count < kLeastToReleaseFor;
   }
 
-  ops::Call call;
-
  private:
-  bool read(const ops::Parameter& parameter, nb::handle value) {
-    const std::string_view name = parameter.name;
-    switch (parameter.takes) {
-      case Takes::operand:
-        if (!is_number(value)) return read_array(name, value, true);
-        call.arrays[arrays_++].number = number_of(value, name);
-        break;
-      case Takes::optional_array:
-        if (!value.is_none()) return read_array(name, value, false);
-        ++arrays_;
-        break;
-      case Takes::array:
-        return read_array(name, value, false);
-      case Takes::sizes:
-      case Takes::integers:
-        read_list(value, name, call.lists[lists_++]);
-        break;
-      case Takes::fill:
-        read_fill(value);
-        break;
-      case Takes::axes:
-        if (!value.is_none()) read_axes(value, name, call);
-        break;
-      case Takes::dtype:
-        return value.is_none() || library_.describe_dtype(value, call.dtype.emplace());
-      default:
-        call.integers[integers_++] = integer_of(value, name);
+  // An array of the call, and the field that describes it.
+  struct Held {
+    std::string_view name;
+    nb::object array;
+    ConstView* view;
+    bool is_dense;
+  };
+
+  [[nodiscard]] std::span<const Held> arrays() const { return {held_.data(), count_}; }
+
+  bool read(std::string_view name, nb::handle value, Argument& operand) {
+    if (!is_number(value)) return describe(name, value, operand, operand.view);
+    operand.number = number_of(value, name);
+    is_first_ = false;
+    return true;
+  }
+
+  bool read(std::string_view name, nb::handle value, ConstView& view) {
+    Argument described;
+    if (!describe(name, value, described, view)) return false;
+    if (described.kind == Argument::Kind::sparse)
+      refuse<DTypeError>(name, " is sparse; expected a dense array");
+    view = described.view;
+    return true;
+  }
+
+  bool read(std::string_view name, nb::handle value, std::optional<ConstView>& view) {
+    return value.is_none() || read(name, value, view.emplace(ops::Array()));
+  }
+
+  template <std::integral Integer>
+  static bool read(std::string_view name, nb::handle value, Integer& integer) {
+    integer = static_cast<Integer>(integer_of(value, name));
+    return true;
+  }
+
+  static bool read(std::string_view name, nb::handle value, Dims& list) {
+    read_list(value, name, list);
+    return true;
+  }
+
+  bool read(std::string_view /*name*/, nb::handle value, Fill& fill) {
+    if (PyLong_CheckExact(value.ptr()) && PyObject_Not(value.ptr()) == 1) return true;
+    const DType dtype = held_[0].view->dtype;
+    fill = is_opaque(dtype) ? library_.encode(value, held_[0].array)
+                            : ops::fill_of(scalar_of(nb::borrow(value)), dtype);
+    return true;
+  }
+
+  static bool read(std::string_view name, nb::handle value, ops::Axes& axes) {
+    if (nb::isinstance<nb::str>(value)) {
+      axes.all = value.equal(nb::str("all"));
+      if (!axes.all) refuse(name, " is ", nb::repr(value).c_str(), "; expected axes, or 'all'");
+    } else if (nb::isinstance<nb::tuple>(value) || nb::isinstance<nb::list>(value)) {
+      read_list(value, name, axes.some.emplace(Dims()));
+    } else if (!value.is_none()) {
+      axes.some = Dims{integer_of(value, name)};
     }
     return true;
   }
 
-  bool read_array(std::string_view name, nb::handle value, bool may_be_sparse) {
-    const int index = arrays_++;
-    Argument& array = call.arrays[index];
-    if (!library_.describe(value, name, array)) return false;
-    held_[index] = nb::borrow(value);
-    call.present[index] = true;
-    if (array.kind == Argument::Kind::sparse && !may_be_sparse)
-      refuse<DTypeError>(name, " is sparse; expected a dense array");
-    const bool takes_any = index == 0 ? op_.moves_bits : op_.is_internal;
-    if (is_opaque(array.view.dtype) && !takes_any)
+  bool read(std::string_view /*name*/, nb::handle value, std::optional<DType>& dtype) {
+    return value.is_none() || library_.describe_dtype(value, dtype.emplace());
+  }
+
+  // `field` is where the operation keeps the view.
+  bool describe(std::string_view name, nb::handle value, Argument& described, ConstView& field) {
+    if (!library_.describe(value, name, described)) return false;
+    const DType dtype = described.view.dtype;
+    if (is_opaque(dtype) && !(is_first_ ? op_.moves_bits : op_.is_internal))
       refuse<DTypeError>(name, " has dtype ", text_of(value.attr("dtype")),
                          "; expected a numeric one that plica has");
-    if (!has_conventions_) {
-      call.conventions = library_.conventions(
-          plan::facts(array.view.dtype).kind == plan::Kind::floating && index == 0);
-      has_conventions_ = true;
+    if (count_ == 0) {
+      operation->conventions =
+          library_.conventions(is_first_ && plan::facts(dtype).kind == plan::Kind::floating);
     }
+    is_first_ = false;
+    held_[count_++] = {name, nb::borrow(value), &field, described.kind == Argument::Kind::array};
     return true;
   }
 
   bool convert() {
-    for (int i = 0; i < arrays_; ++i) {
-      Argument& array = call.arrays[i];
-      if (!call.present[i]) continue;
-      const DType wanted = op_.conversion(call, i).value_or(array.view.dtype);
-      if (wanted == array.view.dtype) continue;
-      held_[i] = library_.convert(held_[i], wanted);
-      if (!held_[i].is_valid() || !library_.describe(held_[i], "an array", array)) return false;
+    for (Held& each : std::span(held_.data(), count_)) {
+      const DType wanted = operation->conversion(each.name).value_or(each.view->dtype);
+      if (wanted == each.view->dtype) continue;
+      each.array = library_.convert(each.array, wanted);
+      Argument described;
+      if (!each.array.is_valid() || !library_.describe(each.array, each.name, described))
+        return false;
+      *each.view = described.view;
     }
     return true;
   }
 
-  void read_fill(nb::handle value) {
-    const DType dtype = call.arrays[0].view.dtype;
-    if (PyLong_CheckExact(value.ptr()) && PyObject_Not(value.ptr()) == 1) return;
-    call.fill = is_opaque(dtype) ? library_.encode(value, held_[0])
-                                 : ops::fill_of(scalar_of(nb::borrow(value)), dtype);
-  }
-
   const ops::Operator& op_;
   Library& library_;
-  nb::object held_[ops::Call::kMostArrays];
-  bool has_conventions_ = false;
-  int arrays_ = 0;
-  int integers_ = 0;
-  int lists_ = 0;
+  ops::Fields fields_;
+  std::array<Held, math::kMostArguments + 2> held_;
+  std::size_t count_ = 0;
+  bool is_first_ = true;
 };
 
 }  // namespace
@@ -275,41 +289,42 @@ const ops::Operator& operator_named(nb::handle name) {
   return ops::operators()[PyLong_AsLong(place)];
 }
 
-ops::Call read_call(const ops::Operator& op, Library& library, const nb::tuple& arguments) {
+std::unique_ptr<ops::Operation> read_call(const ops::Operator& op, Library& library,
+                                          const nb::tuple& arguments) {
   Reader reader(op, library);
   reader.read(arguments);
-  return reader.call;
+  return std::move(reader.operation);
 }
 
 nb::object call(const ops::Operator& op, Library& library, const nb::tuple& arguments,
                 nb::handle out, nb::handle like) {
   Reader reader(op, library);
-  ops::Call& read = reader.call;
   if (!reader.read(arguments)) return nb::not_implemented();
   if (like.is_none()) like = reader.like().is_none() ? out : reader.like();
 
-  std::optional<View> views[plan::kMostArguments];
-  nb::object arrays[plan::kMostArguments];
+  std::optional<View> views[math::kMostArguments];
+  nb::object arrays[math::kMostArguments];
   Argument given;
   if (!out.is_none()) {
     if (!library.describe(out, "out", given)) return nb::not_implemented();
     const ConstView& view = given.view;
     if (given.kind == Argument::Kind::sparse)
       refuse<DTypeError>("out is sparse; expected a dense array");
-    if (is_opaque(view.dtype) && read.present[0] && !out.attr("dtype").equal(like.attr("dtype")))
+    if (is_opaque(view.dtype) && !reader.like().is_none() &&
+        !out.attr("dtype").equal(like.attr("dtype")))
       refuse<DTypeError>("out has dtype ", text_of(out.attr("dtype")), "; expected ",
                          text_of(like.attr("dtype")));
-    if (op.facts == nullptr && !read.present[0] && !read.dtype) read.dtype = view.dtype;
+    if (op.facts == nullptr) reader.default_to_dtype_of(view);
     views[0].emplace(const_cast<void*>(view.data), view.dtype, view.shape, view.strides,
                      view.device);
     arrays[0] = nb::borrow(out);
   }
 
   ops::Results results;
-  op.infer(op, read, results);
+  reader.operation->infer(results);
   const std::size_t count = results.each.size();
   if (const std::optional<View>& target = views[0]) {
-    ops::check_out_fits(op, read, results.each[0], *target);
+    ops::check_out_fits(results.each[0], *target);
     if (!op.is_internal) reader.follow_mappings(out, *target);
   }
   Device device = given.view.device;
@@ -334,7 +349,7 @@ nb::object call(const ops::Operator& op, Library& library, const nb::tuple& argu
     {
       std::optional<nb::gil_scoped_release> released;
       if (!is_small || device.kind == DeviceKind::cuda) released.emplace();
-      op.run(op, read, {{views, count}, out.is_none()}, *context);
+      reader.operation->run({{views, count}, out.is_none()}, *context);
     }
     library.submit();
   }

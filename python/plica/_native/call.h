@@ -4,7 +4,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include "ops/operators.h"
+#include "core/operator.h"
 
 namespace plica::python {
 
@@ -46,7 +46,8 @@ nanobind::object call(const ops::Operator& op, Library& library, const nanobind:
                       nanobind::handle out, nanobind::handle like);
 
 // Only reads the arguments, for a library that declines nothing.
-ops::Call read_call(const ops::Operator& op, Library& library, const nanobind::tuple& arguments);
+std::unique_ptr<ops::Operation> read_call(const ops::Operator& op, Library& library,
+                                          const nanobind::tuple& arguments);
 
 // Replaces a list's values.
 void read_list(nanobind::handle values, std::string_view name, Dims& list);

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
-#include "cuda/device.h"
 #include "plica/error.h"
+#include "runtime/cuda/device.h"
 
 namespace nb = nanobind;
 

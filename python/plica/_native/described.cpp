@@ -4,7 +4,7 @@
 
 #include "_native/call.h"
 #include "_native/mapped_files.h"
-#include "plan/overlap.h"
+#include "core/overlap.h"
 #include "torch/_native/abi.h"
 
 namespace nb = nanobind;

@@ -6,8 +6,8 @@
 
 #include <cstring>
 
-#include "metal/launch.h"
 #include "plica/context.h"
+#include "runtime/metal/launch.h"
 
 namespace nb = nanobind;
 

@@ -70,7 +70,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("instruction_sets", instruction_sets);
   module.def("built_with_cuda", built_with_cuda);
   module.def("cuda_devices", cuda_devices);
-#if defined(PLICA_CUDA_MEMORY)
+#if PLICA_WITH_CUDA
   python::add_cuda_memory(module);
 #endif
 

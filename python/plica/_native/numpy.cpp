@@ -13,7 +13,8 @@
 #include <exception>
 
 #include "_native/call.h"
-#include "plan/dtype.h"
+#include "core/dtype.h"
+#include "formula/arguments.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;

@@ -1,17 +1,12 @@
 #include "_native/operators.h"
 
-#include <array>
-
-#include "ops/operators.h"
+#include "core/operator.h"
+#include "formula/catalogue.h"
 
 namespace nb = nanobind;
 
 namespace plica::python {
 namespace {
-
-// In the order of ops::Takes.
-constexpr std::array kTakes = {"operand",  "array", "optional_array", "size", "sizes", "integer",
-                               "integers", "flag",  "choice",         "fill", "axes",  "dtype"};
 
 nb::str text(std::string_view view) { return nb::str(view.data(), view.size()); }
 
@@ -40,9 +35,11 @@ void add_operators(nb::module_& module) {
   module.def("operators", [] {
     nb::list all;
     for (const ops::Operator& op : ops::operators()) {
+      ops::Fields fields;
+      op.operation()->declare(fields);
       nb::list parameters;
-      for (const auto& [name, takes] : op.parameters)
-        parameters.append(nb::make_tuple(text(name), kTakes[static_cast<std::size_t>(takes)]));
+      for (const ops::Field& each : fields.all)
+        parameters.append(nb::make_tuple(text(each.name), each.kind));
       all.append(
           nb::make_tuple(text(op.name), parameters, op.required, op.is_internal, op.moves_bits,
                          op.facts != nullptr ? nb::object(described(*op.facts)) : nb::none()));

@@ -1,5 +1,1 @@
-"""The derivatives and batching rules of every operator, for any framework that has a `Kit`."""
-
-from plica._rules import triangles, windows
-
-LINEAR = triangles.RULES | windows.RULES
+"""Derivatives, batching rules and symbolic shapes, for any framework that has `ArrayOps`."""

@@ -1,40 +1,59 @@
-"""What a framework must be told of a triangle or window operator. Each rule takes its Kit first."""
+"""What a framework must be told of a triangle or window operator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from plica._catalogue import OPERATORS
-from plica._rules.functions import total
-from plica._rules.kit import Kit
+from plica._catalogue import OPERATORS, Parameters
+from plica._rules.array_ops import ArrayOps, total
+from plica._rules.samples import Example, Probe
 
 
-def _with_leading_axis(kit: Kit, name: str, sample: Any, x: Any, *others: Any) -> Any:
-    return kit.call(name, x, *others)
+def _same_call(ops: ArrayOps, name: str, p: Parameters, _sample: Any) -> Any:
+    return ops.apply(name, p)
 
 
-def without_fill(kit: Kit, name: str, x: Any, *others: Any) -> Any:
-    pairs = zip(OPERATORS[name].kinds[1:], others, strict=True)
-    return kit.call(name, x, *(0 if kind == "fill" else each for kind, each in pairs))
-
-
-def product_tangent(kit: Kit, name: str, arguments: Any, tangents: Any) -> Any:
-    a, b, *others = arguments
-    pairs = (tangents[0], b), (a, tangents[1])
-    terms = [kit.call(name, p, q, *others) for p, q in pairs if p is not None and q is not None]
-    return total(terms)
+def without_fill(ops: ArrayOps, name: str, p: Parameters) -> Any:
+    return ops.apply(name, p, fill=0)
 
 
 class Rules(NamedTuple):
-    """But for a fill, the operator is linear in its first argument."""
+    """But for a fill, the operator is linear in its first array. `p` is a call's Parameters."""
 
-    # From the result's gradient, the input's shape and the other arguments.
+    # (p, maximum): the result's shape, where sizes are symbolic and so the library cannot say.
+    shape: Callable[..., Any]
+    # (ops, grad, the input's shape, p): the input's gradient.
     adjoint: Callable[..., Any] | None = None
-    # From the operator's name, the input's tangent and the other arguments.
+    # (ops, name, p): the result's tangent, where p has the input's.
     tangent: Callable[..., Any] = without_fill
-    # From the name, the shape of one sample's result, all samples and the other arguments.
-    batched: Callable[..., Any] = _with_leading_axis
-    # The same result from other operators, for a weight that needs a gradient.
+    # (ops, name, p, one sample's result shape): the result, where p has a leading axis of samples.
+    batched: Callable[..., Any] = _same_call
+    # (ops, p): the same result from other operators, for a weight that needs a gradient.
     in_steps: Callable[..., Any] | None = None
-    # For a product of two arrays: each one's gradient, from the result's, the other array, its own
-    # shape and the other arguments.
-    by_factors: tuple[Callable[..., Any], ...] = ()
+    # For a product of two arrays, each one's (ops, grad, its shape, p): its gradient.
+    by_factors: dict[str, Callable[..., Any]] | None = None
+    # Whether integers give the default float.
+    gives_floats: bool = False
+
+
+# Each operator's module adds its own.
+RULES: dict[str, Rules] = {}
+EXAMPLES: list[Example] = []
+PROBES: list[Callable[[], Iterable[Probe]]] = []
+
+
+def tangent(ops: ArrayOps, name: str, p: Parameters, tangents: Parameters) -> Any:
+    """By its first array, or by both factors. A missing tangent is None."""
+    rules = RULES[name]
+    if not rules.by_factors:
+        first = OPERATORS[name].names[0]
+        return rules.tangent(ops, name, p._replace(**{first: getattr(tangents, first)}))
+    changes = ((factor, getattr(tangents, factor)) for factor in rules.by_factors)
+    return total(ops.apply(name, p, **{factor: x}) for factor, x in changes if x is not None)
+
+
+def gradient(ops: ArrayOps, name: str, by: str, grad: Any, shape: Any, p: Parameters) -> Any:
+    """Of the array called `by`, which has that shape."""
+    rules = RULES[name]
+    rule = rules.by_factors[by] if rules.by_factors else rules.adjoint
+    assert rule is not None
+    return rule(ops, grad, shape, p)

@@ -8,12 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from plica import _labels, _library, _numpy
+from plica._arrays import labels, library, ndarrays
+from plica._arrays.adapter import Adapter
 from plica._catalogue import ARRAYS, OPERATORS
 from plica.jax import _transforms  # noqa: F401 (registers the rules)
 from plica.jax._calls import call
-
-WRITES = False
 
 
 def to_host(array: Any) -> Any:
@@ -42,9 +41,9 @@ def _converted(like: Any, name: str, kind: str, value: Any) -> Any:
         return value
     if kind == "operand" and isinstance(value, numbers.Real):
         return float(value)
-    if _library.is_sparse(value):
+    if library.is_sparse(value):
         raise TypeError(f"{name} is sparse; expected a dense array beside JAX's")
-    array = _numpy.as_input(name, value)
+    array = ndarrays.as_input(name, value)
     narrow = jax.dtypes.canonicalize_dtype(array.dtype)
     if narrow != array.dtype and narrow.kind in "iu" and (array.astype(narrow) != array).any():
         raise ValueError(f"{name} has values that {narrow} cannot hold; expected jax_enable_x64")
@@ -56,14 +55,20 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
         raise TypeError("out is given; expected none, because JAX arrays cannot be written to")
     operator = OPERATORS[name]
     if operator.kinds[0] in ARRAYS:
-        arguments = _labels.by_position(operator, arguments)
+        arguments = labels.by_position(operator, arguments)
         return call(
             name, *map(partial(_converted, like), operator.names, operator.kinds, arguments)
         )
-    *sizes, dtype = arguments
-    return adopt(call(name, *sizes, jax.dtypes.canonicalize_dtype(dtype or np.int64)), like)
+    p = operator.named(arguments)
+    dtype = jax.dtypes.canonicalize_dtype(p.dtype or np.int64)
+    return adopt(call(name, *operator.arguments(p, dtype=dtype)), like)
 
 
 def adopt(array: Any, like: Any) -> Any:
     is_placed = not isinstance(like, jax.core.Tracer) and len(like.devices()) == 1
     return jax.device_put(array, next(iter(like.devices())) if is_placed else None)
+
+
+ADAPTER = Adapter(
+    apply, to_host, adopt, writes=False, may_be_traced=lambda x: isinstance(x, jax.core.Tracer)
+)

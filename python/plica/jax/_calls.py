@@ -9,11 +9,11 @@ import numpy as np
 from jax.extend.core import Primitive
 
 from plica import _core
-from plica._catalogue import OPERATORS
-from plica._rules.functions import summed_axes
-from plica._rules.kit import Kit
+from plica._catalogue import OPERATORS, summed_axes
+from plica._rules.array_ops import ArrayOps, sum_to
+from plica._window.geometry import window
 from plica.jax import _internals
-from plica.jax._outlines import Fixed, Outlines, outline
+from plica.jax._abstract import AbstractArrays, Fixed, abstract_result
 
 # Its parameters are `name`, `fixed`, and how many leading axes XLA may split: `batch_axes`.
 primitive = Primitive("plica")
@@ -21,7 +21,7 @@ primitive.multiple_results = True
 
 
 def call(name: str, *given: Any, batch_axes: int = 0) -> Any:
-    operator, library = OPERATORS[name], Outlines()
+    operator, library = OPERATORS[name], AbstractArrays()
     arguments = list(operator.filled(given))
     # One array may be two arguments, and need converting as only one of them.
     apart = [
@@ -32,12 +32,14 @@ def call(name: str, *given: Any, batch_axes: int = 0) -> Any:
         if id(each) in library.conversions:
             arguments[i] = arguments[i].astype(library.conversions[id(each)])
     if function := operator.function:
-        arguments[function.arity + 1] = summed_axes(function, arguments)
+        p = operator.named(arguments)
+        p = p._replace(sum_over=summed_axes(function, p))
         # JAX holds a Python number as a weak array, which has no say in the dtype either.
-        is_weak = [getattr(x, "weak_type", False) and not x.ndim for x in arguments]
+        is_weak = [getattr(x, "weak_type", False) and not x.ndim for x in p.inputs]
         if any(is_weak) and name == function.name:
-            numbers = (0.0 if weak else x for x, weak in zip(arguments, is_weak, strict=True))
-            arguments[function.arity + 3] = outline(name, tuple(numbers)).dtype
+            numbers = [0.0 if weak else x for x, weak in zip(p.inputs, is_weak, strict=True)]
+            p = p._replace(dtype=abstract_result(name, operator.arguments(p, inputs=numbers)).dtype)
+        arguments = list(operator.arguments(p))
     fixed = Fixed(arguments)
     arrays = _internals.varying_alike(*fixed.gathered(arguments))
     found = iter(primitive.bind(*arrays, name=name, fixed=fixed, batch_axes=batch_axes))
@@ -50,24 +52,22 @@ def _real_dtype(*dtypes: Any) -> Any:
     return np.float64 if any(each in (np.float64, np.complex128) for each in dtypes) else np.float32
 
 
-def _sum_to(x: Any, shape: Any) -> Any:
-    padded = (1,) * (x.ndim - len(shape)) + tuple(shape)
-    return x.sum([i for i, size in enumerate(padded) if size == 1]).reshape(shape)
-
-
 def _slide(x: Any, axis: int, size: int, step: int) -> Any:
     if not x.ndim:
         return x[None][:size]
     rows = jnp.moveaxis(x, axis, -1)
     *others, length = rows.shape
     shape = (*others, (length - size) // step + 1, size)
-    window: Any = [size], [1], [0], [step], [], 0, True
+    if not size:
+        return jnp.moveaxis(jnp.zeros(shape, x.dtype), -2, axis % x.ndim)
     flat = rows.reshape(math.prod(others), 1, length)
-    windows = call("unfold", flat, *window).reshape(shape) if size else jnp.zeros(shape, x.dtype)
+    windows = OPS.apply("unfold", window((size,), stride=step, layout="patches"), x=flat).reshape(
+        shape
+    )
     return jnp.moveaxis(windows, -2, axis % x.ndim)
 
 
-KIT = Kit(
+OPS = ArrayOps(
     call=call,
     derivative=call,
     is_array=lambda x: isinstance(x, jax.Array),
@@ -77,7 +77,7 @@ KIT = Kit(
     ones=lambda dtype, _: jnp.ones((), dtype),
     broadcast_to=jnp.broadcast_to,
     broadcast_shapes=jnp.broadcast_shapes,
-    sum_to=_sum_to,
+    sum_to=sum_to,
     moveaxis=jnp.moveaxis,
     expand_dims=jnp.expand_dims,
     where=jnp.where,

@@ -13,7 +13,7 @@ from jax.interpreters import mlir
 
 from plica._switch import Switch
 from plica.jax import _internals, _transforms  # noqa: F401 (registers the rules)
-from plica.jax._calls import call
+from plica.jax._calls import OPS
 from plica.jax._lowering import PLATFORMS
 
 # JAX holds polygamma's order as an array. These orders have a branch, and a constant picks one.
@@ -23,19 +23,25 @@ _stock_polygamma.def_abstract_eval(lambda _, x: x)
 
 
 def _named(name: str) -> Callable[..., Any]:
-    return lambda *arrays: call(name, *arrays, -1)
+    return lambda *arrays: OPS.apply(name, inputs=arrays)
 
 
 def _by_shape(a: Any, x: Any) -> Any:
     dtype = jnp.result_type(a)
-    return call("_gammainc_derivative", a, x, -1, None, None, dtype, jnp.ones((), dtype), [1, 0])
+    return OPS.apply(
+        "_gammainc_derivative",
+        inputs=(a, x),
+        dtype=dtype,
+        weight=jnp.ones((), dtype),
+        orders=[1, 0],
+    )
 
 
 def _polygamma(orders: Any, x: Any) -> Any:
     first = orders.ravel()[0]
     is_one = (orders == first).all() & (first >= 0) & (first < _ORDERS) & (first % 1 == 0)
     x = jnp.broadcast_to(x, jnp.broadcast_shapes(orders.shape, x.shape))
-    branches = [lambda x, n=n: call("polygamma", x, n) for n in range(_ORDERS)]
+    branches = [lambda x, n=n: OPS.apply("polygamma", inputs=[x], n=n) for n in range(_ORDERS)]
     branches.append(functools.partial(_stock_polygamma.bind, orders))
     return lax.switch(jnp.where(is_one, first, _ORDERS).astype(int), branches, x)
 

@@ -8,11 +8,12 @@ import jax
 import numpy as np
 from jax.interpreters import mlir
 
-from plica import _core, _numpy
+from plica import _core
+from plica._arrays import ndarrays
 from plica._catalogue import OPERATORS
 from plica.jax import _sharding
+from plica.jax._abstract import AbstractArrays, Fixed, abstract_result, listed
 from plica.jax._calls import primitive
-from plica.jax._outlines import Fixed, Outlines, listed, outline
 
 PLATFORMS = ("cpu", "cuda") if _core.built_with_cuda() else ("cpu",)
 _TARGET = "plica_v1"  # its settings change only with its number
@@ -21,7 +22,7 @@ _TARGET = "plica_v1"  # its settings change only with its number
 def types_of(*avals: Any, name: str, fixed: Fixed, **_: Any) -> Any:
     if any(not each.sharding.mesh.empty for each in avals):
         return jax.make_jaxpr(functools.partial(_sharding.stand_in, name, fixed))(*avals).out_avals
-    results = listed(outline(name, fixed.filled(avals)))
+    results = listed(abstract_result(name, fixed.filled(avals)))
     return [jax.core.ShapedArray(each.shape, each.dtype) for each in results]
 
 
@@ -48,7 +49,7 @@ def _lower(
     ):
         plain = functools.partial(_sharding.without_sums, name, function, fixed)
         return mlir.lower_fun(plain, multiple_results=True)(ctx, *operands)
-    library = Outlines(_core.DeviceKind[platform])
+    library = AbstractArrays(_core.DeviceKind[platform])
     settings, size = _core.xla_settings(library, name, fixed.filled(ctx.avals_in))
     workspace = [jax.core.ShapedArray((size,), np.uint8)] if size else []
     extra = _sharding.partitioning(ctx, batch_axes) if batch_axes > 0 else None
@@ -60,10 +61,10 @@ def _lower(
 
 def _through_the_host(*arrays: Any, name: str, fixed: Fixed, **_: Any) -> Any:
     """For a device that this build has no kernels for."""
-    types = listed(outline(name, fixed.filled(arrays)))
+    types = listed(abstract_result(name, fixed.filled(arrays)))
 
     def run(*given: Any) -> list[Any]:
-        results = listed(_numpy.run(name, fixed.filled(map(np.asarray, given)), None))
+        results = listed(ndarrays.run(name, fixed.filled(map(np.asarray, given)), None))
         return [np.asarray(x, own.dtype) for x, own in zip(results, types, strict=True)]
 
     return jax.pure_callback(run, types, *arrays)

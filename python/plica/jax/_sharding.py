@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax.extend.mlir import ir
 
 from plica._catalogue import OPERATORS, Function
-from plica._rules import functions
-from plica.jax._calls import KIT, call
-from plica.jax._outlines import Fixed, outline
+from plica._rules import formulas
+from plica.jax._abstract import Fixed, abstract_result
+from plica.jax._calls import OPS, call
 
 _FACTORS = "ijklmnopqrstuvwxyz"  # Shardy's names for axes
 
@@ -18,16 +18,17 @@ _FACTORS = "ijklmnopqrstuvwxyz"  # Shardy's names for axes
 def stand_in(name: str, fixed: Fixed, *arrays: Any) -> list[Any]:
     """Plain operations whose results lie on a mesh as the operator's do."""
     operator, arguments = OPERATORS[name], fixed.filled(arrays)
-    result, function = outline(name, arguments), operator.function
+    result, function = abstract_result(name, arguments), operator.function
     if isinstance(result, tuple):
         return [x for x, each in zip(arguments, result, strict=False) if each is not None]
-    zeros: Any = [jnp.zeros_like(x, result.dtype) if KIT.is_array(x) else 0 for x in arguments]
+    zeros: Any = [jnp.zeros_like(x, result.dtype) if OPS.is_array(x) else 0 for x in arguments]
     if function is None:
         alike = arrays[0].shape == result.shape
         return [zeros[0] if alike else jnp.zeros(result.shape, result.dtype) + zeros[0].sum()]
-    total: Any = sum(zeros[: function.arity], jnp.zeros((), result.dtype))
-    total = total.sum(arguments[function.arity]) if function.reduces else total
-    return [functions.summed(function, arguments, total + sum(zeros[function.arity :]))]
+    p, inputs = operator.named(arguments), operator.named(zeros).inputs
+    total: Any = sum(inputs, jnp.zeros((), result.dtype))
+    total = total.sum(p.axis) if function.reduces else total
+    return [formulas.summed(function, p, total + sum(zeros[len(inputs) :]))]
 
 
 def _sharded_alike(values: list[Any]) -> list[Any]:
@@ -35,7 +36,7 @@ def _sharded_alike(values: list[Any]) -> list[Any]:
     if jax.__version_info__ < (0, 7) and not jax.config.jax_use_shardy_partitioner:
         from jax.experimental.shard_alike import shard_alike
 
-        places = [i for i, each in enumerate(values) if KIT.is_array(each)]
+        places = [i for i, each in enumerate(values) if OPS.is_array(each)]
         for i, j in itertools.pairwise(places):
             if values[i].shape == values[j].shape:
                 values[i], values[j] = shard_alike(values[i], values[j])
@@ -44,32 +45,37 @@ def _sharded_alike(values: list[Any]) -> list[Any]:
 
 def without_sums(name: str, function: Function, fixed: Fixed, *arrays: Any) -> list[Any]:
     """The same call with its arrays alike in their leading axes, so that XLA can split those."""
-    given = fixed.filled(arrays)
-    inputs, (axis, _, where, dtype, *rest) = given[: function.arity], given[function.arity :]
-    result = outline(name, given)
-    if isinstance(result, tuple):
-        rest[0] = functions.unsummed(KIT, function, given, rest[0])
-    others = [] if function.has_axis else [where, *rest[:1]]
-    shape = jnp.broadcast_shapes(*(x.shape for x in (*inputs, *others) if KIT.is_array(x)))
-    outer = functions.without(shape, axis) if function.reduces else shape
+    operator, given = OPERATORS[name], fixed.filled(arrays)
+    p, result = operator.named(given), abstract_result(name, given)
+    factors = {"weight": p.weight} if "weight" in operator.names else {}
+    if operator.gives_gradients():
+        factors = {"grad": formulas.unsummed(OPS, function, p, p.grad)}
+    others = [] if function.has_axis else [p.where, *factors.values()]
+    shape = jnp.broadcast_shapes(*(x.shape for x in (*p.inputs, *others) if OPS.is_array(x)))
+    outer = formulas.without(shape, p.axis) if function.reduces else shape
 
     # XLA splits nothing unless one axis stays whole, so each array gets one more.
     def spread(x: Any, to: Any) -> Any:
-        return jnp.broadcast_to(x, to)[..., None] if KIT.is_array(x) else x
+        return jnp.broadcast_to(x, to)[..., None] if OPS.is_array(x) else x
 
-    # The polygamma kernels need a workspace for a mask, and that could not be split.
-    mask = spread(where, outer) if function.order is None else None
-    dtype = dtype if isinstance(result, tuple) else result.dtype
-    count = axis % len(shape) if function.has_axis else len(shape)
-    settings = count if function.has_axis else axis, None, mask, dtype
-    arguments = [*(spread(x, shape) for x in inputs), *settings, *(spread(x, outer) for x in rest)]
-    found = call(name, *_sharded_alike(arguments), batch_axes=count or -1)
-    if isinstance(result, tuple):
+    count = p.axis % len(shape) if function.has_axis else len(shape)
+    arguments = operator.arguments(
+        p,
+        inputs=[spread(x, shape) for x in p.inputs],
+        axis=count if function.has_axis else -1,
+        sum_over=None,
+        # The polygamma kernels need a workspace for a mask, and that could not be split.
+        where=spread(p.where, outer) if function.order is None else None,
+        dtype=p.dtype if operator.gives_gradients() else result.dtype,
+        **{factor: spread(x, outer) for factor, x in factors.items()},
+    )
+    found = call(name, *_sharded_alike([*arguments]), batch_axes=count or -1)
+    if operator.gives_gradients():
         return [
-            KIT.sum_to(x[..., 0], own.shape) for x, own in zip(found, result, strict=True) if own
+            OPS.sum_to(x[..., 0], own.shape) for x, own in zip(found, result, strict=True) if own
         ]
-    found = found[..., 0] if where is None else jnp.where(where, found[..., 0], 0)
-    return [functions.summed(function, given, found)]
+    found = found[..., 0] if p.where is None else jnp.where(p.where, found[..., 0], 0)
+    return [formulas.summed(function, p, found)]
 
 
 def partitioning(ctx: Any, count: int) -> dict[str, Any]:
@@ -83,7 +89,7 @@ def partitioning(ctx: Any, count: int) -> dict[str, Any]:
 
         def axes(aval: Any) -> str:
             own = (
-                functions.without(_FACTORS[: len(shape)], count)
+                formulas.without(_FACTORS[: len(shape)], count)
                 if aval.ndim < len(shape)
                 else _FACTORS
             )

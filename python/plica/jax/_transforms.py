@@ -14,11 +14,11 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from plica._catalogue import OPERATORS, Operator
-from plica._rules import LINEAR, functions, linear, row_slopes
+from plica._rules import dirichlet, formulas, linear
 from plica._rules.batching import batched
-from plica.jax._calls import KIT, primitive
+from plica.jax._abstract import Fixed, abstract_result, listed
+from plica.jax._calls import OPS, primitive
 from plica.jax._lowering import types_of
-from plica.jax._outlines import Fixed, listed, outline
 
 # It takes a call's arrays, and then a tangent for each that `moving` marks.
 _tangent = Primitive("plica_tangent")
@@ -51,12 +51,13 @@ def _jvp_of(function: Callable[..., Any], primals: Sequence[Any], tangents: Sequ
 
 
 def _plain_row_gradients(operator: Operator, fixed: Fixed, *arrays: Any) -> list[Any]:
-    function, arguments = operator.function, fixed.filled(arrays)
+    function, p = operator.function, operator.named(fixed.filled(arrays))
     assert function is not None
-    *inputs, grad = (jnp.asarray(x, float) for x in (*arguments[: function.arity], arguments[-2]))
-    plain = row_slopes.plain_gradients(KIT, function, arguments, inputs, grad)
-    wanted = (i for i in range(function.arity) if arguments[-1] >> i & 1)
-    return [KIT.sum_to(plain[i], arguments[i].shape) for i in wanted]
+    *inputs, grad = (jnp.asarray(x, float) for x in (*p.inputs, p.grad))
+    plain = dirichlet.plain_gradients(OPS, function, p, inputs, grad)
+    return [
+        OPS.sum_to(plain[i], x.shape) for i, x in enumerate(p.inputs) if formulas.is_wanted(p, i)
+    ]
 
 
 def _change(
@@ -66,19 +67,20 @@ def _change(
     primals = _as_arrays(primals)
     tangents = [each if _or_none(each) is None else jnp.asarray(each) for each in tangents]
     arguments, given = fixed.filled(primals), fixed.spread(map(_or_none, tangents))
+    p, t = operator.named(arguments), operator.named(given)
     if function is None:
-        rules = LINEAR[name]
-        if rules.by_factors:
-            return linear.product_tangent(KIT, name, arguments, given)
-        if all(each is None for each in given[1:]):
-            return rules.tangent(KIT, name, given[0], *arguments[1:])
-        return _jvp_of(lambda *own: rules.in_steps(KIT, *fixed.filled(own)), primals, tangents)[1]  # type: ignore[misc]
+        if getattr(t, "weight", None) is None:
+            return linear.tangent(OPS, name, p, t)
+        in_steps: Any = linear.RULES[name].in_steps
+        return _jvp_of(
+            lambda *own: in_steps(OPS, operator.named(fixed.filled(own))), primals, tangents
+        )[1]
     if operator.gives_gradients() and function.has_axis:
         plain = functools.partial(_plain_row_gradients, operator, fixed)
         return tuple(_jvp_of(plain, primals, tangents)[1])
-    rule = functions.tangent_rule(operator)
-    if rule is not functions.value_tangent:
-        return rule(KIT, function, arguments, given, listed(outline(name, arguments))[0].dtype)
+    if name != function.name or function.order is not None:
+        dtype = listed(abstract_result(name, arguments))[0].dtype
+        return formulas.tangent_rule(operator)(OPS, function, p, t, dtype)
     moving = tuple(_or_none(each) is not None for each in tangents)
     own = (each for each in given if each is not None)
     return _tangent.bind(*primals, *own, name=name, fixed=fixed, moving=moving)
@@ -87,7 +89,7 @@ def _change(
 @_with_numpys_promotion()
 def _jvp(primals: Any, tangents: Any, *, name: str, fixed: Fixed, batch_axes: int) -> Any:
     results = primitive.bind(*primals, name=name, fixed=fixed, batch_axes=batch_axes)
-    if KIT.is_whole(results[0].dtype):
+    if OPS.is_whole(results[0].dtype):
         return results, [ad.Zero(jax.typeof(results[0]).to_tangent_aval())]
     changes = listed(_change(OPERATORS[name], fixed, primals, tangents))
     return results, [x.astype(own.dtype) for x, own in zip(changes, results, strict=True)]
@@ -95,24 +97,23 @@ def _jvp(primals: Any, tangents: Any, *, name: str, fixed: Fixed, batch_axes: in
 
 @_with_numpys_promotion()
 def _transpose(grads: Any, *arrays: Any, name: str, fixed: Fixed, **_: Any) -> list[Any]:
-    function, arguments = OPERATORS[name].function, fixed.filled(_as_arrays(arrays))
-    place = next(i for i, each in enumerate(arguments) if ad.is_undefined_primal(each))
-    aval, grads = arguments[place].aval, _as_arrays([*map(ad.instantiate_zeros, grads)])
-    if function is None and OPERATORS[name].kinds[place] == "optional_array":
+    operator, arguments = OPERATORS[name], fixed.filled(_as_arrays(arrays))
+    function, p = operator.function, operator.named(arguments)
+    by = next(
+        each for each, x in zip(operator.names, arguments, strict=True) if ad.is_undefined_primal(x)
+    )
+    aval, grads = getattr(p, by).aval, _as_arrays([*map(ad.instantiate_zeros, grads)])
+    if function is None and by == "weight":
         raise NotImplementedError(f"plica.{name} has no transpose in its weight; use jax.vjp")
-    if function is None and (rules := LINEAR[name].by_factors):
-        found = rules[place](KIT, grads[0], arguments[1 - place], aval.shape, *arguments[2:])
-    elif function is None:
-        found = LINEAR[name].adjoint(KIT, grads[0], aval.shape, *arguments[1:])  # type: ignore[misc]
-    elif OPERATORS[name].gives_gradients():
+    if function is None:
+        found = linear.gradient(OPS, name, by, grads[0], aval.shape, p)
+    elif operator.gives_gradients():
         own = iter(grads)
-        given = [next(own) if arguments[-1] >> i & 1 else None for i in range(function.arity)]
-        found = functions.value_tangent(KIT, function, arguments[:-2], given, aval.dtype)
+        along = [next(own) if formulas.is_wanted(p, i) else None for i in range(function.arity)]
+        found = formulas.directional(OPS, function, p, along, aval.dtype)
     else:
-        by = functions.indices(arguments[-1])
-        found = KIT.sum_to(
-            functions.derivative(KIT, function, arguments, grads[0], *by), aval.shape
-        )
+        found = formulas.derivative(OPS, function, p, grads[0], *formulas.indices(p.orders))
+        found = OPS.sum_to(found, aval.shape)
     if getattr(aval.sharding.mesh, "explicit_axes", None):
         found = jax.lax.full_like(found, 0, sharding=aval.sharding) + found
     return [found.astype(aval.dtype) if ad.is_undefined_primal(each) else None for each in arrays]
@@ -122,10 +123,10 @@ def _batch(arrays: Any, axes: Any, *, name: str, fixed: Fixed, **_: Any) -> Any:
     arrays = _as_arrays(arrays)
     pairs = list(zip(arrays, axes, strict=True))
     count = next(x.shape[axis] for x, axis in pairs if axis is not None)
-    shapes = (x.shape if axis is None else functions.without(x.shape, axis) for x, axis in pairs)
+    shapes = (x.shape if axis is None else formulas.without(x.shape, axis) for x, axis in pairs)
     samples = map(jax.ShapeDtypeStruct, shapes, (x.dtype for x in arrays))
-    sample = outline(name, fixed.filled(samples))
-    found = batched(KIT, OPERATORS[name], count, fixed.spread(axes), fixed.filled(arrays), sample)
+    sample = abstract_result(name, fixed.filled(samples))
+    found = batched(OPS, OPERATORS[name], count, fixed.spread(axes), fixed.filled(arrays), sample)
     return listed(found), [0] * len(listed(found))
 
 
@@ -137,8 +138,10 @@ def _tangent_in_steps(*arrays: Any, name: str, fixed: Fixed, moving: tuple[bool,
         fixed.spread(next(own) if each else None for each in moving),
     )
     assert function is not None
-    dtype = outline(name, arguments).dtype
-    return functions.value_tangent(KIT, function, arguments, given, dtype).astype(dtype)
+    dtype = abstract_result(name, arguments).dtype
+    return formulas.directional(
+        OPS, function, OPERATORS[name].named(arguments), given, dtype
+    ).astype(dtype)
 
 
 def _tangent_transpose(grad: Any, *arrays: Any, name: str, fixed: Fixed, moving: Any) -> list[Any]:
@@ -146,7 +149,9 @@ def _tangent_transpose(grad: Any, *arrays: Any, name: str, fixed: Fixed, moving:
     assert function is not None
     needed = fixed.spread(each and ad.is_undefined_primal(next(own)) for each in moving)
     grad, arguments = jnp.asarray(ad.instantiate_zeros(grad)), fixed.filled(_as_arrays(arrays))
-    found = functions.gradients(KIT, function, arguments, grad, list(map(bool, needed)))
+    found = formulas.gradients(
+        OPS, function, OPERATORS[name].named(arguments), grad, list(map(bool, needed))
+    )
     return [None] * len(moving) + [found[i] for i, each in enumerate(fixed.spread(moving)) if each]
 
 

@@ -8,8 +8,8 @@ from torch import Tensor
 from plica._catalogue import Operator
 from plica._rules import batching
 from plica.torch import _calls, _shapes
+from plica.torch._array_ops import OPS
 from plica.torch._kernels import device_among
-from plica.torch._kit import KIT
 
 
 def _sample(value: Any, axis: int | None) -> Any:
@@ -29,8 +29,8 @@ def batched(operator: Operator, info: Any, given_axes: tuple[Any, ...], *given: 
     samples = tuple(map(_sample, arguments, axes))
     sample = _shapes.result(operator, samples)
     device = device_among(arguments)
-    arguments = tuple(each.to(device) if KIT.is_array(each) else each for each in arguments)
-    result = batching.batched(KIT, operator, info.batch_size, axes, arguments, sample)
+    arguments = tuple(each.to(device) if OPS.is_array(each) else each for each in arguments)
+    result = batching.batched(OPS, operator, info.batch_size, axes, arguments, sample)
     if not isinstance(result, tuple):
         return result, 0
     nothing = torch.empty(info.batch_size, 0, device=device)

@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from plica import _arrays, _core
-from plica._catalogue import OPERATORS, Operator
-from plica._rules.functions import summed_axes
+from plica import _core
+from plica._arrays import dispatch as arrays
+from plica._catalogue import OPERATORS, Operator, summed_axes
 from plica.torch import _internals
 
 # For each operator, what makes a call that needs a gradient. It takes the operator's name, a
@@ -21,8 +21,9 @@ RECORDERS: dict[str, Callable[..., Any]] = {}
 
 
 _core.know_tensors(torch, _internals.OBSERVERS, _internals.dual_level, RECORDERS)
-_arrays.is_compiling = torch.compiler.is_dynamo_compiling
-_arrays.plain_tensors = Tensor, torch.nn.Parameter
+arrays.is_compiling = torch.compiler.is_dynamo_compiling
+arrays.fast_call = _core.on_tensors
+arrays.fast_types = Tensor, torch.nn.Parameter
 
 
 def _is_number(kind: str, value: Any) -> bool:
@@ -32,14 +33,11 @@ def _is_number(kind: str, value: Any) -> bool:
 def for_schema(operator: Operator, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     if operator.function is None:
         return arguments
-    values = list(operator.filled(arguments))
-    values[operator.function.arity + 1] = summed_axes(operator.function, values)
-    numbers = []
-    for i in range(operator.function.arity):
-        if not isinstance(values[i], Tensor):
-            numbers.append(float(values[i]))
-            values[i] = None
-    return (*values, numbers or None)
+    p = operator.named(operator.filled(arguments))
+    tensors = [each if isinstance(each, Tensor) else None for each in p.inputs]
+    numbers = [float(each) for each in p.inputs if not isinstance(each, Tensor)]
+    axes = summed_axes(operator.function, p)
+    return (*operator.arguments(p, inputs=tensors, sum_over=axes), numbers or None)
 
 
 def from_schema(operator: Operator, arguments: Sequence[Any]) -> tuple[Any, ...]:
@@ -74,4 +72,5 @@ def call(name: str, *arguments: Any) -> Any:
     result = dispatch(name, arguments)
     if not isinstance(result, tuple):
         return result
-    return tuple(each if arguments[-1] >> i & 1 else None for i, each in enumerate(result))
+    wanted = OPERATORS[name].named(arguments).wanted
+    return tuple(each if wanted >> i & 1 else None for i, each in enumerate(result))

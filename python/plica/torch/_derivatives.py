@@ -1,6 +1,7 @@
 """Derivatives of any order, in reverse and forward mode: one Function for each kind of operator."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,14 +9,15 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from plica import _core
-from plica._catalogue import OPERATORS, Operator
-from plica._rules import LINEAR, functions, linear, row_slopes
+from plica._catalogue import OPERATORS, Operator, Parameters
+from plica._rules import dirichlet, formulas, linear
 from plica.torch import _calls, _internals, _metal, _shapes
+from plica.torch._array_ops import OPS
 from plica.torch._calls import call
 from plica.torch._kernels import device_among
-from plica.torch._kit import KIT
 
 Run = Callable[[str, tuple[Any, ...]], Any] | None
+_OWN = 2  # a Function takes the operator's name and a Run, and then the operator's own arguments
 _NONES = (None,) * max(len(each.names) for each in OPERATORS.values())
 
 
@@ -55,24 +57,24 @@ class _Saving(_internals.OneLevelFunction):  # type: ignore[misc]
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
-        operator = ctx.call[0]
+        operator, others = ctx.call
+        t = operator.named(tangents[_OWN:])
         # Outer levels of torch.func.jvp differentiate this rule, and must see only the primals.
         with _internals.outer_levels_enabled():
-            function, saved = _saved(ctx)
-            arguments = [
-                forward_ad.unpack_dual(x).primal if is_differentiated(x) else x for x in saved
-            ]
-            if function is None:
-                result = linear.product_tangent(KIT, operator.name, arguments, tangents[2:])
+            saved = _core.join_tensors(ctx.saved_tensors, others)
+            p = operator.named(
+                [forward_ad.unpack_dual(x).primal if is_differentiated(x) else x for x in saved]
+            )
+            if operator.function is None:
+                result = linear.tangent(OPS, operator.name, p, t)
             else:
-                rule = functions.tangent_rule(operator)
-                result = rule(KIT, function, arguments, tangents[2:], ctx.dtype)
+                result = formulas.tangent_rule(operator)(OPS, operator.function, p, t, ctx.dtype)
             return _calls.padded(result) if ctx.dtype is None else result.to(ctx.dtype)
 
 
-def _saved(ctx: Any) -> tuple[Any, tuple[Any, ...]]:
+def _saved(ctx: Any) -> tuple[Any, Parameters]:
     operator, others = ctx.call
-    return operator.function, _core.join_tensors(ctx.saved_tensors, others)
+    return operator, operator.named(_core.join_tensors(ctx.saved_tensors, others))
 
 
 def _returned(gradients: Sequence[Any]) -> tuple[Any, ...]:
@@ -80,12 +82,21 @@ def _returned(gradients: Sequence[Any]) -> tuple[Any, ...]:
     return (None, None, *gradients, *_NONES)
 
 
+def _needed(ctx: Any, operator: Operator, rules: dict[str, Callable[[], Any]]) -> tuple[Any, ...]:
+    """`rules` gives the gradient of each array, by its name."""
+    needs = zip(operator.names, ctx.needs_input_grad[_OWN:], strict=False)
+    return _returned(
+        [rules[name]() if needed and name in rules else None for name, needed in needs]
+    )
+
+
 class PlicaValue(_Saving):
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
         if grads[0] is None:
             return _returned(())
-        return _returned(functions.gradients(KIT, *_saved(ctx), grads[0], ctx.needs_input_grad[2:]))
+        (operator, p), needed = _saved(ctx), ctx.needs_input_grad[_OWN:]
+        return _returned(formulas.gradients(OPS, operator.function, p, grads[0], needed))
 
 
 class PlicaGradients(_Saving):
@@ -96,48 +107,39 @@ class PlicaGradients(_Saving):
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        (function, arguments), needed = _saved(ctx), ctx.needs_input_grad[2:]
-        found = [None] * len(arguments)
-        grads = tuple(each if arguments[-1] >> i & 1 else None for i, each in enumerate(grads))
-        if any(each is not None for each in grads):
-            for i in filter(needed.__getitem__, range(function.arity)):
-                found[i] = functions.curvature(KIT, function, arguments, grads, i)
-            if needed[-2]:
-                found[-2] = functions.value_tangent(
-                    KIT, function, arguments, grads, arguments[-2].dtype
-                )
-        return _returned(found)
+        operator, p = _saved(ctx)
+        along = [each if formulas.is_wanted(p, i) else None for i, each in enumerate(grads)]
+        if all(each is None for each in along):
+            return _returned(())
+        given = OPS, operator.function, p, along
+        rules = {
+            operator.names[i]: partial(formulas.curvature, *given, i) for i in range(len(p.inputs))
+        }
+        return _needed(
+            ctx, operator, {**rules, "grad": partial(formulas.directional, *given, p.grad.dtype)}
+        )
 
 
 class PlicaDerivative(_Saving):
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        (function, arguments), needed = _saved(ctx), ctx.needs_input_grad[2:]
-        weight, by = arguments[-2], functions.indices(arguments[-1])
-        found = [None] * len(arguments)
-        if grads[0] is not None:
-            for i in filter(needed.__getitem__, range(function.arity)):
-                found[i] = functions.derivative(KIT, function, arguments, weight * grads[0], i, *by)
-            if needed[-2]:
-                found[-2] = functions.derivative(KIT, function, arguments, grads[0], *by)
-        return _returned(found)
-
-
-class PlicaPolygamma(_Saving):
-    @staticmethod
-    def backward(ctx: Any, *grads: Any) -> Any:
-        (function, arguments), grad = _saved(ctx), grads[0]
-        if grad is None:
+        if grads[0] is None:
             return _returned(())
-        if len(arguments) > 2 and arguments[2] is not None:
-            grad = functions.unsummed(KIT, function, arguments, grad)
-        return _returned((grad * functions.next_order(KIT, function, *arguments),))
+        operator, p = _saved(ctx)
+        by, weight = formulas.indices(p.orders), p.weight * grads[0]
+        derivative = partial(formulas.derivative, OPS, operator.function, p)
+        rules = {
+            operator.names[i]: partial(derivative, weight, i, *by) for i in range(len(p.inputs))
+        }
+        return _needed(ctx, operator, {**rules, "weight": partial(derivative, grads[0], *by)})
 
 
 class PlicaLinear(_internals.OneLevelFunction):  # type: ignore[misc]
+    """It saves no input."""
+
     @staticmethod
     def forward(ctx: Any, name: str, run: Run, x: Tensor, *others: Any) -> Any:
-        ctx.name, ctx.shape, ctx.others = name, x.shape, others
+        ctx.operator, ctx.shape, ctx.others = OPERATORS[name], x.shape, others
         ctx.save_for_backward(*(each for each in others if isinstance(each, Tensor)))
         return (run or _core.below_autograd)(name, (x, *others))
 
@@ -145,26 +147,34 @@ class PlicaLinear(_internals.OneLevelFunction):  # type: ignore[misc]
     def backward(ctx: Any, *grads: Any) -> Any:
         saved = iter(ctx.saved_tensors)  # so that a change to the weight is noticed
         others = (next(saved) if isinstance(each, Tensor) else each for each in ctx.others)
-        return _returned((LINEAR[ctx.name].adjoint(KIT, grads[0], ctx.shape, *others),))  # type: ignore[misc]
+        name, p = ctx.operator.name, ctx.operator.named((None, *others))
+        return _returned(
+            (linear.gradient(OPS, name, ctx.operator.names[0], grads[0], ctx.shape, p),)
+        )
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
+        p, t = map(ctx.operator.named, ((None, *ctx.others), tangents[_OWN:]))
         with _internals.outer_levels_enabled():
-            return LINEAR[ctx.name].tangent(KIT, ctx.name, tangents[2], *ctx.others)
+            return linear.tangent(OPS, ctx.operator.name, p, t)
 
 
 class PlicaBilinear(_Saving):
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        (_, arguments), needed, found = _saved(ctx), ctx.needs_input_grad[2:], [None, None]
-        for i, rule in enumerate(LINEAR[ctx.call[0].name].by_factors):
-            if needed[i] and grads[0] is not None:
-                found[i] = rule(KIT, grads[0], arguments[1 - i], arguments[i].shape, *arguments[2:])
-        return _returned(found)
+        if grads[0] is None:
+            return _returned(())
+        operator, p = _saved(ctx)
+        rules = (linear.RULES[operator.name].by_factors or {}).items()
+        return _needed(
+            ctx,
+            operator,
+            {by: partial(rule, OPS, grads[0], getattr(p, by).shape, p) for by, rule in rules},
+        )
 
 
 def _record_linear(name: str, run: Run, *given: Any) -> Any:
-    operator, rules = OPERATORS[name], LINEAR[name]
+    operator, rules = OPERATORS[name], linear.RULES[name]
     x, *others = arguments = operator.filled(given)
     if not isinstance(x, Tensor):
         return NotImplemented
@@ -175,7 +185,7 @@ def _record_linear(name: str, run: Run, *given: Any) -> Any:
     if rules.in_steps is None:
         raise TypeError("fill needs a gradient, which plica does not give; expected fill.detach()")
     _shapes.check(operator, arguments)
-    return rules.in_steps(KIT, x, *others)
+    return rules.in_steps(OPS, operator.named(arguments))
 
 
 def _in_double(x: Any, device: torch.device) -> Tensor:
@@ -192,9 +202,9 @@ def _record_row_gradients(name: str, run: Run, *arguments: Any) -> Any:
     device = device_among(arguments)
     if device.type == _metal.DEVICE:  # it has no float64
         device = torch.device("cpu")
-    moved = [each.to(device) if isinstance(each, Tensor) else each for each in arguments]
-    *inputs, grad = (_in_double(each, device) for each in (*moved[: function.arity], moved[-2]))
-    plain = row_slopes.plain_gradients(KIT, function, moved, inputs, grad)
+    p = OPERATORS[name].named([x.to(device) if isinstance(x, Tensor) else x for x in arguments])
+    *inputs, grad = (_in_double(each, device) for each in (*p.inputs, p.grad))
+    plain = dirichlet.plain_gradients(OPS, function, p, inputs, grad)
     zeros = [torch.where(each.isfinite(), each - each.detach(), 0) for each in plain]
     found = tuple(
         None
@@ -211,10 +221,9 @@ def recorder_of(operator: Operator) -> Any:
         return _record_linear
     if operator.gives_gradients() and function.has_axis:
         return _record_row_gradients
-    kind: Any = PlicaGradients if operator.gives_gradients() else PlicaDerivative
     if operator.name == function.name:
-        kind = PlicaValue if function.order is None else PlicaPolygamma
-    return kind.apply
+        return PlicaValue.apply
+    return (PlicaGradients if operator.gives_gradients() else PlicaDerivative).apply
 
 
 def differentiate(operator: Operator, *given: Any) -> Any:

@@ -8,7 +8,7 @@ from torch import Tensor
 from plica import _core
 from plica._catalogue import OPERATORS
 from plica.torch import _calls, _metal, _sparse  # noqa: F401 (_calls makes tensors known)
-from plica.torch._libraries import TENSORS
+from plica.torch._views import TENSORS
 
 
 def device_among(arguments: tuple[Any, ...]) -> torch.device:

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from plica import _core
+from plica._rules.samples import Probe
 from plica.torch import _internals, _probes
-from plica.torch._libraries import Tensors
-from plica.torch._probes import Probe
+from plica.torch._views import Tensors
 
 DEVICE = "mps"
 
@@ -25,7 +25,10 @@ def is_available() -> bool:
 
 
 class _OneCall(Tensors):
-    """For the calls that `_core.on_metal` declines. It numbers the buffers that it meets."""
+    """For the calls that `_core.on_metal` declines. It numbers the buffers that it meets.
+
+    It could serve them all, but MEASURED
+    """
 
     def __init__(self, submit: Submit, device: str) -> None:
         self._submit, self._device = submit, device
@@ -64,11 +67,11 @@ def probes_by_kernel() -> dict[str, tuple[Probe, bool]]:
         for launch in launches:
             found.setdefault(launch.kernel, case)
 
-    for probe in _probes.PROBES:
+    for probe in _probes.all_probes():
         for wide in (False, True):
             listing = _OneCall(functools.partial(note, (probe, wide)), "cpu")
             with _with_indices(wide):
-                probe.run(listing, "cpu")
+                _probes.run(probe, listing, "cpu")
     return found
 
 
@@ -108,8 +111,8 @@ class _Shader:
             probe, wide = probes_by_kernel()[kernel]
             try:
                 with _with_indices(wide):
-                    whole = probe.run(_OneCall(self._launch, DEVICE), DEVICE)
-                found = probe.mismatch(whole.cpu())
+                    whole = _probes.run(probe, _OneCall(self._launch, DEVICE), DEVICE)
+                found = _probes.mismatch(probe, whole.cpu())
             except (SyntaxError, RuntimeError) as error:
                 found = f"did not run: {error}"
         return found and f"the kernel {kernel}, for {probe.name}, {found}"

@@ -4,6 +4,7 @@ The library works them out, unless a size is symbolic. It then still decides the
 are checked when they are known, by the real kernel.
 """
 
+import functools
 from typing import Any
 
 import torch
@@ -12,9 +13,9 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from plica import _core
 from plica._catalogue import Function, Operator
+from plica._rules.linear import RULES
 from plica.torch._kernels import device_among
-from plica.torch._libraries import META, Outlines
-from plica.torch._linear_shapes import OUTLINES
+from plica.torch._views import META, MetaTensors
 
 
 def is_symbolic(value: Any) -> bool:
@@ -53,19 +54,19 @@ def _of_function(
     operator: Operator, function: Function, arguments: tuple[Any, ...], device: torch.device
 ) -> Any:
     small = _core.call(META, operator.name, tuple(map(_shrunk, arguments)))
-    inputs = arguments[: function.arity]
+    p = operator.named(arguments)
+    inputs, sum_over = p.inputs, p.sum_over
     if operator.gives_gradients():
         return tuple(
             None if each is None else _laid_out_like(x, x.shape, x.dtype).to(device)
             for each, x in zip(small, (*inputs, *small[function.arity :]), strict=True)
         )
-    axis, sum_over = arguments[function.arity : function.arity + 2]
     tensors = [
         each for each in (inputs if function.has_axis else arguments) if isinstance(each, Tensor)
     ]
     shape = list(torch.broadcast_shapes(*(each.shape for each in tensors)))
     if function.reduces:
-        del shape[axis]
+        del shape[p.axis]
     leaders = [each for each in inputs if isinstance(each, Tensor) and each.layout == torch.strided]
     if function.reduces or sum_over is not None or not leaders:
         summed = [each % len(shape) for each in sum_over or ()]
@@ -77,17 +78,28 @@ def _of_function(
     return _laid_out_like(leader, shape, small.dtype).to(device)
 
 
+def _own_dtype(operator: Operator, p: Any) -> torch.dtype:
+    """Of a triangle or window operator."""
+    dtypes = [x.dtype for x, kind in zip(p, operator.kinds, strict=True) if kind == "array"]
+    dtype = functools.reduce(torch.promote_types, dtypes or [torch.int64])
+    converts = RULES[operator.name].gives_floats and not dtype.is_floating_point
+    return torch.get_default_dtype() if converts else dtype
+
+
 def result(
     operator: Operator, arguments: tuple[Any, ...], device: torch.device | None = None
 ) -> Any:
     device = device or device_among(arguments)
     _check_devices(operator.names, arguments, device)
     if not is_symbolic(arguments):
-        return _core.call(Outlines(device), operator.name, arguments)
+        return _core.call(MetaTensors(device), operator.name, arguments)
     if operator.function is not None:
         return _of_function(operator, operator.function, arguments, device)
-    own = OUTLINES[operator.name]
-    return torch.empty(own.shape(*arguments), dtype=own.dtype(*arguments), device=device)
+    p = operator.named(arguments)
+    shape = RULES[operator.name].shape(p, torch.sym_max)
+    return torch.empty(
+        shape, dtype=getattr(p, "dtype", None) or _own_dtype(operator, p), device=device
+    )
 
 
 def check(operator: Operator, arguments: tuple[Any, ...]) -> None:

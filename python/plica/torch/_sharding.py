@@ -29,11 +29,11 @@ def _rules(
     shape = torch.broadcast_shapes(
         *(each for name, each in shapes.items() if name not in lacks_axes)
     )
-    own, sum_over = arguments[function.arity : function.arity + 2]
-    own = own % len(shape) if function.has_axis else None
+    p = operator.named(arguments)
+    own = p.axis % len(shape) if function.has_axis else None
     elements = list(range(len(shape)))
     unsummed = [each for each in elements if each != own or not function.reduces]
-    kept = [each for each in unsummed if each not in [unsummed[i] for i in sum_over or ()]]
+    kept = [each for each in unsummed if each not in [unsummed[i] for i in p.sum_over or ()]]
     axes_of = {"grad": kept, "where": unsummed}
 
     def rule(axis: int | None) -> tuple[list[Any], list[Any]]:
@@ -48,7 +48,7 @@ def _rules(
             return [_along([shape[each] for each in kept], kept, axis, summed)], inputs
         return [
             _along(shapes[operator.names[i]], elements, axis, summed)
-            if arguments[-1] >> i & 1
+            if p.wanted >> i & 1
             else Replicate()
             for i in range(MOST_ARGUMENTS)
         ], inputs

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from plica import _library
+from plica._arrays import library
 from plica.torch import _internals
 
 
@@ -15,7 +15,7 @@ def is_sparse(x: Any) -> bool:
 
 
 def from_scipy(name: str, matrix: Any, device: torch.device) -> Tensor:
-    matrix = _library.compressed_rows(name, matrix)
+    matrix = library.compressed_rows(name, matrix)
     with warnings.catch_warnings(), _internals.without_transforms():
         warnings.simplefilter("ignore")  # PyTorch's notes on a tensor that the caller never sees
         starts, columns, values = (

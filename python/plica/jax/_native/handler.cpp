@@ -27,33 +27,71 @@ DType dtype_of(int code) {
   return code < std::ssize(kKnown) ? kKnown[code] : bytes1;
 }
 
+// Visits the fields of these types in their order, and then unused ones up to `count`.
+template <class Unused, class... Others, class Visit>
+void for_each_slot(const ops::Fields& fields, int count, const Visit& visit) {
+  for (const ops::Field& field : fields.all) {
+    const auto if_chosen = [&]<class T>(T* value) {
+      if constexpr ((std::same_as<T, Unused> || ... || std::same_as<T, Others>)) {
+        visit(*value);
+        --count;
+      }
+    };
+    std::visit(if_chosen, field.value);
+  }
+  if (count < 0) throw std::logic_error("an operator has more fields than XLA's settings hold");
+  for (Unused unused{}; count > 0; --count) visit(unused);
+}
+
+using Arrays = detail::InlineVector<ConstView*, 6>;
+
 // Writes or reads the settings: `word(value)` returns the value that it has written, or the next.
+// Their layout is a stored format. Returns the fields that XLA's buffers belong in.
 template <class Word>
-void transfer(ops::Call& call, const Word& word) {
+Arrays transfer(ops::Operation& operation, const Word& word) {
   const auto plain = [&]<class T>(T& value) {
     value = static_cast<T>(word(static_cast<int64_t>(value)));
-  };
-  const auto bits = [&]<class T>(T& value) {
-    value = std::bit_cast<T>(word(std::bit_cast<int64_t>(value)));
   };
   const auto list = [&](Dims& values) {
     const int64_t count = word(std::ssize(values));
     while (std::ssize(values) < count) values.push_back(0);
     for (int64_t& value : values) plain(value);
   };
-  for (int i = 0; i < ops::Call::kMostArrays; ++i) {
-    plain(call.present[i]);
-    bits(call.arrays[i].number);
-  }
-  for (int64_t& value : call.integers) plain(value);
-  for (Dims& values : call.lists) list(values);
-  auto fill = std::bit_cast<std::array<int64_t, 2>>(call.fill.bytes);
-  for (int64_t& value : fill) plain(value);
-  call.fill.bytes = std::bit_cast<decltype(call.fill.bytes)>(fill);
-  if (word(call.axes.has_value()) != 0) list(call.axes ? *call.axes : call.axes.emplace(Dims()));
-  if (word(call.dtype.has_value()) != 0) plain(call.dtype ? *call.dtype : call.dtype.emplace());
-  plain(call.all_axes);
-  plain(call.conventions.default_float);
+  ops::Fields fields;
+  operation.declare(fields);
+  Arrays arrays;
+  for_each_slot<Argument, ConstView, std::optional<ConstView>>(fields, 6, [&]<class T>(T& field) {
+    if constexpr (std::same_as<T, Argument>) {
+      if (word(field.kind == Argument::Kind::array) != 0) {
+        field.kind = Argument::Kind::array;
+        arrays.push_back(&field.view);
+      }
+      field.number = std::bit_cast<double>(word(std::bit_cast<int64_t>(field.number)));
+    } else {
+      if constexpr (std::same_as<T, ConstView>) {
+        if (word(1) != 0) arrays.push_back(&field);
+      } else if (word(field.has_value()) != 0) {
+        arrays.push_back(field ? &*field : &field.emplace(ops::Array()));
+      }
+      word(0);
+    }
+  });
+  for_each_slot<int64_t, bool>(fields, 5, plain);
+  for_each_slot<Dims>(fields, 6, list);
+  for_each_slot<Fill>(fields, 1, [&](Fill& fill) {
+    auto words = std::bit_cast<std::array<int64_t, 2>>(fill.bytes);
+    for (int64_t& value : words) plain(value);
+    fill.bytes = std::bit_cast<decltype(fill.bytes)>(words);
+  });
+  for_each_slot<ops::Axes>(fields, 1, [&](ops::Axes& axes) {
+    if (word(axes.some.has_value()) != 0) list(axes.some ? *axes.some : axes.some.emplace(Dims()));
+  });
+  for_each_slot<std::optional<DType>>(fields, 1, [&](std::optional<DType>& dtype) {
+    if (word(dtype.has_value()) != 0) plain(dtype ? *dtype : dtype.emplace());
+  });
+  for_each_slot<ops::Axes>(fields, 1, [&](ops::Axes& axes) { plain(axes.all); });
+  plain(operation.conventions.default_float);
+  return arrays;
 }
 
 View view_of(const xla::Buffer& buffer, Device device) {
@@ -69,19 +107,19 @@ void run(const xla::CallFrame& frame, Device device, Context context) {
   const auto op = std::ranges::find(ops::operators(), std::string_view(name.data, name.size),
                                     &ops::Operator::name);
   if (op == ops::operators().end()) throw std::invalid_argument("plica has no such operator");
-  ops::Call call;
+  const std::unique_ptr<ops::Operation> operation = op->operation();
   std::size_t read = 0;
-  transfer(call, [&](int64_t /*old*/) { return read < settings.size ? settings.data[read++] : 0; });
-  if (std::ranges::count(call.present, true) != frame.arguments.count)
+  const Arrays arrays = transfer(*operation, [&](int64_t /*old*/) {
+    return read < settings.size ? settings.data[read++] : 0;
+  });
+  if (std::ssize(arrays) != frame.arguments.count)
     throw std::invalid_argument("the arrays of a call of plica do not match its settings");
   int64_t next = 0;
-  for (int i = 0; i < ops::Call::kMostArrays; ++i) {
-    if (call.present[i]) call.arrays[i] = view_of(*frame.arguments.at[next++], device);
-  }
+  for (ConstView* array : arrays) *array = view_of(*frame.arguments.at[next++], device);
 
   ops::Results results;
-  op->infer(*op, call, results);
-  std::optional<View> views[plan::kMostArguments];
+  operation->infer(results);
+  std::optional<View> views[math::kMostArguments];
   next = 0;
   for (std::size_t i = 0; i < results.each.size(); ++i) {
     if (results.each[i].wanted) views[i] = view_of(*frame.results.at[next++], device);
@@ -91,7 +129,7 @@ void run(const xla::CallFrame& frame, Device device, Context context) {
     context.workspace = {static_cast<std::byte*>(bytes.data),
                          static_cast<std::size_t>(bytes.sizes[0])};
   }
-  op->run(*op, call, {{views, results.each.size()}, true}, context);
+  operation->run({{views, results.each.size()}, true}, context);
 }
 
 template <DeviceKind Kind>
@@ -128,12 +166,11 @@ void add_xla(nb::module_& module) {
   });
   // The settings of a call, and the bytes of its workspace.
   module.def("xla_settings", [](nb::handle library, nb::handle name, const nb::tuple& arguments) {
-    const ops::Operator& op = operator_named(name);
-    ops::Call call = read_call(op, *described_library(library), arguments);
+    const auto operation = read_call(operator_named(name), *described_library(library), arguments);
     ops::Results results;
-    op.infer(op, call, results);
+    operation->infer(results);
     std::vector<int64_t> settings;
-    transfer(call, [&](int64_t value) { return settings.emplace_back(value); });
+    transfer(*operation, [&](int64_t value) { return settings.emplace_back(value); });
     return nb::make_tuple(settings, results.workspace);
   });
 }

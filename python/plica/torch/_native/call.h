@@ -89,11 +89,11 @@ inline Device device_of(Handle tensor) {
 }
 
 // The arguments stay on the stack, untouched, until the call has succeeded.
-class Call {
+class BoxedCall {
  public:
   // `out` is the slot of the tensor to write to, if the caller gives one. A call reaches a kernel
   // for the CPU only if all its tensors are there.
-  Call(Slot* stack, std::optional<int> out, bool all_on_cpu)
+  BoxedCall(Slot* stack, std::optional<int> out, bool all_on_cpu)
       : stack_(stack), out_(out), all_on_cpu_(all_on_cpu) {}
 
   [[nodiscard]] bool writes_to(int slot) const { return out_ == slot; }

@@ -1,5 +1,5 @@
 // Each kernel here takes the plain, valid call. Anything else goes, arguments untouched, to
-// _fallback.py.
+// _drop_in/fallback.py.
 #include "torch/_native/drop_in.h"
 
 #include <algorithm>
@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "ops/function_arguments.h"
-#include "plan/dtype.h"
-#include "plan/strides.h"
+#include "core/dtype.h"
+#include "core/strides.h"
+#include "formula/arguments.h"
 #include "plica/plica.h"
 #include "torch/_native/call.h"
 
@@ -28,27 +28,27 @@ DType default_dtype() {
 
 bool is_floating(DType dtype) { return dtype >= DType::float16 && dtype <= DType::float64; }
 
-View gamma_output(Call& call, int64_t n, const ConstView& x) {
+View gamma_output(BoxedCall& call, int64_t n, const ConstView& x) {
   const Dims shape = polygamma_shape(n, x);
   const DType dtype = is_floating(x.dtype) ? x.dtype : default_dtype();
   return call.output(shape, plan::elementwise_strides(shape, x.strides), dtype, x.device);
 }
 
 template <void (*Function)(const ConstView&, const View&, const Context&)>
-void unary(Call& call) {
+void unary(BoxedCall& call) {
   const ConstView x = call.input(0);
   Function(x, gamma_output(call, 0, x), context_for(x.device));
   call.name_output_like(0);
 }
 
-void run_polygamma(Call& call) {
+void run_polygamma(BoxedCall& call) {
   const ConstView x = call.input(1);
   polygamma(call.integer(0), x, gamma_output(call, call.integer(0), x), context_for(x.device));
   call.name_output_like(1);
 }
 
 template <Function Which>
-void binary(Call& call) {
+void binary(BoxedCall& call) {
   const std::array<Argument, 2> given = {call.input(0), call.input(1)};
   require(is_floating(given[0].view.dtype) && is_floating(given[1].view.dtype));
   const Options options;
@@ -60,7 +60,7 @@ void binary(Call& call) {
 }
 
 template <void (*Function)(const ConstView&, int64_t, const View&, const Context&)>
-void triangle(Call& call) {
+void triangle(BoxedCall& call) {
   if (call.writes_to(0)) {
     const View x = call.writable(0);
     return Function(x, call.integer(1), x, context_for(x.device));
@@ -71,7 +71,7 @@ void triangle(Call& call) {
 }
 
 template <auto Function, auto Shape>
-void indices(Call& call) {
+void indices(BoxedCall& call) {
   const std::optional<Slot> dtype_code = call.optional(3);
   const DType dtype = dtype_code ? dtype_from(static_cast<int32_t>(*dtype_code)) : DType::int64;
   require(call.optional(4).value_or(0) == 0);                             // strided
@@ -86,23 +86,23 @@ void indices(Call& call) {
 }
 
 // PyTorch refuses some empty images that plica takes.
-ConstView filled_input(const Call& call) {
+ConstView filled_input(const BoxedCall& call) {
   ConstView x = call.input(0);
   require(std::ranges::find(x.shape, 0) == x.shape.end());
   return x;
 }
 
-Window window_from(const Call& call, int slot) {
+Window window_from(const BoxedCall& call, int slot) {
   return {call.pair(slot), call.pair(slot + 1), call.pair(slot + 2), call.pair(slot + 3)};
 }
 
-void run_unfold(Call& call) {
+void run_unfold(BoxedCall& call) {
   const ConstView x = filled_input(call);
   const Window window = window_from(call, 1);
   unfold(x, window, call.output(unfold_shape(x, window), x.dtype, x.device), context_for(x.device));
 }
 
-void run_fold(Call& call) {
+void run_fold(BoxedCall& call) {
   const ConstView cols = filled_input(call);
   const Dims size = call.pair(1);
   const Window window = window_from(call, 2);
@@ -112,7 +112,7 @@ void run_fold(Call& call) {
        context_for(cols.device));
 }
 
-void run_unfold_backward(Call& call) {
+void run_unfold_backward(BoxedCall& call) {
   const ConstView grad = call.input(0);
   const Dims sizes = call.list(1);
   const auto [dim, size, step] = std::array{call.integer(2), call.integer(3), call.integer(4)};
@@ -124,8 +124,8 @@ void run_unfold_backward(Call& call) {
 struct Overload {
   const char* name;
   const char* label;  // in the profiler
-  void (*run)(Call&);
-  std::string_view kinds;  // see Call::finish
+  void (*run)(BoxedCall&);
+  std::string_view kinds;  // see BoxedCall::finish
   std::optional<int> out;
 };
 
@@ -193,7 +193,7 @@ bool try_call(Slot* stack, bool on_cpu) {
   }
   bool done = true;
   try {
-    Call call(stack, kOverload.out, on_cpu);
+    BoxedCall call(stack, kOverload.out, on_cpu);
     kOverload.run(call);
     call.finish(kOverload.kinds);
   } catch (const std::exception&) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "_native/call.h"
-#include "plan/dtype.h"
+#include "core/dtype.h"
 #include "plica/context.h"
 #include "torch/_native/call.h"
 

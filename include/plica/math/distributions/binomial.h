@@ -1,0 +1,255 @@
+// The log probability of k successes in n trials: at a fixed chance, or at one drawn from Beta(a,
+// b).
+#pragma once
+
+#include "plica/math/distributions/parameters.h"
+
+namespace plica::math {
+
+struct OutOfTrials : Elementwise {
+  static constexpr bool kSubtractsCounts = true;
+
+  template <class F>
+  static PLICA_FN auto in_support(const F* in) {
+    return in[0] <= in[1];
+  }
+};
+
+struct GivenProbability {
+  static constexpr Domain kDomain = kProbability;
+
+  template <class F>
+  static PLICA_FN Chances<F> chances(F p) {
+    return {p, F(1) - p};
+  }
+  template <class F>
+  static PLICA_FN F shortfall(F k, F n, Chances<F> at) {
+    return fma(n, at.p, -k);
+  }
+  template <class F>
+  static PLICA_FN F derivative(F k, F n, Chances<F> at) {
+    const F inside = quotient(-shortfall(k, n, at), at.p * at.q);
+    if constexpr (!kWide<F>) return inside;
+    return select(at.p * at.q == F(0), xlogy_derivative(k, at.p) - xlogy_derivative(n - k, at.q),
+                  inside);
+  }
+  template <class F>
+  static PLICA_FN auto never_succeeds(F p) {
+    return p == F(0);
+  }
+  template <class F>
+  static PLICA_FN F beyond(F /*p*/) {
+    return F(0);
+  }
+  template <class D>
+  static PLICA_FN Chances<D> logarithms(D p) {
+    return {log(p), log1p(-p, 1 - p).value};
+  }
+};
+
+struct GivenLogits {
+  static constexpr Domain kDomain = kLogarithm;
+
+  template <class F>
+  static PLICA_FN auto never_succeeds(F logit) {
+    return logit == -infinity<F>();
+  }
+  // What `chances` leaves out of a logit that would underflow.
+  template <class F>
+  static PLICA_FN F beyond(F logit) {
+    return kWide<F> ? logit - max(F(-700), min(F(700), logit)) : F(0);
+  }
+  template <class F>
+  static PLICA_FN Chances<F> chances(F logit) {
+    return sigmoids(kWide<F> ? max(F(-700), min(F(700), logit)) : logit);
+  }
+  template <class F>
+  static PLICA_FN F shortfall(F k, F n, Chances<F> at) {
+    return select(at.p < at.q, fma(n, at.p, -k), fma(-n, at.q, n - k));
+  }
+  template <class F>
+  static PLICA_FN F derivative(F k, F n, Chances<F> at) {
+    return -shortfall(k, n, at);
+  }
+  template <class D>
+  static PLICA_FN Chances<D> logarithms(D logit) {
+    return {-softplus(-logit), -softplus(logit)};
+  }
+};
+
+// Two deviances, or one logarithm where all trials end alike.
+template <class Given>
+struct Binomial : OutOfTrials {
+  static constexpr Domain kDomains[] = {kCount, kTrials, Given::kDomain};
+
+  struct Shortcut {
+    static constexpr unsigned kGradients = 0;  // the derivative by the chance costs no more
+
+    template <class F>
+    static PLICA_FN auto applies(const F* in) {
+      return in[0] == F(0) || in[0] == in[1];
+    }
+
+    template <class F>
+    static PLICA_FN F value(const F* in) {
+      const auto [p, q] = Given::chances(in[2]);
+      const auto none = in[0] == F(0);
+      return in[1] * log1p(-select(none, p, q), select(none, q, p)).value;
+    }
+  };
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return in[1] == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return select(in[0] == F(0) && Given::never_succeeds(in[2]), F(0), -infinity<F>());
+  }
+
+  template <class F>
+  static PLICA_FN Trials<F> trials(const F* in) {
+    const Chances<F> at = Given::chances(in[2]);
+    return {in[0], in[1] - in[0], at, Given::shortfall(in[0], in[1], at)};
+  }
+
+  template <class F>
+  static PLICA_FN Estimate<F> value(const F* in) {
+    return discrete(trials(in).log_probability(F(1)).value);
+  }
+
+  template <class D>
+  static PLICA_FN D fallback(const D* in) {
+    const D m = in[1] - in[0];
+    const Chances<D> logs = Given::logarithms(in[2]);
+    return weighted(in[0], logs.p) + weighted(m, logs.q) + lgamma_second_difference(D(1), in[0], m);
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
+    if ((wanted & 3U) != 0) {
+      const Trials<F> at = trials(in);
+      const F beyond = Given::beyond(in[2]);
+      const F by_failures = at.derivative(at.failures, in[0]) - max(beyond, F(0));
+      out[0] = at.derivative(at.successes, at.failures.k) + min(beyond, F(0)) - by_failures;
+      out[1] = by_failures;
+    }
+    if ((wanted & 4U) != 0) out[2] = Given::derivative(in[0], in[1], Given::chances(in[2]));
+  }
+};
+
+struct BinomialByP : Binomial<GivenProbability> {
+  static constexpr Example kExample = {{1, 3, 0.5}, -0.9808292530117262};
+};
+
+struct BinomialByLogits : Binomial<GivenLogits> {
+  static constexpr Example kExample = {{1, 3, 0}, -0.9808292530117262};
+};
+
+// Counts k and m beside their concentrations a and b: a table of two rows and two columns.
+template <class F>
+struct Contingency {
+  F k;
+  F m;
+  F a;
+  F b;
+  F cross;  // a m - b k, to its own relative accuracy
+
+  [[nodiscard]] PLICA_FN Contingency swapped() const { return {m, k, b, a, -cross}; }
+  [[nodiscard]] PLICA_FN F total() const { return (a + b) + (k + m); }
+
+  // psi(a + k) - psi(a) - psi(total) + psi(a + b). Its four logarithms are merged, and so are its
+  // four poles.
+  [[nodiscard]] PLICA_ROUTINE F by_a() const {
+    const F prior = a + b;
+    const F t = inverse(a + F(1));
+    const F end = inverse(total() + F(1));
+    const F logs = log1p(-(cross + m) * t * end, (a + k + F(1)) * t * ((prior + F(1)) * end)).value;
+    const F remainders = digamma_remainder_fall(t, k, inverse(a + k + F(1))) -
+                         digamma_remainder_fall(inverse(prior + F(1)), k + m, end);
+    const F over_own = inverse(a + k);
+    const F over_total = inverse(total());
+    const F poles = k * over_own * quotient(b, prior) * (inverse(a) + over_total) -
+                    quotient(m * over_total * (a * over_own), prior);
+    return logs + remainders + poles;
+  }
+
+  // The derivative by k at a fixed m: psi(k + m + 1) - psi(k + 1) + psi(a + k) - psi(total).
+  [[nodiscard]] PLICA_ROUTINE F by_k() const {
+    const F t = inverse(k + F(1));
+    const F own = a + k;
+    const F end = inverse(total() + F(1));
+    const F logs = log1p((cross - b) * t * end, (k + m + F(1)) * t * ((own + F(1)) * end)).value;
+    const F remainders = digamma_remainder_fall(t, m, inverse(k + m + F(1))) -
+                         digamma_remainder_fall(inverse(own + F(1)), b + m, end);
+    return logs + remainders - quotient(quotient(b + m, total()), own);
+  }
+};
+
+// At any one chance p, it is the probability of (k, m), times that of (a, b), over that of their
+// sums. With p = (a + k) / total, the third has no deviance, and the other two the same shortfall.
+struct BetaBinomial : OutOfTrials {
+  static constexpr Domain kDomains[] = {kCount, kTrials, kPositive, kPositive};
+  static constexpr Example kExample = {{1, 3, 1, 1}, -1.3862943611198906};
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(in[1], max(in[2], in[3])) == infinity<F>();
+  }
+
+  // An infinite a makes every trial succeed, and an infinite b none.
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    const F most = infinity<F>();
+    const auto is_certain = (in[2] == most && in[0] == in[1]) || (in[3] == most && in[0] == F(0));
+    return nan_unless(in[3] < most || max(in[1], in[2]) < most || in[1] == F(0),
+                      select(is_certain, F(0), -most));
+  }
+
+  template <class F>
+  static PLICA_FN Contingency<F> table(const F* in) {
+    const F m = in[1] - in[0];
+    const F lost = (in[1] - m) - in[0];
+    return {in[0], m, in[2], in[3], fma(in[2], lost, cross_difference(in[2], m, in[3], in[0]))};
+  }
+
+  template <class F>
+  static PLICA_FN Estimate<F> value(const F* in) {
+    const Contingency<F> at = table(in);
+    const auto [k, m, a, b, cross] = at;
+    const F over_total = inverse(at.total());
+    const Chances<F> chances = {(a + k) * over_total, (b + m) * over_total};
+    const Trials<F> counts(k, m, chances, cross * over_total);
+    const Trials<F> prior(a, b, chances, -cross * over_total);
+    const Trials<F> both(a + k, b + m, chances, F(0));
+    const F factor = quotient(quotient(a, a + b), chances.p) * quotient(b, b + m);
+    const F terms = counts.log_terms().value + (prior.log_terms().value - both.log_terms().value);
+    const F sum = terms + log(quotient(counts.spread() * prior.spread(), both.spread()) * factor);
+    return {select(in[1] == F(0), F(0), sum), select(in[1] == F(0), F(0), F(kDiscreteSize))};
+  }
+
+  // The larger count by itself, and then what the smaller one changes.
+  template <class D>
+  static PLICA_FN D fallback(const D* in) {
+    const Contingency<D> given = table(in);
+    const auto [k, m, a, b, cross] = given.k <= given.m ? given : given.swapped();
+    const D alone = -lgamma_second_difference(b, a, m);
+    if (k == 0) return alone;
+    return alone +
+           (lgamma_second_difference(D(1), k, m) + lgamma_rise(a, k) - lgamma_rise(a + b + m, k));
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
+    const Contingency<F> at = table(in);
+    if ((wanted & 3U) != 0) {
+      out[1] = at.swapped().by_k();
+      out[0] = at.by_k() - out[1];
+    }
+    if ((wanted & 4U) != 0) out[2] = at.by_a();
+    if ((wanted & 8U) != 0) out[3] = at.swapped().by_a();
+  }
+};
+
+}  // namespace plica::math

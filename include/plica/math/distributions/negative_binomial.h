@@ -1,0 +1,328 @@
+// The negative binomial's log probability of (x, a parameter, theta), with or without extra zeros.
+//
+// It is theta / (theta + x) times the probability of x successes and theta failures, at the chance
+// p = mu / (theta + mu). So it is two deviances, and for x = 0 one logarithm.
+#pragma once
+
+#include "plica/math/catalogue/tiers.h"
+#include "plica/math/distributions/parameters.h"
+
+namespace plica::math {
+
+// What the formulas need, from mu or its logarithm.
+template <class Given, class F>
+struct CountsByMean {
+  Exponentiated<F> given;
+  F mu;
+  F theta;
+  F over_total;
+  Chances<F> chances;
+
+  // Past the clamp, and for a negligible mean, the distribution is Poisson's to the last bit.
+  PLICA_FN CountsByMean(F parameter, F unclamped)
+      : given(Given::of(parameter)),
+        mu(given.value),
+        theta(kWide<F> ? min(F(two_to<ScalarOf<F>>(kWide<F> ? 500 : 0)), unclamped) : unclamped),
+        over_total(inverse(theta + mu)),
+        chances{mu * over_total, theta * over_total} {}
+
+  [[nodiscard]] PLICA_FN F odds() const { return quotient(mu, theta); }
+  [[nodiscard]] PLICA_FN F shortfall(F x) const { return chances.q * (mu - x); }
+  [[nodiscard]] PLICA_FN F by_parameter(F x) const {
+    return Given::derivative(-shortfall(x), mu, -chances.q);
+  }
+  [[nodiscard]] PLICA_FN F by_parameter_at_zero() const { return Given::chained(-chances.q, mu); }
+  [[nodiscard]] PLICA_FN F by_theta_at_zero() const {
+    return log1p(-chances.p, chances.q).nonlinear;
+  }
+  [[nodiscard]] PLICA_FN F by_theta(F x) const {
+    const F n = theta + x;
+    return log_less_digamma_fall(theta, x, n) +
+           log1p((x - mu) * over_total, n * over_total).nonlinear;
+  }
+};
+
+// The same from log(mu / theta), which then stays as theta changes.
+template <class F>
+struct CountsByLogits {
+  Exponentiated<F> given;
+  F theta;
+  Chances<F> chances;
+
+  PLICA_FN CountsByLogits(F logits, F dispersion)
+      : given(exponentiated(logits)), theta(dispersion), chances{F(0), inverse(odds() + F(1))} {
+    chances.p = odds() * chances.q;
+  }
+
+  [[nodiscard]] PLICA_FN F odds() const { return given.value; }
+  [[nodiscard]] PLICA_FN F shortfall(F x) const { return chances.q * fma(theta, odds(), -x); }
+  [[nodiscard]] PLICA_FN F by_parameter(F x) const { return fma(x, chances.q, -theta * chances.p); }
+  [[nodiscard]] PLICA_FN F by_parameter_at_zero() const { return -theta * chances.p; }
+  [[nodiscard]] PLICA_FN F by_theta_at_zero() const { return -log1p(odds()); }
+  [[nodiscard]] PLICA_FN F by_theta(F x) const {
+    const F rise = digamma_rise(theta, x);
+    return (kWide<F> ? select(theta + x == F(0), F(0), rise) : rise) + by_theta_at_zero();
+  }
+};
+
+template <class Given>
+struct ByMean {
+  static constexpr Domain kDomain = Given::kDomain;
+  static constexpr Domain kThetaDomain = kPositiveOfAnySize;
+  static constexpr double kNegligible = Given::kNegligible;
+
+  template <class F>
+  using Counts = CountsByMean<Given, F>;
+
+  template <class D>
+  static PLICA_FN D mean(const D* in) {
+    return Given::plain(in[1]);
+  }
+  template <class D>
+  static PLICA_FN D log_mean(const D* in) {
+    return Given::logarithm(in[1]);
+  }
+  template <class F>
+  static PLICA_FN auto is_mean_infinite(const F* in) {
+    return in[1] == infinity<F>();
+  }
+  template <class F>
+  static PLICA_FN auto has_mean(const F* /*in*/) {
+    return F(0) == F(0);
+  }
+};
+
+struct ByLogits {
+  static constexpr Domain kDomain = kLogarithm;
+  static constexpr Domain kThetaDomain = kNotNegative;  // at 0, as in PyTorch, every count is 0
+  static constexpr double kNegligible = -kInfinity;
+
+  template <class F>
+  using Counts = CountsByLogits<F>;
+
+  template <class D>
+  static PLICA_FN D mean(const D* in) {
+    return in[2] * exp(in[1]);
+  }
+  template <class D>
+  static PLICA_FN D log_mean(const D* in) {
+    return in[1] + log(in[2]);
+  }
+  template <class F>
+  static PLICA_FN auto is_mean_infinite(const F* in) {
+    return max(in[1], in[2]) == infinity<F>();
+  }
+  // It is not 0 times infinity.
+  template <class F>
+  static PLICA_FN auto has_mean(const F* in) {
+    return in[1] > -infinity<F>() && in[2] > F(0);
+  }
+};
+
+// For x > 0.
+template <class F>
+PLICA_FN F log_negative_binomial(F x, F theta, Chances<F> chances, F shortfall) {
+  return Trials<F>(x, theta, chances, shortfall).log_probability(quotient(theta, theta + x)).value;
+}
+
+template <class By>
+struct NegativeBinomial : Elementwise {
+  static constexpr Domain kDomains[] = {kCount, By::kDomain, By::kThetaDomain};
+
+  template <class F>
+  using Counts = typename By::template Counts<F>;
+
+  template <class F>
+  static PLICA_FN auto is_usual(const F* in) {
+    if constexpr (kWide<F>) {
+      return in[2] <= F(kBroad.most) ||
+             (in[0] < F(Mean::kNegligible) && in[1] < F(By::kNegligible));
+    } else {
+      return Elementwise::is_usual(in);
+    }
+  }
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return By::is_mean_infinite(in);
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return nan_unless(By::has_mean(in), -infinity<F>());
+  }
+
+  struct Shortcut : AtZero {
+    static constexpr unsigned kGradients = 6;
+
+    template <class F>
+    static PLICA_FN F value(const F* in) {
+      const Counts<F> at(in[1], in[2]);
+      return -at.theta * log1p(at.odds());
+    }
+
+    template <class F>
+    static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
+      const Counts<F> at(in[1], in[2]);
+      if ((wanted & 2U) != 0) out[1] = at.by_parameter_at_zero();
+      if ((wanted & 4U) != 0) out[2] = at.by_theta_at_zero();
+    }
+  };
+
+  template <class F>
+  static PLICA_FN Estimate<F> value(const F* in) {
+    const Counts<F> at(in[1], in[2]);
+    return discrete(log_negative_binomial(in[0], at.theta, at.chances, at.shortfall(in[0])));
+  }
+
+  // Term by term, each to its own relative accuracy.
+  template <class D>
+  static PLICA_RARE D fallback(const D* in) {
+    const D x = in[0];
+    const D theta = in[2];
+    if (theta == 0) return select(x == 0, D(0), D(-kInfinity));
+    const D mu = By::mean(in);
+    const D log_mu = By::log_mean(in);
+    if (theta == kInfinity || log_mu == kInfinity || (theta > kBroad.most && is_usual(in)))
+      return plain_poisson(x, mu, log_mu);
+    const D odds = mu / theta;
+    const D logit = log_mu - log(theta);
+    const D at_zero =
+        select(odds < kBroad.least, -mu, -theta * select(odds < kBroad.most, log1p(odds), logit));
+    const D log_p =
+        select(odds > kBroad.least && odds < kBroad.most, -log1p(1 / odds), -softplus(-logit));
+    return at_zero + weighted(x, log_p) +
+           (lgamma_second_difference(D(1), x, theta) - log1p_of_ratio(x, theta));
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
+    const Counts<F> at(in[1], in[2]);
+    const F x = in[0];
+    if ((wanted & 1U) != 0) {
+      const Trials<F> trials(x, at.theta, at.chances, at.shortfall(x));
+      out[0] = trials.derivative(trials.successes, at.theta) - inverse(at.theta + x) +
+               min(at.given.beyond, F(0));
+    }
+    if ((wanted & 2U) != 0) out[1] = at.by_parameter(x);
+    if ((wanted & 4U) != 0) out[2] = at.by_theta(x) - max(at.given.beyond, F(0));
+  }
+};
+
+// The fourth argument is the logit of an extra zero.
+template <class By>
+struct ZeroInflated : Elementwise {
+  using Plain = NegativeBinomial<By>;
+
+  static constexpr Domain kDomains[] = {kCount, By::kDomain, By::kThetaDomain, kLogarithm};
+
+  template <class F>
+  static PLICA_FN auto is_usual(const F* in) {
+    return Plain::is_usual(in);
+  }
+
+  // The extra zeros stay where the mean leaves for infinity.
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return Plain::is_degenerate(in) &&
+           (in[0] != F(0) || in[3] == -infinity<F>() || !By::has_mean(in));
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return Plain::limit(in);
+  }
+
+  struct Shortcut : AtZero {
+    static constexpr unsigned kGradients = 14;
+
+    template <class F>
+    static PLICA_FN F value(const F* in) {
+      const Exponential<F> own = exponential(Plain::Shortcut::value(in));
+      const F odds = exp(in[3]);
+      const F kept = inverse(odds + F(1));
+      return log1p(own.less_one * kept, (odds + own.value) * kept).value;
+    }
+
+    template <class F>
+    static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
+      Plain::Shortcut::gradients(in, out, wanted);
+      const Exponential<F> own = exponential(Plain::Shortcut::value(in));
+      const F odds = exp(in[3]);
+      const F over_both = inverse(odds + own.value);
+      if ((wanted & 2U) != 0) out[1] = out[1] * (own.value * over_both);
+      if ((wanted & 4U) != 0) out[2] = out[2] * (own.value * over_both);
+      out[3] = -own.less_one * (odds * over_both) * inverse(odds + F(1));
+    }
+  };
+
+  template <class F>
+  static PLICA_FN Estimate<F> value(const F* in) {
+    return discrete(Plain::value(in).value - log1p(exp(in[3])));
+  }
+
+  template <class D>
+  static PLICA_FN D fallback(const D* in) {
+    const D z = in[3];
+    const D own = is_positive_count(in) ? plain_value(in) : Plain::fallback(in);
+    if (in[0] != 0 || z == -kInfinity) return own - softplus(z);
+    const D loss = sigmoids(z).q * expm1(own);
+    return select(loss > -0.5, log1p(loss), max(z, own) + softplus(-abs(z - own)) - softplus(z));
+  }
+
+  // The logit alone may have sent an element here.
+  template <class D>
+  static PLICA_FN auto is_positive_count(const D* in) {
+    return in[0] >= 1 && tier_takes<Plain>(in);
+  }
+  template <class D>
+  static PLICA_RARE D plain_value(const D* in) {
+    return Plain::value(in).value;
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
+    Plain::gradients(in, out, wanted);
+    const auto zero = in[0] == F(0);
+    const Chances<F> extra = sigmoids(in[3]);
+    out[3] = -extra.p;
+    if (!any(zero)) return;
+    const typename Plain::template Counts<F> at(in[1], in[2]);
+    const F at_zero = Plain::Shortcut::value(in) - at.theta * max(at.given.beyond, F(0));
+    // The chances that a zero is the distribution's own, and that it is not.
+    const Chances<F> own = sigmoids(at_zero - in[3]);
+    const auto is_lost = Plain::is_degenerate(in);
+    PLICA_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      if ((wanted >> i & 1U) != 0)
+        out[i] = select(zero, select(is_lost, F(0), out[i] * own.p), out[i]);
+    }
+    out[3] = select(zero, select(is_lost, extra.q, -own.q * extra.q * expm1(at_zero)), out[3]);
+  }
+};
+
+struct NbByMu : NegativeBinomial<ByMean<Mean>> {
+  static constexpr Example kExample = {{3, 1, 1}, -2.772588722239781};
+};
+
+struct NbByLogMu : NegativeBinomial<ByMean<LogMean>> {
+  static constexpr Example kExample = {{3, 0, 1}, -2.772588722239781};
+};
+
+struct NbByLogits : NegativeBinomial<ByLogits> {
+  static constexpr Example kExample = {{1, 0, 2}, -1.3862943611198906};
+};
+
+struct ZinbByMu : ZeroInflated<ByMean<Mean>> {
+  static constexpr Example kExample = {{0, 1, 1, 0}, -0.2876820724517809};
+};
+
+struct ZinbByLogMu : ZeroInflated<ByMean<LogMean>> {
+  static constexpr Example kExample = {{3, 0, 1, 0}, -3.4657359027997265};
+};
+
+struct ZinbByLogits : ZeroInflated<ByLogits> {
+  static constexpr Example kExample = {{1, 0, 2, 0}, -2.0794415416798357};
+};
+
+}  // namespace plica::math

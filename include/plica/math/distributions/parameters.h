@@ -1,0 +1,99 @@
+// The ways to give a distribution its mean or its chance of success.
+#pragma once
+
+#include "plica/math/distributions/deviance.h"
+
+namespace plica::math {
+
+// exp of a logarithm that may be far beyond what a double holds.
+template <class F>
+struct Exponentiated {
+  F value;
+  F beyond;  // what had to be cut from the logarithm
+};
+
+template <class F>
+PLICA_FN Exponentiated<F> exponentiated(F logarithm) {
+  if constexpr (!kWide<F>) return {exp(logarithm), F(0)};
+  const F kept = max(F(-700), min(F(700), logarithm));
+  return {exp(kept), logarithm - kept};
+}
+
+struct Mean {
+  static constexpr Domain kDomain = kNotNegative;
+  static constexpr double kNegligible = 0x1p200;  // beside kBroad.most, even when squared
+
+  template <class F>
+  static PLICA_FN Exponentiated<F> of(F mean) {
+    return {mean, F(0)};
+  }
+
+  // The derivative by the argument, from the derivative by the log of the mean. `at_zero` is its
+  // limit at a mean of 0 for an outcome of 0.
+  template <class F>
+  static PLICA_FN F derivative(F by_log, F mean, F at_zero) {
+    if constexpr (kWide<F>) return select(by_log == F(0) && mean == F(0), at_zero, by_log / mean);
+    return by_log * inverse(mean);
+  }
+
+  // The derivative by the argument, from that by the mean.
+  template <class F>
+  static PLICA_FN F chained(F by_mean, F /*mean*/) {
+    return by_mean;
+  }
+
+  template <class D>
+  static PLICA_FN D plain(D mean) {
+    return mean;
+  }
+  template <class D>
+  static PLICA_FN D logarithm(D mean) {
+    return log(mean);
+  }
+};
+
+struct LogMean {
+  static constexpr Domain kDomain = kLogarithm;
+  static constexpr double kNegligible = 138;
+
+  template <class F>
+  static PLICA_FN Exponentiated<F> of(F log_mean) {
+    return exponentiated(log_mean);
+  }
+
+  template <class F>
+  static PLICA_FN F derivative(F by_log, F /*mean*/, F /*at_zero*/) {
+    return by_log;
+  }
+
+  template <class F>
+  static PLICA_FN F chained(F by_mean, F mean) {
+    return by_mean * mean;
+  }
+
+  template <class D>
+  static PLICA_FN D plain(D log_mean) {
+    return exp(log_mean);
+  }
+  template <class D>
+  static PLICA_FN D logarithm(D log_mean) {
+    return log_mean;
+  }
+};
+
+// The log probability of a count x under Poisson's distribution, term by term.
+template <class D>
+PLICA_FN D plain_poisson(D x, D rate, D log_rate) {
+  if (log_rate == kInfinity) return -kInfinity;
+  return weighted(x, log_rate) - rate - shifted_lgamma_rise(D(0), x);
+}
+
+// The shortcut of a count that is 0, which nine in ten are in single-cell data.
+struct AtZero {
+  template <class F>
+  static PLICA_FN auto applies(const F* in) {
+    return in[0] == F(0);
+  }
+};
+
+}  // namespace plica::math

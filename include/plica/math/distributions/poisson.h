@@ -1,0 +1,58 @@
+// Poisson's log probability of (x, rate), as one deviance.
+#pragma once
+
+#include "plica/math/distributions/parameters.h"
+
+namespace plica::math {
+
+template <class Rate>
+struct Poisson : Elementwise {
+  static constexpr Domain kDomains[] = {kCount, Rate::kDomain};
+
+  struct Shortcut : AtZero {
+    static constexpr unsigned kGradients = 0;  // the derivative by the rate costs no more
+
+    template <class F>
+    static PLICA_FN F value(const F* in) {
+      return -Rate::of(in[1]).value;
+    }
+  };
+
+  template <class F>
+  static PLICA_FN Deviation<F> deviation(F x, F rate) {
+    return {x, rate, (rate - x) - F(1)};
+  }
+
+  template <class F>
+  static PLICA_FN Estimate<F> value(const F* in) {
+    const F rest = fma(F(0.5F), log(in[0] + F(1)), half_log_two_pi<F>());
+    return discrete(deviation(in[0], Rate::of(in[1]).value).log_term().value - rest);
+  }
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return in[1] == infinity<F>();
+  }
+
+  template <class D>
+  static PLICA_FN D fallback(const D* in) {
+    return plain_poisson(in[0], Rate::plain(in[1]), Rate::logarithm(in[1]));
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
+    const auto [rate, beyond] = Rate::of(in[1]);
+    if ((wanted & 1U) != 0) out[0] = deviation(in[0], rate).derivative() + beyond;
+    if ((wanted & 2U) != 0) out[1] = Rate::derivative(in[0] - rate, rate, F(-1));
+  }
+};
+
+struct PoissonByRate : Poisson<Mean> {
+  static constexpr Example kExample = {{3, 2}, -1.7123179275482192};
+};
+
+struct PoissonByLogRate : Poisson<LogMean> {
+  static constexpr Example kExample = {{3, 0}, -2.791759469228055};
+};
+
+}  // namespace plica::math

@@ -1,0 +1,1 @@
+"""The gamma family: special functions, and the distributions built on them."""

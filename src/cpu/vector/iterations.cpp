@@ -1,9 +1,0 @@
-// The functions that iterate. Each step waits for the last, so they gain from several registers.
-#include "cpu/vector/formulas.h"
-
-namespace plica::cpu {
-
-#define PLICA_KERNELS_OF(name, Entry, ...) kernels_if<math::Entry, true>(),
-extern constexpr FormulaKernels PLICA_ITERATIONS[] = {PLICA_WHOLE_CATALOGUE(PLICA_KERNELS_OF)};
-
-}  // namespace plica::cpu

@@ -1,0 +1,94 @@
+// The routines that stand once in the text. Any other is written out wherever it is used, and if it
+// branches, so is all that follows it on each side.
+#pragma once
+
+#include "formula/metal/symbolic.h"
+#include "plica/math/catalogue/entries.h"
+
+namespace plica::metal {
+
+#define PLICA_OUTLINE_1(name, Kind)                     \
+  template <class T>                                    \
+  auto name(Kind a) {                                   \
+    return outlined(#name, math::name<Symbolic<T>>, a); \
+  }
+#define PLICA_OUTLINE_2(name, Kind)                        \
+  template <class T>                                       \
+  auto name(Kind a, Kind b) {                              \
+    return outlined(#name, math::name<Symbolic<T>>, a, b); \
+  }
+#define PLICA_OUTLINE_3(name, Kind)                           \
+  template <class T>                                          \
+  auto name(Kind a, Kind b, Kind c) {                         \
+    return outlined(#name, math::name<Symbolic<T>>, a, b, c); \
+  }
+
+// It has two forms, so the one meant is spelled out.
+template <class T>
+auto log1p(Symbolic<T> u, Symbolic<T> one_plus_u) {
+  math::Log1p<Symbolic<T>> (*routine)(Symbolic<T>, Symbolic<T>) = math::log1p;
+  return outlined("log1p", routine, u, one_plus_u);
+}
+
+template <class T>
+using SymbolicPair = math::DoublePair<Symbolic<T>>;
+
+PLICA_OUTLINE_1(log, Symbolic<T>)
+PLICA_OUTLINE_1(exponential, Symbolic<T>)
+PLICA_OUTLINE_1(lgamma_remainder, Symbolic<T>)
+PLICA_OUTLINE_1(digamma_remainder, Symbolic<T>)
+PLICA_OUTLINE_1(log_abs_sin_pi, Symbolic<T>)
+PLICA_OUTLINE_1(gamma_parts, Symbolic<T>)
+PLICA_OUTLINE_1(pair_log, SymbolicPair<T>)
+PLICA_OUTLINE_1(pair_lgamma, SymbolicPair<T>)
+PLICA_OUTLINE_1(pair_reduced_lgamma, SymbolicPair<T>)
+PLICA_OUTLINE_2(scaled, Symbolic<T>)
+PLICA_OUTLINE_2(lgamma_remainder_slope, Symbolic<T>)
+PLICA_OUTLINE_2(digamma_difference, Symbolic<T>)
+PLICA_OUTLINE_2(digamma_reflection, Symbolic<T>)
+PLICA_OUTLINE_2(shifted_lgamma_rise, Symbolic<T>)
+PLICA_OUTLINE_2(log1p_of_ratio, Symbolic<T>)
+PLICA_OUTLINE_2(lgamma_rise, Symbolic<T>)
+PLICA_OUTLINE_2(lbeta_of_positive, Symbolic<T>)
+PLICA_OUTLINE_2(pair_plus, SymbolicPair<T>)
+PLICA_OUTLINE_2(pair_times, SymbolicPair<T>)
+PLICA_OUTLINE_2(pair_over, SymbolicPair<T>)
+PLICA_OUTLINE_2(pair_xlogy, SymbolicPair<T>)
+PLICA_OUTLINE_2(pair_deviance, SymbolicPair<T>)
+PLICA_OUTLINE_2(pair_lgamma_rise, SymbolicPair<T>)
+PLICA_OUTLINE_3(pair_gamma_terms, SymbolicPair<T>)
+PLICA_OUTLINE_3(digamma_remainder_fall, Symbolic<T>)
+PLICA_OUTLINE_3(trigamma_less_inverse_fall, Symbolic<T>)
+PLICA_OUTLINE_2(long_log, Symbolic<T>)
+PLICA_OUTLINE_3(gamma_tail, Symbolic<T>)
+PLICA_OUTLINE_3(lgamma_second_difference, Symbolic<T>)
+
+template <class T>
+using SymbolicDual = math::Dual<Symbolic<T>>;
+
+template <class T>
+auto gamma_tail(SymbolicDual<T> a, SymbolicDual<T> x, SymbolicDual<T> tolerance) {
+  return outlined("gamma_tail", math::gamma_tail<SymbolicDual<T>>, a, x, tolerance);
+}
+
+template <class T>
+auto beta_tail(Symbolic<T> a, Symbolic<T> b, Symbolic<T> x, Symbolic<T> tolerance) {
+  return outlined("beta_tail", math::beta_tail<Symbolic<T>>, a, b, x, tolerance);
+}
+
+template <class T>
+auto beta_tail(SymbolicDual<T> a, SymbolicDual<T> b, SymbolicDual<T> x, SymbolicDual<T> tolerance) {
+  return outlined("beta_tail", math::beta_tail<SymbolicDual<T>>, a, b, x, tolerance);
+}
+
+template <class Family, class T>
+auto solve_quantile(Symbolic<T> a, Symbolic<T> b, math::Chances<Symbolic<T>> chances,
+                    Symbolic<T> tolerance) {
+  return outlined("quantile", math::solve_quantile<Family, Symbolic<T>>, a, b, chances, tolerance);
+}
+
+#undef PLICA_OUTLINE_1
+#undef PLICA_OUTLINE_2
+#undef PLICA_OUTLINE_3
+
+}  // namespace plica::metal

@@ -1,0 +1,205 @@
+// The shader: every kernels.metal, and then the tiers and entry points of each function in the
+// catalogue.
+#include <utility>
+
+#include "core/float_mode.h"
+#include "formula/metal/kernel_name.h"
+#include "formula/metal/outlined.h"
+#include "plica/math/catalogue/tiers.h"
+#include "runtime/metal/launch.h"
+
+namespace plica::metal {
+namespace {
+
+using Index = Symbolic<math::U64>;
+using Test = Symbolic<bool>;
+
+// The operands of a grid::Element, which is called `at`.
+template <class T>
+Symbolic<T> read(int operand, Index k) {
+  return Symbolic<T>::of(
+      (sizeof(T) == 4 ? "at.narrow(" : "at.wide(") + std::to_string(operand) + ", %)", k);
+}
+
+template <class T>
+void put(int output, Index k, Symbolic<T> value) {
+  Writer::current().statement("at.put(" + std::to_string(output) + ", " + k.term->text +
+                              (sizeof(T) == 4 ? ", (" : ", narrowed(") + value.term->text + "));");
+}
+
+template <class T>
+constexpr T kMostCancellation =
+    sizeof(T) == 4 ? math::kMostCancellation : math::kMostCancellationForFloat;
+
+// A tier returns whether it has delivered its results.
+template <class Entry, class T, bool Gradients>
+bool element_tier() {
+  using F = Symbolic<T>;
+  constexpr int kOutputs = Gradients ? math::kArity<Entry> : 1;
+  math::Arguments<F> in;
+  F out[kOutputs];
+  for (int i = 0; i < math::kArity<Entry>; ++i) in.at[i] = read<T>(i, 0);
+  if constexpr (Gradients) {
+    math::tier_gradients<Entry>(in.at, out, (1U << kOutputs) - 1, F(kMostCancellation<T>));
+  } else {
+    out[0] = math::value_in<Entry>(in, F(kMostCancellation<T>));
+  }
+  if constexpr (sizeof(T) == 4) {
+    Test failed = false;
+    for (int i = 0; i < kOutputs; ++i)
+      failed = failed || (Test::of("at.wants(" + std::to_string(i) + ")") && math::isnan(out[i]));
+    if (failed) return false;
+  }
+  for (int i = 0; i < kOutputs; ++i) put(i, 0, out[i]);
+  return true;
+}
+
+// Like math::WholeRow, which has at least one element.
+template <class T>
+struct SymbolicRow {
+  using Number = Symbolic<T>;
+
+  int second;  // the operand that is the second input
+  mutable Index k = 0;
+
+  template <class State, class Visit>
+  void each(State& state, const Visit& visit) const {
+    struct {
+      State own;
+      Index k;
+    } both = {state, 0};
+    math::iterate(both, [&] {
+      state = both.own;
+      k = both.k;
+      const Number in[2] = {read<T>(0, k), read<T>(second, k)};
+      visit(in);
+      both = {state, k + 1};
+      return both.k < Index::of("at.length()");
+    });
+    state = both.own;
+  }
+};
+
+// Sums the row. Returns whether it is one for this tier.
+template <class Entry, class T>
+Test survey(const SymbolicRow<T>& row, math::Row<Symbolic<T>>& facts) {
+  using F = Symbolic<T>;
+  struct {
+    math::PairSum<F> sums[2];
+    F most[2];
+    Test usual = true;
+  } found;
+  row.each(found, [&](const F* in) {
+    found.usual = found.usual && math::tier_takes_argument<Entry, 0>(in[0]);
+    if constexpr (math::kArity<Entry> > 1)
+      found.usual = found.usual && math::tier_takes_argument<Entry, 1>(in[1]);
+    for (int i = 0; i < 2; ++i) {
+      found.sums[i].add(in[i]);
+      found.most[i] = math::max(found.most[i], in[i]);
+    }
+  });
+  for (int i = 0; i < 2; ++i) {
+    facts.sums[i] = {found.sums[i].high, found.sums[i].low};
+    if (sizeof(T) == 4 && i < math::kArity<Entry> && !Entry::kDomains[i].takes_zero)
+      found.usual = found.usual && found.most[i] <= facts.total(i) * math::kDominantShare;
+  }
+  return found.usual;
+}
+
+template <class Entry, class T>
+bool reduce_row(const SymbolicRow<T>& row, const math::Row<Symbolic<T>>& facts, Test usual) {
+  using F = Symbolic<T>;
+  struct {
+    math::PairSum<F> value;
+    F size;
+  } sum = {{facts.shared[0], 0}, facts.shared[1]};
+  row.each(sum, [&](const F* in) {
+    const math::Estimate<F> term = Entry::Value::at(facts, in);
+    sum.value.add(term.value);
+    sum.size = sum.size + term.size;
+  });
+  if (usual &&
+      math::is_trusted(sum.value.high, sum.size, F(kMostCancellation<T>), Entry::kIsDiscrete)) {
+    put(0, 0, sum.value.high);
+    return true;
+  }
+  if constexpr (sizeof(T) == 8) put(0, 0, math::fallback_row<Entry>(row));
+  return sizeof(T) == 8;
+}
+
+template <class Entry, class T, bool Gradients>
+bool row_tier() {
+  using F = Symbolic<T>;
+  using Routine = std::conditional_t<Gradients, typename Entry::Gradients, typename Entry::Value>;
+  const SymbolicRow<T> row = {math::kArity<Entry> > 1 ? 1 : (Gradients ? plan::kWeight : 0)};
+  math::Row<F> facts;
+  const Test usual = survey<Entry>(row, facts);
+  if (sizeof(T) == 4 && static_cast<bool>(!usual)) return false;
+  Routine::prepare(facts);
+  if constexpr (Entry::kReduces && !Gradients) {
+    return reduce_row<Entry>(row, facts, usual);
+  } else {
+    F outside = 0;
+    if constexpr (Entry::kReduces && sizeof(T) == 8) outside = math::outside_value<Entry>(row);
+    Index unchanged;
+    row.each(unchanged, [&](const F* in) {
+      F out[2];
+      if constexpr (Gradients) {
+        Routine::at(facts, in, out, 3);
+      } else {
+        out[0] = Routine::at(facts, in).value;
+      }
+      for (int i = 0; i < (Gradients ? math::kArity<Entry> : 1); ++i)
+        put(i, row.k, select(outside == 0, out[i], math::nan_unless(outside < 0, F(0))));
+    });
+    return true;
+  }
+}
+
+template <class Entry, class T, bool Gradients>
+bool tier() {
+  if constexpr (Entry::kWorksInDouble && sizeof(T) == 4) {
+    return false;
+  } else if constexpr (Entry::kHasAxis) {
+    return row_tier<Entry, T, Gradients>();
+  } else {
+    return element_tier<Entry, T, Gradients>();
+  }
+}
+
+void write_kernel(Function function, plan::Pass pass, bool (*in_float)(), bool (*in_double)()) {
+  Writer& writer = Writer::current();
+  const auto block = [&](bool (*body)()) {
+    return writer.block([&] { return body() ? "return true;" : "return false;"; });
+  };
+  const std::string name = kernel_name(function, pass);
+  const std::string tiers = "static PLICA_FN bool in_float(thread Element& at) " + block(in_float) +
+                            "static PLICA_RARE bool in_double(thread Element& at) " +
+                            block(in_double);
+  writer.text += "struct " + name + "_tiers {\n" + tiers + "};\nPLICA_FORMULA_KERNEL(" + name +
+                 ", FormulaThread<" + name + "_tiers>)\n\n";
+}
+
+template <class Entry>
+void write_function(Function function) {
+  write_kernel(function, plan::Pass::value, tier<Entry, float, false>, tier<Entry, double, false>);
+  write_kernel(function, plan::Pass::gradients, tier<Entry, float, true>,
+               tier<Entry, double, true>);
+}
+
+}  // namespace
+
+std::string_view source() {
+  static const std::string whole = [] {
+    const plan::DefaultFloatMode mode;
+#define PLICA_WRITE(name, Entry, ...) write_function<math::Entry>(Function::name);
+    PLICA_FORMULAS(PLICA_WRITE)
+#undef PLICA_WRITE
+    return std::string(fixed_source()) +
+           "\n// The catalogue's functions, as source.cpp writes them.\n" +
+           std::exchange(Writer::current(), {}).text;
+  }();
+  return whole;
+}
+
+}  // namespace plica::metal

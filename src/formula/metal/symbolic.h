@@ -1,0 +1,161 @@
+// A lane whose operations are written as Metal text. Running a function's mathematics on it gives
+// that function in Metal's dialect, with soft_double.h in place of double.
+#pragma once
+
+#include <cmath>
+#include <cstring>
+#include <sstream>
+
+#include "formula/metal/writer.h"
+#include "plica/math/catalogue/entry.h"
+
+namespace plica::metal {
+
+template <class T>
+std::string type_in_text() {
+  if (std::is_integral_v<T>) return sizeof(T) == 1 ? "bool" : sizeof(T) == 4 ? "U32" : "U64";
+  return sizeof(T) == 4 ? "float" : "Soft";
+}
+
+template <class T>
+std::string literal_of(T value) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  if constexpr (std::is_same_v<T, double>) {
+    text << "Soft{0x" << std::hex << math::to_bits(value) << "UL}";
+  } else if constexpr (std::is_same_v<T, float>) {
+    text.precision(9);
+    if (std::isfinite(value)) text << "(" << std::showpoint << value << "F)";
+    if (!std::isfinite(value)) text << "from_bits(" << math::to_bits(value) << "U)";
+  } else {
+    text << type_in_text<T>() << "{" << value << "U}";
+  }
+  return text.str();
+}
+
+template <class T>
+struct Symbolic {
+  using Test = Symbolic<bool>;
+
+  const Term* term;
+
+  [[gnu::noinline]] Symbolic(T value = {})
+      : term(Writer::current().literal(type_in_text<T>(), literal_of(value))) {}
+
+  // Each % in the pattern stands for the next part.
+  template <class... Parts>
+  [[gnu::noinline]] static Symbolic of(std::string pattern, Parts... parts) {
+    for (const Term* part : Terms{parts.term...}) pattern.replace(pattern.find('%'), 1, part->text);
+    Symbolic result;
+    result.term = Writer::current().step(type_in_text<T>(), pattern);
+    return result;
+  }
+
+  template <class... Parts>
+  static Symbolic by(const char* function, Parts... parts) {
+    return of(std::string(sizeof(T) == 8 ? "soft_" : "plica::math::").append(function), parts...);
+  }
+
+  explicit operator bool() const { return Writer::current().branch(term); }
+
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot have them
+#define PLICA_OPERATOR(Result, symbol)                                      \
+  [[gnu::noinline]] friend Result operator symbol(Symbolic a, Symbolic b) { \
+    return Result::of("% " #symbol " %", a, b);                             \
+  }
+  PLICA_OPERATOR(Symbolic, +)
+  PLICA_OPERATOR(Symbolic, -)
+  PLICA_OPERATOR(Symbolic, *)
+  PLICA_OPERATOR(Symbolic, /)
+  PLICA_OPERATOR(Symbolic, &)
+  PLICA_OPERATOR(Symbolic, |)
+  PLICA_OPERATOR(Symbolic, <<)
+  PLICA_OPERATOR(Symbolic, >>)
+  PLICA_OPERATOR(Symbolic, &&)
+  PLICA_OPERATOR(Symbolic, ||)
+  PLICA_OPERATOR(Test, <)
+  PLICA_OPERATOR(Test, <=)
+  PLICA_OPERATOR(Test, ==)
+#undef PLICA_OPERATOR
+  // NOLINTEND(bugprone-macro-parentheses)
+
+  friend Test operator>(Symbolic a, Symbolic b) { return b < a; }
+  friend Test operator>=(Symbolic a, Symbolic b) { return b <= a; }
+  friend Test operator!=(Symbolic a, Symbolic b) { return !(a == b); }
+  [[gnu::noinline]] friend Symbolic operator!(Symbolic x) { return of("!%", x); }
+  [[gnu::noinline]] friend Symbolic operator-(Symbolic x) { return of("-%", x); }
+  [[gnu::noinline]] friend Symbolic select(Test test, Symbolic a, Symbolic b) {
+    return of("plica::math::select(%, %, %)", test, a, b);
+  }
+  [[gnu::noinline]] friend Symbolic fma(Symbolic a, Symbolic b, Symbolic c) {
+    return by("fma(%, %, %)", a, b, c);
+  }
+  friend Symbolic abs(Symbolic x) { return by("abs(%)", x); }
+  friend Symbolic rint(Symbolic x) { return by("rint(%)", x); }
+  friend Symbolic sqrt(Symbolic x) { return by("sqrt(%)", x); }
+};
+
+// A guard costs more text than it saves time, because what follows would stand on both its sides.
+inline bool any(Symbolic<bool> /*test*/) { return true; }
+
+inline auto to_bits(Symbolic<float> x) { return Symbolic<math::U32>::of("to_bits(%)", x); }
+inline auto to_bits(Symbolic<double> x) { return Symbolic<math::U64>::of("%.bits", x); }
+inline auto from_bits(Symbolic<math::U32> bits) {
+  return Symbolic<float>::of("from_bits(%)", bits);
+}
+inline auto from_bits(Symbolic<math::U64> bits) { return Symbolic<double>::of("Soft{%}", bits); }
+
+// These two take a lane, or a struct of nothing but lanes.
+template <class... Wholes>
+Terms terms_of(const Wholes&... wholes) {
+  Terms terms((sizeof(Wholes) + ...) / sizeof(void*));
+  auto* next = reinterpret_cast<char*>(terms.data());
+  ((std::memcpy(next, static_cast<const void*>(&wholes), sizeof(Wholes)), next += sizeof(Wholes)),
+   ...);
+  return terms;
+}
+
+template <class... Wholes>
+void set_terms(const Terms& terms, Wholes&... wholes) {
+  const auto* next = reinterpret_cast<const char*>(terms.data());
+  ((std::memcpy(static_cast<void*>(&wholes), next, sizeof(Wholes)), next += sizeof(Wholes)), ...);
+}
+
+// Calls a routine that stands once in the text.
+template <class Result, class... Arguments>
+Result outlined(const char* name, Result (*routine)(Arguments...), Arguments... arguments) {
+  Result result;
+  const auto body = [&](const Terms& parameters) {
+    set_terms(parameters, arguments...);
+    return terms_of(routine(arguments...));
+  };
+  const auto* key = reinterpret_cast<const void*>(routine);
+  set_terms(Writer::current().call(name, key, terms_of(arguments...), body), result);
+  return result;
+}
+
+}  // namespace plica::metal
+
+namespace plica::math {
+
+template <class T>
+struct Lane<metal::Symbolic<T>> {
+  using Scalar = T;
+  using Bits = metal::Symbolic<typename Format<T>::Word>;
+};
+
+template <>
+struct Loop<metal::Symbolic<bool>> {
+  template <class State, class Round>
+  static void run(State& state, const Round& round) {
+    const auto written = [&](metal::Terms& terms) {
+      set_terms(terms, state);
+      const metal::Symbolic<bool> more = round();
+      terms = metal::terms_of(state);
+      return more.term;
+    };
+    set_terms(metal::Writer::current().loop(metal::terms_of(state), written), state);
+  }
+};
+
+}  // namespace plica::math

@@ -1,0 +1,54 @@
+#include "formula/plan.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+namespace plica::plan {
+namespace {
+
+// Appends the axes that `chosen` has a bit for, merged among themselves. Returns their count.
+int64_t append(SharedAxes& axes, const SharedAxes& all, std::uint64_t chosen) {
+  const std::size_t first = axes.size();
+  int64_t count = 1;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const SharedAxis& axis = all[i];
+    if ((chosen >> i & 1) == 0 || axis.size == 1) continue;
+    count *= axis.size;
+    const auto continues = [&](int64_t outer, int64_t inner) {
+      return outer == __int128_t{inner} * axis.size;
+    };
+    if (axes.size() > first && std::ranges::equal(axes.back().strides, axis.strides, continues)) {
+      axes.back() = {axes.back().size * axis.size, axis.strides};
+    } else {
+      axes.push_back(axis);
+    }
+  }
+  return count;
+}
+
+}  // namespace
+
+void Formula::arrange(const SharedAxes& all, std::uint64_t summed_axes) {
+  axes = {};
+  summed = inner = period = 1;
+  if (summed_axes == 0) {
+    // With no order to keep, the elements go as the first output lies in memory.
+    const int lead = kFirstOutput + std::countr_zero(wanted);
+    SharedAxes sorted = all;
+    std::ranges::sort(sorted, std::greater(),
+                      [lead](const SharedAxis& axis) { return std::abs(axis.strides[lead]); });
+    batch = append(axes, sorted, ~std::uint64_t{0});
+    if (!axes.empty()) period = axes.back().size;
+    return;
+  }
+  const std::uint64_t outer = facts(function).has_axis
+                                  ? ~std::uint64_t{0}
+                                  : ~std::uint64_t{0} >> std::countl_zero(summed_axes);
+  batch = append(axes, all, outer & ~summed_axes);
+  summed = append(axes, all, summed_axes);
+  inner = append(axes, all, ~outer);
+  for (const SharedAxis& axis : all) period = axis.size > 1 ? axis.size : period;
+}
+
+}  // namespace plica::plan

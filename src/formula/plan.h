@@ -1,0 +1,83 @@
+// What an engine needs to run one pass of a catalogue function.
+//
+// The elements are numbered along `axes`, as (batch, summed, inner). An output in `sums` has stride
+// 0 along the summed axes, and gets the sum along them. The order of that sum depends on the three
+// counts and on `period`, and so on the arrays' shapes alone.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/axes.h"
+#include "formula/catalogue.h"
+#include "runtime/backends.h"
+
+namespace plica::plan {
+
+// The operands: the arguments, these two, and an output for each argument.
+inline constexpr int kWeight = kMostArguments;  // multiplies the results; 0 wins over NaN
+inline constexpr int kMask = kWeight + 1;
+inline constexpr int kFirstOutput = kMask + 1;
+inline constexpr int kOperands = kFirstOutput + kMostArguments;
+
+enum class Storage : std::uint8_t { absent, dense, number, sparse };
+
+// The strides of a sparse operand are those of the dense matrix that it stands for.
+struct Operand {
+  Storage storage = Storage::absent;
+  DType dtype = DType::float64;
+  void* data = nullptr;
+  double number = 0;
+};
+
+struct SharedAxis {
+  int64_t size;
+  std::array<int64_t, kOperands> strides;
+};
+
+using SharedAxes = detail::InlineVector<SharedAxis, kMaxAxes>;
+
+enum class Pass : std::uint8_t {
+  value,
+  gradients,
+  higher,  // one derivative of order 2 or more, to the first output
+};
+
+// How often to differentiate by each argument.
+using Orders = std::array<int, kMostArguments>;
+
+struct Formula {
+  Function function;
+  Pass pass;
+  Orders orders{};
+  bool wide = false;             // worked in double, else in float
+  double most_cancellation = 0;  // for the tier in double
+  bool keeps_masked = false;     // a masked element of the output stays as it is
+  unsigned wanted = 0;           // one bit for each output
+  unsigned sums = 0;
+  std::array<Operand, kOperands> operands{};
+  SparseIndex sparse{};
+  int64_t sparse_cols = 1;
+
+  SharedAxes axes{};  // merged, outermost first
+  int64_t batch = 1;
+  int64_t summed = 1;
+  int64_t inner = 1;
+  int64_t period = 1;  // the length of the arrays' last axis
+
+  // For a function along an axis, an element above is a row, and `inner` is 1.
+  SharedAxis along{1, {}};
+  bool sums_along = false;  // each output has one number for a row
+
+  void* workspace = nullptr;
+
+  [[nodiscard]] bool has(int operand) const { return operands[operand].storage != Storage::absent; }
+  [[nodiscard]] int64_t count() const { return batch * summed * inner; }
+
+  // Takes the arrays' axes, of which `summed_axes` has a bit for each that is summed.
+  void arrange(const SharedAxes& all, std::uint64_t summed_axes);
+};
+
+}  // namespace plica::plan
+
+PLICA_DECLARE_RUNS(Formula)
