@@ -80,7 +80,7 @@ def interface(lowered: str) -> dict[str, list[str]]:
 
 
 def xla_settings(lowered: str) -> list[tuple[str, str]]:
-    calls = re.findall(r'name = "(\w+)", settings = (array<[^>]*>)', lowered)
+    calls = re.findall(r'name = "(\w+)", settings = (dense<[^>]*>)', lowered)
     return sorted(set(calls))
 
 

@@ -43,6 +43,8 @@ class Operator(NamedTuple):
 
     def filled(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """With the defaults of what was left out."""
+        if len(arguments) == len(self.kinds):
+            return arguments
         left_out = self.kinds[len(arguments) :]
         return (*arguments, *[DEFAULTS.get(kind) for kind in left_out])
 

@@ -25,7 +25,7 @@ def traced_whole(function: Callable[_P, _R]) -> Callable[_P, _R]:
     def call(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
         given: tuple[Any, ...] = (*arguments, *keywords.values())
         for each in given:
-            if is_proxy(each):
+            if type(each) is not int and is_proxy(each):
                 return each.__torch_function__(call, (), arguments, keywords)  # type: ignore[no-any-return]
         return function(*arguments, **keywords)
 

@@ -2,7 +2,8 @@
 // fields, asks `infer` what to allocate, and calls `run`. It needs to know no operator.
 #pragma once
 
-#include <memory>
+#include <cstddef>
+#include <new>
 #include <optional>
 #include <span>
 #include <string>
@@ -122,28 +123,50 @@ struct Operation {
 
 struct Operator {
   std::string name;
-  std::unique_ptr<Operation> (*create)(const plan::FunctionFacts* facts);
+  Operation* (*create)(void* storage, const plan::FunctionFacts* facts);
   bool moves_bits;
   bool is_internal;
   const plan::FunctionFacts* facts;  // for a function of the catalogue
-  std::size_t required;              // of its fields
+  std::size_t required = 0;          // of its fields
+};
 
-  [[nodiscard]] std::unique_ptr<Operation> operation() const { return create(facts); }
+// An operator's Operation and its fields. It lies on the stack, because the heap would add a tenth
+// to a small call.
+class Invocation {
+ public:
+  static constexpr std::size_t kMostBytes = 10240;
+
+  explicit Invocation(const Operator& op) : operation_(op.create(storage_, op.facts)) {
+    operation_->declare(fields);
+  }
+  Invocation(const Invocation&) = delete;
+  Invocation& operator=(const Invocation&) = delete;
+  ~Invocation() { operation_->~Operation(); }
+
+  Operation* operator->() const { return operation_; }
+
+  Fields fields;
+
+ private:
+  alignas(std::max_align_t) std::byte storage_[kMostBytes];
+  Operation* operation_;
 };
 
 template <class Own>
 Operator operator_of(std::string name, const plan::FunctionFacts* facts = nullptr) {
-  const auto create = []([[maybe_unused]] const plan::FunctionFacts* own) {
+  static_assert(sizeof(Own) <= Invocation::kMostBytes);
+  const auto create = [](void* storage,
+                         [[maybe_unused]] const plan::FunctionFacts* own) -> Operation* {
     if constexpr (std::is_default_constructible_v<Own>) {
-      return std::unique_ptr<Operation>(new Own);  // make_unique would clear every list's capacity
+      return new (storage) Own;
     } else {
-      return std::unique_ptr<Operation>(new Own(*own));
+      return new (storage) Own(*own);
     }
   };
-  Fields fields;
-  create(facts)->declare(fields);
-  return {std::move(name),  create, Own::kMovesBits,
-          Own::kIsInternal, facts,  fields.required.value_or(fields.all.size())};
+  Operator op = {std::move(name), create, Own::kMovesBits, Own::kIsInternal, facts};
+  const Invocation sample(op);
+  op.required = sample.fields.required.value_or(sample.fields.all.size());
+  return op;
 }
 
 using Operators = std::vector<Operator>;

@@ -72,29 +72,25 @@ ops::Scalar scalar_of(nb::object value) {
 // Fills in an operation's fields from a call's arguments.
 class Reader {
  public:
-  std::unique_ptr<ops::Operation> operation;
-
-  Reader(const ops::Operator& op, Library& library)
-      : operation(op.operation()), op_(op), library_(library) {
-    operation->declare(fields_);
-  }
+  Reader(const ops::Operator& op, Library& library, ops::Invocation& operation)
+      : op_(op), library_(library), operation_(operation) {}
 
   bool read(const nb::tuple& arguments) {
-    if (arguments.size() > fields_.all.size())
+    if (arguments.size() > operation_.fields.all.size())
       refuse<DTypeError>(op_.name, " has ", arguments.size(), " arguments; expected at most ",
-                         fields_.all.size());
+                         operation_.fields.all.size());
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      const ops::Field& field = fields_.all[i];
+      const ops::Field& field = operation_.fields.all[i];
       const auto into = [&](auto* value) { return read(field.name, arguments[i], *value); };
       if (!std::visit(into, field.value)) return false;
     }
-    if (count_ == 0) operation->conventions = library_.conventions(false);
+    if (count_ == 0) operation_->conventions = library_.conventions(false);
     return op_.facts != nullptr || convert();
   }
 
   // An operator without arrays takes its dtype from `out`.
   void default_to_dtype_of(const ConstView& out) {
-    for (const ops::Field& field : fields_.all) {
+    for (const ops::Field& field : operation_.fields.all) {
       const auto* dtype = std::get_if<std::optional<DType>*>(&field.value);
       if (count_ == 0 && dtype != nullptr && !**dtype) **dtype = out.dtype;
     }
@@ -227,7 +223,7 @@ class Reader {
       refuse<DTypeError>(name, " has dtype ", text_of(value.attr("dtype")),
                          "; expected a numeric one that plica has");
     if (count_ == 0) {
-      operation->conventions =
+      operation_->conventions =
           library_.conventions(is_first_ && plan::facts(dtype).kind == plan::Kind::floating);
     }
     is_first_ = false;
@@ -237,7 +233,7 @@ class Reader {
 
   bool convert() {
     for (Held& each : std::span(held_.data(), count_)) {
-      const DType wanted = operation->conversion(each.name).value_or(each.view->dtype);
+      const DType wanted = operation_->conversion(each.name).value_or(each.view->dtype);
       if (wanted == each.view->dtype) continue;
       each.array = library_.convert(each.array, wanted);
       Argument described;
@@ -250,7 +246,7 @@ class Reader {
 
   const ops::Operator& op_;
   Library& library_;
-  ops::Fields fields_;
+  ops::Invocation& operation_;
   std::array<Held, math::kMostArguments + 2> held_;
   std::size_t count_ = 0;
   bool is_first_ = true;
@@ -289,16 +285,15 @@ const ops::Operator& operator_named(nb::handle name) {
   return ops::operators()[PyLong_AsLong(place)];
 }
 
-std::unique_ptr<ops::Operation> read_call(const ops::Operator& op, Library& library,
-                                          const nb::tuple& arguments) {
-  Reader reader(op, library);
-  reader.read(arguments);
-  return std::move(reader.operation);
+void read_call(const ops::Operator& op, Library& library, const nb::tuple& arguments,
+               ops::Invocation& operation) {
+  Reader(op, library, operation).read(arguments);
 }
 
 nb::object call(const ops::Operator& op, Library& library, const nb::tuple& arguments,
                 nb::handle out, nb::handle like) {
-  Reader reader(op, library);
+  ops::Invocation operation(op);
+  Reader reader(op, library, operation);
   if (!reader.read(arguments)) return nb::not_implemented();
   if (like.is_none()) like = reader.like().is_none() ? out : reader.like();
 
@@ -321,7 +316,7 @@ nb::object call(const ops::Operator& op, Library& library, const nb::tuple& argu
   }
 
   ops::Results results;
-  reader.operation->infer(results);
+  operation->infer(results);
   const std::size_t count = results.each.size();
   if (const std::optional<View>& target = views[0]) {
     ops::check_out_fits(results.each[0], *target);
@@ -349,7 +344,7 @@ nb::object call(const ops::Operator& op, Library& library, const nb::tuple& argu
     {
       std::optional<nb::gil_scoped_release> released;
       if (!is_small || device.kind == DeviceKind::cuda) released.emplace();
-      reader.operation->run({{views, count}, out.is_none()}, *context);
+      operation->run({{views, count}, out.is_none()}, *context);
     }
     library.submit();
   }

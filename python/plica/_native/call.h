@@ -46,8 +46,8 @@ nanobind::object call(const ops::Operator& op, Library& library, const nanobind:
                       nanobind::handle out, nanobind::handle like);
 
 // Only reads the arguments, for a library that declines nothing.
-std::unique_ptr<ops::Operation> read_call(const ops::Operator& op, Library& library,
-                                          const nanobind::tuple& arguments);
+void read_call(const ops::Operator& op, Library& library, const nanobind::tuple& arguments,
+               ops::Invocation& operation);
 
 // Replaces a list's values.
 void read_list(nanobind::handle values, std::string_view name, Dims& list);

@@ -35,10 +35,9 @@ void add_operators(nb::module_& module) {
   module.def("operators", [] {
     nb::list all;
     for (const ops::Operator& op : ops::operators()) {
-      ops::Fields fields;
-      op.operation()->declare(fields);
+      const ops::Invocation sample(op);
       nb::list parameters;
-      for (const ops::Field& each : fields.all)
+      for (const ops::Field& each : sample.fields.all)
         parameters.append(nb::make_tuple(text(each.name), each.kind));
       all.append(
           nb::make_tuple(text(op.name), parameters, op.required, op.is_internal, op.moves_bits,

@@ -87,7 +87,7 @@ def gradients(ops: ArrayOps, function: Function, p: Parameters, grad: Any, neede
 
 def _next_order(ops: ArrayOps, function: Function, p: Parameters, dtype: Any) -> Any:
     order = (p.n if function.takes_order else function.order) + 1  # type: ignore[operator]
-    return ops.apply(_OF_ORDER.get(order, "polygamma"), p, n=order, sum_over=None, dtype=dtype)
+    return ops.call(_OF_ORDER.get(order, "polygamma"), *p.inputs, order, None, p.where, dtype)
 
 
 def _row_tangent(ops: ArrayOps, function: Function, p: Parameters, tangents: Values) -> Any:

@@ -15,7 +15,7 @@ __all__ = ["fold", "overlap_add", "unfold", "unfold_backward"]
 
 Reduce = Literal["sum", "mean", "least_squares"]
 _REDUCTIONS = get_args(Reduce)
-_UNFOLD, _FOLD, _OVERLAP_ADD = (OPERATORS[each] for each in ("unfold", "fold", "overlap_add"))
+_UNFOLD, _FOLD = OPERATORS["unfold"], OPERATORS["fold"]
 
 
 def _sum_dtype(x: Array, dtype: Any, out: Array, overlaps: Callable[[], Any]) -> Any:
@@ -28,13 +28,13 @@ def _sum_dtype(x: Array, dtype: Any, out: Array, overlaps: Callable[[], Any]) ->
     return ("uint64" if name == "uint64" else "int64") if overlaps() else None
 
 
-def _sums(
+def _reduction(
     x: Array, reduce: str, weight: Array, dtype: Any, out: Array, overlaps: Callable[[], Any]
-) -> dict[str, Any]:
-    chosen = choice("reduce", reduce, _REDUCTIONS)
-    if reduce == "sum" and weight is None:
-        dtype = _sum_dtype(x, dtype, out, overlaps)
-    return {"mean": chosen > 0, "weight": weight, "squares": chosen == 2, "dtype": dtype}
+) -> tuple[bool, bool, Any]:
+    """Whether it is a mean, whether of squared weights, and its dtype."""
+    if reduce == "sum":
+        return False, False, _sum_dtype(x, dtype, out, overlaps) if weight is None else dtype
+    return True, choice("reduce", reduce, _REDUCTIONS) == 2, dtype
 
 
 @traced_whole
@@ -116,7 +116,10 @@ def fold(
         kernel_size, dilation, padding, stride, padding_mode, layout, edge, channel_axis
     )
     size = per_axis("output_size", output_size, len(given.kernel_size))
-    sums = _sums(cols, reduce, weight, dtype, out, lambda: geometry.may_overlap(given))
+    mean, squares, dtype = _reduction(
+        cols, reduce, weight, dtype, out, lambda: geometry.may_overlap(given)
+    )
+    sums = {"mean": mean, "weight": weight, "squares": squares, "dtype": dtype}
     return apply("fold", _FOLD.arguments(given, cols=cols, output_size=size, **sums), out)
 
 
@@ -149,9 +152,8 @@ def overlap_add(
     def overlaps() -> Any:
         return rule == geometry.SHIFT or hop < (0, *described(frames).shape)[-1]
 
-    sums = _sums(frames, reduce, weight, dtype, out, overlaps)
-    arguments = _OVERLAP_ADD.arguments(frames=frames, step=hop, edge=rule, length=total, **sums)
-    return apply("overlap_add", arguments, out)
+    mean, squares, dtype = _reduction(frames, reduce, weight, dtype, out, overlaps)
+    return apply("overlap_add", (frames, hop, mean, weight, squares, dtype, rule, total), out)
 
 
 @traced_whole

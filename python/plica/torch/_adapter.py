@@ -182,6 +182,8 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
     if OPERATORS[name].is_internal:
         return _run_internal(name, arguments, out)
     for each in (*arguments, out):
+        if isinstance(each, dispatch.PLAIN):
+            continue
         if is_proxy(each):
             return each.__torch_function__(dispatch.apply, (), (name, arguments, out), {})
         if type(each).__name__ == "DTensor":

@@ -33,7 +33,7 @@ def _is_number(kind: str, value: Any) -> bool:
 def for_schema(operator: Operator, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     if operator.function is None:
         return arguments
-    p = operator.named(operator.filled(arguments))
+    p = operator.named(arguments)
     tensors = [each if isinstance(each, Tensor) else None for each in p.inputs]
     numbers = [float(each) for each in p.inputs if not isinstance(each, Tensor)]
     axes = summed_axes(operator.function, p)

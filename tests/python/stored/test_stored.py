@@ -64,7 +64,7 @@ def test_a_schema_gains_only_optional_arguments(folder):
 @formats
 def test_xla_s_settings_keep_their_layout(folder):
     table = json.loads((folder / "interface.json").read_text())
-    then = {(name, line) for name, own in table.items() for line in own if line.startswith("array")}
+    then = {(name, line) for name, own in table.items() for line in own if line.startswith("dense")}
     lowered = jax.jit(save_graphs.results).lower(np.load(folder / "results.npz")["x"]).as_text()
     assert len(then) > 50
     # A new call of an integer sum names a wider dtype.

@@ -1,4 +1,4 @@
-// What a function of the catalogue is made of. Each is a struct in functions/, derived from
+// What a function of the catalogue is made of. Each is a struct, derived from
 // Elementwise or AlongAxis, and named in plica/catalogue.h.
 //
 // An element goes through up to three tiers, and stops at the first that keeps the error bound:
@@ -61,9 +61,8 @@ struct Entry {
 };
 
 // It has kDomains, kExample, and
-//   value(const F* in)                           an F, or an Estimate<F>
-//   gradients(const F* in, F* out, unsigned wanted)   bit i asks for out[i], the derivative by
-//   in[i]
+//   value(const F* in)                                an F, or an Estimate<F>
+//   gradients(const F* in, F* out, unsigned wanted)   bit i asks for out[i], the one by in[i]
 // It may hide the defaults below, and may have a struct Shortcut for elements that are common and
 // cheap: `applies(in)`, `value(in)`, and `gradients` for the bits of its kGradients. `value` is
 // then never asked about those.
@@ -126,11 +125,10 @@ struct Row {
 
 // A function of whole rows. An engine sums a row of each of the first two inputs, calls `prepare`
 // once, and then visits each element. There are two structs for that:
-//   Value    prepare(Row<F>&) and at(row, in), an Estimate<F>. If kReduces, the result is their sum
-//            plus the Estimate in `shared`. If not, the Jacobian must be symmetric.
+//   Value       prepare(Row<F>&) and at(row, in), an Estimate<F>. If kReduces, the result is their
+//               sum plus the Estimate in `shared`. If not, the Jacobian must be symmetric.
 //   Gradients   prepare(Row<F>&) and at(row, in, out, wanted). If not kReduces, the result's
-//   gradient
-//            is the last input, and `out` has been multiplied by it.
+//               gradient is the last input, and `out` has been multiplied by it.
 // A whole row takes one tier. `fallback` gets a WholeRow (tiers.h).
 struct AlongAxis : Entry {
   static constexpr bool kHasAxis = true;

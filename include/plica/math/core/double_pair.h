@@ -28,19 +28,22 @@ PLICA_RARE DoublePair<D> pair_plus(DoublePair<D> a, DoublePair<D> b) {
   return plus(Split<D>{a.high, a.low}, Split<D>{b.high, b.low});
 }
 
+// a b, to 2^-103 of itself while the low parts are normal.
 template <class D>
 PLICA_RARE DoublePair<D> pair_times(DoublePair<D> a, DoublePair<D> b) {
   const D product = rounded_product(a.high, b.high);
   return two_sum(product, fma(a.high, b.high, -product) + (a.high * b.low + a.low * b.high));
 }
 
+// a / b by one step of long division, to 2^-102 of itself, likewise.
 template <class D>
 PLICA_RARE DoublePair<D> pair_over(DoublePair<D> a, DoublePair<D> b) {
   const D first = a.high / b.high;
   return two_sum(first, (a - b * first).high / b.high);
 }
 
-// By the series of atanh (DLMF 4.6.4). Its later terms need no second double.
+// log x for x > 0, to 2^-98 of itself, by the series of atanh (DLMF 4.6.4). Its later terms need no
+// second double.
 template <class D>
 PLICA_RARE DoublePair<D> pair_log(DoublePair<D> x) {
   using Pair = DoublePair<D>;
@@ -58,7 +61,7 @@ PLICA_RARE DoublePair<D> pair_log(DoublePair<D> x) {
   return sum * s + ln2 * parts.exponent;
 }
 
-// For x > 0. The error is 1e-17, plus 1e-30 of the result.
+// lgamma(x) for x > 0, by Stirling's formula at x + 1. Within 4e-17, plus 1e-30 of the result.
 template <class D>
 PLICA_RARE DoublePair<D> pair_lgamma(DoublePair<D> x) {
   if (x.low == 0 && (x.high == 1 || x.high == 2)) return 0;
@@ -67,7 +70,7 @@ PLICA_RARE DoublePair<D> pair_lgamma(DoublePair<D> x) {
   return (x + 0.5) * pair_log(z) - z - pair_log(x) + constant + lgamma_remainder(1 / z.high);
 }
 
-// weight log x, and 0 for a weight of 0.
+// weight log x for x > 0, and 0 for a weight of 0. It has the errors of pair_log and pair_times.
 template <class D>
 PLICA_RARE DoublePair<D> pair_xlogy(DoublePair<D> weight, DoublePair<D> x) {
   if (weight.high == 0) return 0;

@@ -59,7 +59,7 @@ PLICA_FN float root(float x) {
 }
 #endif
 
-// a / b. In double, b may be subnormal.
+// a / b, with the error of `inverse` and one rounding. In double, b may be subnormal.
 template <class F>
 PLICA_FN F quotient(F a, F b) {
   if constexpr (kWide<F>) return a / b;
@@ -90,7 +90,7 @@ PLICA_FN F plus_binades(F exponent, F rest) {
   return fma(exponent, F(Constants::ln2_high() + Constants::ln2_low()), rest);
 }
 
-// A polynomial near 1. Within 2 ULP.
+// log x, by a polynomial near 1. Within 4 ULP in double and 10 in float.
 template <class F>
 PLICA_ROUTINE F log(F x) {
   const NearOne<F> parts = log_argument(x);
@@ -116,7 +116,7 @@ PLICA_ROUTINE Log1p<F> log1p(F u, F one_plus_u) {
   return {value, select(near, nonlinear, value - u)};
 }
 
-// For u >= -1/2. Within 3 ULP.
+// log(1 + u) for u >= -1/2. Within 3 ULP in double and 10 in float.
 template <class F>
 PLICA_ROUTINE F log1p(F u) {
   if constexpr (kWide<F>) {
@@ -134,7 +134,7 @@ struct Exponential {
   F less_one;  // exp(x) - 1
 };
 
-// exp(high + low) as (1 + fraction) 2^exponent.
+// exp(high + low) as (1 + fraction) 2^exponent, by a polynomial. The bound of exp covers it.
 template <class F>
 struct ReducedExponential {
   F fraction;
@@ -148,7 +148,7 @@ struct ReducedExponential {
   }
 };
 
-// A polynomial within half a binade. exp is within 1.5 ULP and expm1 within 3. In float, x is at
+// A polynomial within half a binade. exp is within 1.5 ULP and expm1 within 5. In float, x is at
 // most 88, and a result that would be subnormal is 0.
 template <class F>
 PLICA_ROUTINE Exponential<F> exponential(F x) {
@@ -176,6 +176,7 @@ struct Chances {
   F q;
 };
 
+// 1 / (1 + exp(-logit)) and its complement, for any logit. Within 4 ULP where they are normal.
 template <class F>
 PLICA_ROUTINE Chances<F> sigmoids(F logit) {
   const F odds = exp(select(logit < F(0), logit, -logit));
@@ -183,7 +184,7 @@ PLICA_ROUTINE Chances<F> sigmoids(F logit) {
   return {select(logit < F(0), odds * larger, larger), select(logit < F(0), larger, odds * larger)};
 }
 
-// log(1 + exp(x))
+// log(1 + exp(x)) for any x. Within 3 ULP in double and 12 in float, where it is normal.
 template <class F>
 PLICA_ROUTINE F softplus(F x) {
   return select(x < F(0), F(0), x) + log1p(exp(select(x < F(0), x, -x)));

@@ -9,6 +9,7 @@ namespace math {
 
 using FloatPair = Split<float>;
 
+// a b and a / b, to 2^-45 of themselves while the low parts are normal.
 // These two round their low parts otherwise than DoublePair's, so merging them would change bits.
 PLICA_FN FloatPair product(FloatPair a, FloatPair b) {
   const float high = a.high * b.high;
@@ -45,7 +46,7 @@ PLICA_FN Scaled product(Scaled a, Scaled b) {
   return normalised(product(a.value, b.value), a.exponent + b.exponent);
 }
 
-// a + sign b
+// a + sign b, for a sign of 1 or -1. It has the error of a sum of pairs.
 PLICA_FN Scaled plus(Scaled a, float sign, Scaled b) {
   const int exponent = a.value.high == 0 ? b.exponent : max(a.exponent, b.exponent);
   const float a_factor = two_to<float>(min(max(a.exponent - exponent, -100), 0));

@@ -4,7 +4,7 @@
 
 namespace plica::math {
 
-// log(above / below) for positive, finite doubles, to 2^-58 of itself (DLMF 4.6.4).
+// log(above / below) for positive, finite doubles, to 2^-56 of itself (DLMF 4.6.4).
 template <class F>
 PLICA_ROUTINE Split<F> long_log(F above, F below) {
   const NearOne<F> first = log_argument(above);

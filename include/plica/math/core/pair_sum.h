@@ -21,7 +21,7 @@ PLICA_FN Split<F> two_sum(F a, F b) {
   return {high, (a - (high - from_b)) + (b - from_b)};
 }
 
-// The sum of two such, within 2^-2p of the larger, for p bits in F.
+// The sum of two such, within 2^(2 - 2p) of the larger, for p bits in F.
 template <class F>
 PLICA_FN Split<F> plus(Split<F> a, Split<F> b) {
   const Split<F> sum = two_sum(a.high, b.high);

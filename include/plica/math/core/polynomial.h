@@ -74,7 +74,7 @@ PLICA_FN typename Lane<F>::Bits piece_of(F x) {
 }
 
 // The polynomial of x's piece: in 1 / x where x is large, else in x less the centre.
-// `excess` is by how much x, if it was rounded, exceeds the true argument.
+// `excess` is by how much a rounded x exceeds the true argument. Function's error bound covers it.
 template <class Function, class F>
 PLICA_FN F piecewise(typename Lane<F>::Bits piece, F x, F excess, F reciprocal) {
   using Table = Pieces<Function, ScalarOf<F>>;

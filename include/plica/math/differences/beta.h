@@ -5,7 +5,7 @@
 
 namespace plica::math {
 
-// log(1 / a + 1 / b) less the arrangements of a and b.
+// log B(a, b), as log(1 / a + 1 / b) less the arrangements of a and b.
 struct Lbeta : Elementwise {
   static constexpr Domain kDomains[] = {kUsuallyPositive, kUsuallyPositive};
   static constexpr Example kExample = {{2, 3}, -2.4849066497880004};
@@ -34,7 +34,8 @@ struct Lbeta : Elementwise {
   }
 };
 
-// The rise from x + 1, less the step log(1 + k / x) that leads there. The two cancel for tiny x.
+// lgamma(x + k) - lgamma(x), as the rise from x + 1 less the step log(1 + k / x) that leads there.
+// The two cancel for tiny x.
 struct LogRising : Elementwise {
   static constexpr Domain kDomains[] = {kUsuallyPositive, kUsuallyCount};
   static constexpr Example kExample = {{3, 2}, 2.4849066497880004};
@@ -82,6 +83,7 @@ struct LogRising : Elementwise {
   }
 };
 
+// lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1), as the arrangements of k and n - k.
 struct LogBinomial : Elementwise {
   static constexpr Domain kDomains[] = {kUsuallyCount, kUsuallyCount};
   static constexpr Example kExample = {{5, 2}, 2.302585092994046};

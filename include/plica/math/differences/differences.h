@@ -35,25 +35,26 @@ PLICA_FN F half_log_two_pi() {
 }
 
 // lgamma(z) - (z - 1/2) log z + z - log(2 pi) / 2, for z = 1 / t >= 1.
+// Within 3 ULP in double and 20 in float.
 template <class F>
 PLICA_ROUTINE F lgamma_remainder(F t) {
   return t * SeriesOf<F>::lgamma(t - F(0.5F));
 }
 
-// Its divided difference in t.
+// Its divided difference in t, for both points in (0, 1]. Within 1000 ULP, at worst near t = 1.
 template <class F>
 PLICA_ROUTINE F lgamma_remainder_slope(F t, F other) {
   const Secant<F> over_t = SeriesOf<F>::lgamma(Secant<F>::between(t, other));
   return fma(over_t.slope, other, over_t.value);
 }
 
-// log z - psi(z), likewise.
+// log z - psi(z), for z = 1 / t >= 1. Within 3 ULP.
 template <class F>
 PLICA_ROUTINE F digamma_remainder(F t) {
   return t * SeriesOf<F>::digamma(t - F(0.5F));
 }
 
-// That at 1 / t less that at 1 / end, which lies k further.
+// That at 1 / t less that at 1 / end, which lies k further. Within 48 ULP, at worst near t = 1.
 template <class F>
 PLICA_ROUTINE F digamma_remainder_fall(F t, F k, F end) {
   const Secant<F> over_t = SeriesOf<F>::digamma(Secant<F>::between(t, end));
@@ -66,7 +67,8 @@ PLICA_ROUTINE F digamma_of_positive(F x) {
   return log1p(x) - digamma_remainder(inverse(x + F(1))) - inverse(x);
 }
 
-// psi(x + k) - psi(x) for x > 0 and k >= 0, as a sum of positive terms. Within 5 ULP.
+// psi(x + k) - psi(x) for x > 0 and k >= 0, as a sum of positive terms.
+// Within 5 ULP in double and 12 in float.
 template <class F>
 PLICA_ROUTINE F digamma_rise(F x, F k) {
   const F t = inverse(x + F(1));
@@ -74,7 +76,7 @@ PLICA_ROUTINE F digamma_rise(F x, F k) {
   return digamma_remainder_fall(t, k, inverse(x + k + F(1))) + (log1p(k * t) + pole);
 }
 
-// log x - psi(x), less the same at n = x + k. Both are positive, and k has either sign.
+// log x - psi(x), less the same at n = x + k. x and n are positive, k of any sign. Within 16 ULP.
 template <class F>
 PLICA_ROUTINE F log_less_digamma_fall(F x, F k, F n) {
   const F t = inverse(x + F(1));
@@ -85,7 +87,7 @@ PLICA_ROUTINE F log_less_digamma_fall(F x, F k, F n) {
   return digamma_remainder_fall(t, k, inverse(n + F(1))) + fma(u, inverse(x), nonlinear);
 }
 
-// psi'(x) - 1 / x for x > 0.
+// psi'(x) - 1 / x for x > 0. Within 8 ULP.
 template <class F>
 PLICA_ROUTINE F trigamma_less_inverse(F x) {
   const F t = inverse(x + F(1));
@@ -93,7 +95,7 @@ PLICA_ROUTINE F trigamma_less_inverse(F x) {
   return t * fma(t, SeriesOf<F>::trigamma(t - F(0.5F)), over_x * over_x);
 }
 
-// That at x less that at n = x + k, for k >= 0.
+// That at x less that at n = x + k, for x > 0 and k >= 0. Within 10 ULP.
 template <class F>
 PLICA_ROUTINE F trigamma_less_inverse_fall(F x, F k, F n) {
   const F t = inverse(x + F(1));
@@ -121,13 +123,14 @@ PLICA_ROUTINE F scaled_lgamma_rise(F x, F k, F scale) {
              fma(z, growth.nonlinear, fma(F(-0.5F), growth.value, -remainders)));
 }
 
+// That at a scale of 1. Within 128 ULP of max(|result|, k), at worst for tiny x and k.
 template <class F>
 PLICA_FN F shifted_lgamma_rise(F x, F k) {
   return scaled_lgamma_rise(x, k, F(1));
 }
 
 // lgamma(a + b + 1) - lgamma(a + 1) - lgamma(b + 1) + log(a + 1) / 2, for 0 <= a <= b. The caller
-// has a logarithm that the last term can join. Within 4 ULP of max(|result|, 1).
+// has a logarithm that the last term can join. Within 6 ULP of max(|result|, 1).
 template <class F>
 PLICA_ROUTINE F log_arrangements(F a, F b) {
   const F over_a = inverse(a + F(1));

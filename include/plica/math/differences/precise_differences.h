@@ -8,13 +8,13 @@
 
 namespace plica::math {
 
-// log(1 + a / b) for a >= 0 and b > 0, where the ratio may overflow.
+// log(1 + a / b) for a >= 0 and b > 0, where the ratio may overflow. Within 3 ULP.
 template <class D>
 PLICA_RARE D log1p_of_ratio(D a, D b) {
   return a / b < infinite<double>() ? log1p(a / b) : log(a) - log(b);
 }
 
-// lgamma(x + k) - lgamma(x) for finite x > 0 and k >= 0.
+// lgamma(x + k) - lgamma(x) for finite x > 0 and k >= 0. Within 32 ULP of max(|result|, 1).
 template <class D>
 PLICA_RARE D lgamma_rise(D x, D k) {
   const D pole = log1p_of_ratio(k, x);
@@ -61,13 +61,13 @@ PLICA_RARE D lgamma_second_difference(D x, D p, D q) {
   return large + remainders + log1p_of_ratio(p * (q / (x + p + q)), x);
 }
 
-// log |sin(pi r) / pi| for |r| <= 1/2.
+// log |sin(pi r) / pi| for |r| <= 1/2. Within 3 ULP.
 template <class D>
 PLICA_RARE D log_abs_sin_pi(D r) {
   return log(abs(r) * sinc_pi(r));
 }
 
-// log B(a, b) for finite a, b > 0.
+// log B(a, b) for finite a, b > 0, from log_arrangements. Within 8 ULP of max(|result|, 1).
 template <class D>
 PLICA_RARE D lbeta_of_positive(D first, D second) {
   const D a = min(first, second);
@@ -85,7 +85,7 @@ struct Placed {
 };
 
 // log |B(a, b)| for finite a <= b, and their sum. Reflection (DLMF 5.5.3) turns it into one beta
-// function of positive numbers.
+// function of positive numbers. The error is that of its terms, which may cancel.
 template <class D>
 PLICA_RARE D reflected_lbeta(Placed<D> a, Placed<D> b, Placed<D> sum) {
   if (a.value > 0) return lbeta_of_positive(a.value, b.value);

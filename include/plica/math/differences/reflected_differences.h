@@ -17,13 +17,13 @@ PLICA_FN auto is_odd(F whole) {
   return offset_of(whole * F(0.5F)) != F(0);
 }
 
-// sin(pi r) / (pi r) for |r| <= 1/2.
+// sin(pi r) / (pi r) for |r| <= 1/2, as a polynomial in r^2. Within 1.5 ULP.
 template <class F>
 PLICA_ROUTINE F sinc_pi(F r) {
   return fma(r * r, Elementary<ScalarOf<F>>::sin_series(r * r), F(1));
 }
 
-// What reflection takes from psi at x, whose offset is r.
+// What reflection takes from psi at x, whose offset is r: pi cot(pi r) for x <= 0, else 0.
 template <class F>
 PLICA_RARE F digamma_reflection(F x, F r) {
   return select(x > F(0), F(0), pi_cot_pi(r));
@@ -34,6 +34,7 @@ PLICA_FN F mirrored(F x) {
   return select(x > F(0), x, F(1) - x);
 }
 
+// psi(x). For x < 0, within 8 ULP of max(|psi(x)|, |psi(1 - x)|, 1).
 template <class F>
 PLICA_ROUTINE F digamma_of(F x) {
   if constexpr (!kWide<F>) return digamma_of_positive(x);
@@ -41,6 +42,7 @@ PLICA_ROUTINE F digamma_of(F x) {
   return any(x <= F(0)) ? direct - digamma_reflection(x, offset_of(x)) : direct;
 }
 
+// psi(x + k) - psi(x) for any signs: digamma_rise between the mirrored ends, plus the cotangents.
 template <class F>
 PLICA_RARE F reflected_digamma_difference(F x, F k) {
   const F n = x + k;
@@ -56,7 +58,7 @@ PLICA_RARE F reflected_digamma_difference(F x, F k) {
   return select(falls, -rise, rise) + select(poles_cancel, F(0), poles);
 }
 
-// psi(x + k) - psi(x)
+// psi(x + k) - psi(x). For x > 0 and k >= 0 it has digamma_rise's bound. Else terms may cancel.
 template <class F>
 PLICA_ROUTINE F digamma_difference(F x, F k) {
   const F rise = digamma_rise(x, k);

@@ -12,7 +12,7 @@ inline constexpr double kLargeShape = 0x1p20;
 // Within this of 1, a ratio's logarithm comes from its series.
 inline constexpr double kNearOne = 0x1p-12;
 
-// lgamma(z) - z log z + z for z > 0, within 1e-17.
+// lgamma(z) - z log z + z for z > 0, within 4e-17.
 template <class D>
 PLICA_RARE DoublePair<D> pair_reduced_lgamma(DoublePair<D> z) {
   if (z.high < kLargeShape) return pair_lgamma(z) - z * pair_log(z) + z;
@@ -30,7 +30,7 @@ PLICA_RARE DoublePair<D> pair_deviance(DoublePair<D> weight, DoublePair<D> surpl
   return surplus * u * (DoublePair<D>(series * u.high) - 0.5);
 }
 
-// lgamma(x + k) - lgamma(x) for x > 0 and k >= 0, within 2e-17 plus 2^-86 k.
+// lgamma(x + k) - lgamma(x) for x > 0 and k >= 0, within 8e-17 plus 2^-86 k.
 template <class D>
 PLICA_RARE DoublePair<D> pair_lgamma_rise(DoublePair<D> x, DoublePair<D> k) {
   const DoublePair<D> end = x + k;
@@ -45,7 +45,7 @@ PLICA_FN auto is_near_mode(D x, D shape, D rate) {
 }
 
 // (shape - 1) log x + shape log(rate) - lgamma(shape), less rate x if is_near_mode. x may be 0 only
-// for a shape of 1. Where the result overflows, it is NaN.
+// for a shape of 1. Where the result overflows, it is NaN. The densities' bounds cover it.
 template <class D>
 PLICA_RARE DoublePair<D> pair_gamma_terms(DoublePair<D> x, DoublePair<D> shape,
                                           DoublePair<D> rate) {

@@ -1,5 +1,4 @@
-// The log probability of k successes in n trials: at a fixed chance, or at one drawn from Beta(a,
-// b).
+// The log probability of k successes in n trials, at a fixed chance or one drawn from Beta(a, b).
 #pragma once
 
 #include "plica/math/distributions/parameters.h"
@@ -77,7 +76,7 @@ struct GivenLogits {
   }
 };
 
-// Two deviances, or one logarithm where all trials end alike.
+// log(C(n, k) p^k q^(n - k)), as two deviances, or one logarithm where all trials end alike.
 template <class Given>
 struct Binomial : OutOfTrials {
   static constexpr Domain kDomains[] = {kCount, kTrials, Given::kDomain};
@@ -187,6 +186,7 @@ struct Contingency {
   }
 };
 
+// log(C(n, k) B(a + k, b + m) / B(a, b)), with m = n - k.
 // At any one chance p, it is the probability of (k, m), times that of (a, b), over that of their
 // sums. With p = (a + k) / total, the third has no deviance, and the other two the same shortfall.
 struct BetaBinomial : OutOfTrials {

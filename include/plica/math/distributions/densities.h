@@ -130,7 +130,8 @@ struct BetaDensity : Elementwise {
   }
 };
 
-// Of (x, df, loc, scale). With h = df / 2, the normalising constant is a polynomial in 1 / (h + 1).
+// log((1 + z^2 / df)^(-(df + 1) / 2) / (scale sqrt(df) B(df / 2, 1/2))), for z = (x - loc) / scale.
+// With h = df / 2, the normalising constant is a polynomial in 1 / (h + 1).
 struct StudentDensity : Elementwise {
   static constexpr Domain kDomains[] = {kRealOutcome, kPositiveOfAnySize, kReal, kPositive};
   static constexpr Example kExample = {{1, 1, 0, 1}, -1.8378770664093453};
@@ -163,6 +164,7 @@ struct StudentDensity : Elementwise {
     return max(abs(in[2]), in[3]) == infinity<F>();
   }
 
+  // lgamma(z + 1/2) - lgamma(z) - log(z) / 2, for z = 1 / t >= 1. Within 3 ULP.
   template <class F>
   static PLICA_FN F half_rise(F t) {
     return t * SeriesOf<F>::half_rise(t - F(0.5F));

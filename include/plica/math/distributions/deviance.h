@@ -3,7 +3,8 @@
 // By Stirling's formula, the large parts of one gather in weight (log(1 + u) - u), where u is small
 // for an outcome near its mean. These deviances are never positive, so they do not cancel (after
 // Loader, "Fast and accurate computation of binomial probabilities", 2000). What is left is one
-// logarithm of moderate size, which takes in any factor that the caller has.
+// logarithm of moderate size, which takes in any factor that the caller has. The error bounds of
+// the entries that use these terms cover them.
 #pragma once
 
 #include "plica/math/catalogue/entry.h"
@@ -81,7 +82,7 @@ struct Trials {
   }
 };
 
-// a b - c d, to its own relative accuracy (Kahan).
+// a b - c d (Kahan). Within 2 ULP, unless a product overflows or underflows.
 template <class F>
 PLICA_FN F cross_difference(F a, F b, F c, F d) {
   const F product = c * d;

@@ -66,7 +66,7 @@ struct DirichletKl : AlongAxis {
   static constexpr Domain kDomains[] = {kConcentration, kConcentration};
   static constexpr Example kExample = {{1, 1, 2, 2}, 0.20824053077194501};
 
-  // With d = b - a.
+  // B(a, b) less its part from z log z, for a, b > 0 and d = b - a.
   template <class F>
   static PLICA_ROUTINE F rest(F a, F b, F d) {
     const F over_a = inverse(a);
@@ -128,6 +128,7 @@ struct DirichletKl : AlongAxis {
     return -pair_deviance(b, cross / (total * scale));
   }
 
+  // The fallback for totals over 2^44: the deviances and the rests, in pairs.
   template <class Whole, class D = typename Whole::Number>
   static PLICA_FN D of_large_totals(const Whole& row, DoublePair<D> total, DoublePair<D> b_total) {
     using Pair = DoublePair<D>;
@@ -198,7 +199,8 @@ struct DirichletKl : AlongAxis {
   };
 };
 
-// Of (x, alpha): a deviance of each alpha from x times their total. x need not add up to 1.
+// The sum of (alpha - 1) log x, less log B(alpha), as a deviance of each alpha from x times their
+// total. x need not add up to 1.
 struct DirichletDensity : AlongAxis {
   static constexpr Domain kDomains[] = {kAmount, kConcentration};
   static constexpr Example kExample = {{0.5, 0.5, 2, 2}, 0.4054651081081644};

@@ -119,12 +119,13 @@ struct ByLogits {
   }
 };
 
-// For x > 0.
+// The formula at the top, for x > 0. NegativeBinomial's bound covers it.
 template <class F>
 PLICA_FN F log_negative_binomial(F x, F theta, Chances<F> chances, F shortfall) {
   return Trials<F>(x, theta, chances, shortfall).log_probability(quotient(theta, theta + x)).value;
 }
 
+// log(Gamma(x + theta) / (Gamma(theta) x!) p^x (1 - p)^theta)
 template <class By>
 struct NegativeBinomial : Elementwise {
   static constexpr Domain kDomains[] = {kCount, By::kDomain, By::kThetaDomain};
@@ -209,7 +210,7 @@ struct NegativeBinomial : Elementwise {
   }
 };
 
-// The fourth argument is the logit of an extra zero.
+// log(w [x = 0] + (1 - w) NB(x)). The fourth argument is the logit of w, an extra zero's chance.
 template <class By>
 struct ZeroInflated : Elementwise {
   using Plain = NegativeBinomial<By>;

@@ -81,7 +81,7 @@ struct LogMean {
   }
 };
 
-// The log probability of a count x under Poisson's distribution, term by term.
+// Poisson's x log(rate) - rate - lgamma(x + 1) for x >= 0. Its terms cancel for x near the rate.
 template <class D>
 PLICA_FN D plain_poisson(D x, D rate, D log_rate) {
   if (log_rate == kInfinity) return -kInfinity;

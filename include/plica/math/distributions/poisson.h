@@ -1,4 +1,4 @@
-// Poisson's log probability of (x, rate), as one deviance.
+// Poisson's log probability x log(rate) - rate - lgamma(x + 1), as one deviance.
 #pragma once
 
 #include "plica/math/distributions/parameters.h"

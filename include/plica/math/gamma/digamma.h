@@ -9,6 +9,7 @@ namespace math {
 
 struct Digamma {
   // Near zero the pole is split off (DLMF 5.5.2); for large x, the logarithm (DLMF 5.11.2).
+  // For positive normal x. Within 1 ULP in float and 2 in double.
   template <class F>
   PLICA_FN F usual(F x, F excess = F(0)) const {
     const F reciprocal = rough_reciprocal(x);
@@ -19,7 +20,7 @@ struct Digamma {
     return high + (select(is_large(x), log_x.low, select(is_near_zero(x), pole_low, F(0))) + piece);
   }
 
-  // DLMF 5.5.4
+  // psi(1 - x) - pi cot(pi x) (DLMF 5.5.4). In double, within 8 ULP of max(|psi(x)|, |psi(1 - x)|).
   template <class F>
   PLICA_FN F reflected(F x) const {
     const Reflection<F> at = reflect(x);

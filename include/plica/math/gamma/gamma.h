@@ -24,7 +24,8 @@ PLICA_FN F times_two_to(F x, F exponent) {
   return x;
 }
 
-// Gamma(z) / sqrt(2 pi) for 1 <= z <= 200. A dual number takes the plain way, with no exponent.
+// Gamma(z) / sqrt(2 pi) for 1 <= z <= 200, within 4 ULP. A dual number takes the plain way, with no
+// exponent.
 template <class F>
 PLICA_FN ReducedExponential<F> stirling_formula(F z) {
   const F weight = z - F(0.5);
@@ -40,13 +41,14 @@ PLICA_FN ReducedExponential<F> stirling_formula(F z) {
   }
 }
 
-// sin(pi x) / pi
+// sin(pi x) / pi for finite x, from its offset to the nearest integer. Within 2 ULP.
 template <class F>
 PLICA_FN F sin_pi_over_pi(F x) {
   const F r = offset_of(x);
   return select(is_odd(rint(x)), -r, r) * sinc_pi(r);
 }
 
+// Gamma(x) for any x but a pole, by the method at the top. GammaFamily's bound covers it.
 template <class F>
 PLICA_RARE GammaParts<F> gamma_parts(F x) {
   const F size = min(F(200), abs(x));  // past that, every result has overflowed or underflowed
@@ -79,6 +81,7 @@ struct GammaFamily : Elementwise {
   static constexpr Domain kDomains[] = {kAny};
 };
 
+// Gamma(x), as the quotient of gamma_parts. Its derivative is Gamma(x) psi(x).
 struct Gamma : GammaFamily {
   static constexpr Example kExample = {{-0.5}, -3.544907701811032};
 
@@ -94,6 +97,7 @@ struct Gamma : GammaFamily {
   }
 };
 
+// 1 / Gamma(x), as the inverse quotient. It is 0 at the poles.
 struct ReciprocalGamma : GammaFamily {
   static constexpr Example kExample = {{0.5}, 0.5641895835477563};
 
@@ -119,6 +123,7 @@ struct ReciprocalGamma : GammaFamily {
   }
 };
 
+// The sign of Gamma(x), which for x < 0 is that of sin(pi x). It is exact.
 struct GammaSign : GammaFamily {
   static constexpr Example kExample = {{-0.5}, -1};
 

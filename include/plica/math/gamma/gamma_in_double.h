@@ -14,6 +14,7 @@ namespace math {
 
 // Polygamma of a positive float, worked in double. The spare bits make low words needless, and the
 // spare range lets one division serve all shifts and n! ride along inside the powers.
+// Within 2 ULP of a float up to n = 8, then 4.
 template <class F>
 PLICA_FN F polygamma_of_float(const Order<double>& order, F x) {
   constexpr int kShifts = 3;  // truncation error below 3e-8
@@ -71,6 +72,7 @@ PLICA_FN T reflected(const Function& function, T x) {
   }
 }
 
+// The function at any x, within the bound of its `usual` or `reflected` part.
 template <class T, class Function>
 PLICA_FN T gamma_of_one(const Function& function, T x) {
   return is_usual(x) ? usual(function, x) : reflected(function, x);

@@ -1,4 +1,5 @@
 // The gamma functions of any float, for back ends that have no double and may flush subnormals.
+// For x < 0 they are within 4 ULP of max(|f(x)|, |f(1 - x)|), or 8 from order 2 up.
 #pragma once
 
 #include "plica/math/gamma/digamma.h"
@@ -9,7 +10,7 @@
 namespace plica {
 namespace math {
 
-// zeta(s, a) as a^-s times a sum that starts with 1 (DLMF 25.11.43). It is cut off at 1e-10.
+// zeta(s, a) for a > 0, as a^-s times a sum from 1 (DLMF 25.11.43). It is cut off at 1e-10.
 PLICA_FN Scaled hurwitz_zeta(PLICA_CONSTANT const FloatOrder& order, FloatPair a) {
   constexpr int kShifts = 6;
   const Scaled inverse = normalised(ratio(FloatPair{1, 0}, a), 0);
@@ -87,6 +88,7 @@ PLICA_FN float gamma_in_float(Digamma digamma, PLICA_CONSTANT const FloatOrder& 
 
 struct AnyOrder {};
 
+// Order n >= 1, as (-1)^s n! zeta(s, x) (DLMF 25.11.12). For x > 0, within 4 ULP.
 PLICA_FN float gamma_in_float(AnyOrder /*function*/, PLICA_CONSTANT const FloatOrder& order,
                               float x) {
   const float sign = (order.power & 1) != 0 ? -1.0F : 1.0F;  // (-1)^s

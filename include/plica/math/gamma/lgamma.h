@@ -9,7 +9,7 @@ namespace math {
 
 struct Lgamma {
   // The piece is joined by -log x near zero (DLMF 5.7.3), and by (x - 1/2) (log x - 1) for large x
-  // (DLMF 5.11.1). Within 0.9 ULP in float.
+  // (DLMF 5.11.1). For positive normal x. Within 0.9 ULP in float and 2 in double.
   template <class F>
   PLICA_FN F usual(F x, F excess = F(0)) const {
     return in_piece(piece_of(x), x, excess);
@@ -25,7 +25,7 @@ struct Lgamma {
     return fma(weight, log_x.high, fma(weight + shift, log_x.low, fma(shift, log_x.high, piece)));
   }
 
-  // DLMF 5.5.3
+  // Reflection (DLMF 5.5.3). In double, within 8 ULP of max(|lgamma(x)|, |lgamma(1 - x)|).
   template <class F>
   PLICA_FN F reflected(F x) const {
     const Reflection<F> at = reflect(x);

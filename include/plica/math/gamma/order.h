@@ -1,4 +1,4 @@
-// What polygamma needs to know about its order n >= 2. src/plan/gamma.cpp works it out.
+// What polygamma needs to know about its order n >= 2. order_of.h works it out.
 #pragma once
 
 #include "plica/math/core/float_pair.h"

@@ -6,6 +6,7 @@
 
 namespace plica::math {
 
+// (-1)^s n! as a running product in two doubles, rounded once. Polygamma's bound covers this file.
 PLICA_FN void fill_factorial(int n, Order<double>& order) {
   Split<double> product = {n % 2 == 0 ? -1.0 : 1.0, 0};
   int exponent = 0;

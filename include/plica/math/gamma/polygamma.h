@@ -10,7 +10,7 @@
 namespace plica {
 namespace math {
 
-// z^s zeta(s, z), to a number of terms.
+// z^s zeta(s, z) for large z, by Euler-Maclaurin. Polygamma::kShifts gives the truncation error.
 template <int Terms, class F, class T>
 PLICA_FN F zeta_tail(PLICA_CONSTANT const Order<T>& order, F z, F reciprocal) {
   const F square = reciprocal * reciprocal;
@@ -63,6 +63,7 @@ struct Polygamma {
 
   Order<T> order;
 
+  // kShifts terms and zeta_tail, for positive normal x. In double, within 8 ULP.
   template <class F>
   PLICA_FN F usual(F unclamped) const {
     // Past these ends every order has overflowed or underflowed.
@@ -103,7 +104,7 @@ struct Polygamma {
     return scaled(sum * F(order.factorial), exponent);
   }
 
-  // DLMF 5.15.6
+  // Reflection (DLMF 5.15.6). In double, within max(16, 4n) ULP of max(|f(x)|, |f(1 - x)|).
   template <class F>
   PLICA_FN F reflected(F x) const {
     const Reflection<F> at = reflect(x);

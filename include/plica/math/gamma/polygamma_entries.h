@@ -1,4 +1,4 @@
-// The catalogue's entries for lgamma and its derivatives. ../gamma_in_double.h has the routines.
+// The catalogue's entries for lgamma and its derivatives. gamma_in_double.h has the routines.
 #pragma once
 
 #include "plica/math/catalogue/entry.h"

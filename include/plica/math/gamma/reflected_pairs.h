@@ -44,7 +44,7 @@ PLICA_FN LogOfRatio<InPair> LogOfRatio<InPair>::of(InPair a, InPair b) {
   return {near_b - b, near_b + b, InPair(exponent)};
 }
 
-// The error is absolute, and below 2^-39.
+// reflected_float for -2^16 < x < -2^-30. The error is absolute, and below 2^-39.
 template <class Function>
 PLICA_FN float reflected_in_pairs(Function function, float x) {
   const float value = reflected_float(function, InPair(x)).parts.high;

@@ -9,6 +9,7 @@ namespace math {
 
 struct Trigamma {
   // Near zero, 1 / x^2 + piece (DLMF 5.15.5); for large x, (1 + piece) / x (DLMF 5.15.8).
+  // For positive normal x. Within 1 ULP in float and 2 in double.
   template <class F>
   PLICA_FN F usual(F unclamped) const {
     using T = ScalarOf<F>;
@@ -21,7 +22,7 @@ struct Trigamma {
                   select(is_near_zero(x), fma(reciprocal, reciprocal, rest), piece));
   }
 
-  // DLMF 5.15.6, with 1 / sin^2 written as 1 + cot^2.
+  // Reflection (DLMF 5.15.6), with 1 / sin^2 written as 1 + cot^2. In double, within 8 ULP.
   template <class F>
   PLICA_FN F reflected(F x) const {
     using T = ScalarOf<F>;

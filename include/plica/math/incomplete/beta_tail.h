@@ -16,7 +16,7 @@ PLICA_FN F beta_surplus(F a, F b, F x) {
   return fma(sum.low, x, fma(sum.high, x, -a));
 }
 
-// a b / (a + b), with gradients that do not cancel.
+// a b / (a + b) for a, b > 0, with derivatives that do not cancel.
 template <class F>
 PLICA_FN F beta_size(F a, F b) {
   const F least = select(a < b, a, b);
@@ -31,7 +31,7 @@ PLICA_FN F beta_method(F a, F b, F x) {
 }
 
 // The lower tail over x^a y^b / B(a, b), for a >= 1, with y = 1 - x. It is the even part of
-// DLMF 8.17.22. Symbolic with the shortfall a - (a + b) x >= 0, its terms do not cancel.
+// DLMF 8.17.22. Written with the shortfall a - (a + b) x >= 0, its terms do not cancel.
 template <class F, class Test>
 PLICA_FN F beta_fraction(F a, F b, F x, F y, F shortfall, Test wanted, F tolerance) {
   const F start = shortfall + F(1);
@@ -47,7 +47,7 @@ PLICA_FN F beta_fraction(F a, F b, F x, F y, F shortfall, Test wanted, F toleran
   return continued_fraction(start * (a / (a + F(1))), wanted, tolerance, terms);
 }
 
-// x^a (1 - x)^b / B(a, b), by Stirling's formula at a + 1, b + 1 and a + b + 1.
+// x^a (1 - x)^b / B(a, b) for 0 < x <= 1/2, by Stirling's formula at a + 1, b + 1 and a + b + 1.
 template <class F>
 PLICA_FN Tail<F> beta_power(F a, F b, F x) {
   const F n = (a + b) + F(1);
@@ -65,7 +65,8 @@ PLICA_FN Tail<F> beta_power(F a, F b, F x) {
   return {powers + (remainders + lows), beta_size(a, b) * spread, F(0), F(1)};
 }
 
-// For a, b > 0 of finite sum, and 0 < x <= 1/2.
+// By the table at the top, for a, b > 0 of finite sum and 0 < x <= 1/2. Distribution's error bound
+// covers it.
 template <class F>
 PLICA_WHOLE Tail<F> beta_tail(F a, F b, F x, F tolerance) {
   const F method = beta_method(a, b, x);

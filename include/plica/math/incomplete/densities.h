@@ -26,6 +26,7 @@ PLICA_FN F density_from_log(F logarithm) {
   return select(logarithm > F(-746), exp(logarithm), F(0));
 }
 
+// x^(a - 1) exp(-x) / Gamma(a) for x >= 0. The absolute error of its log becomes a relative one.
 template <class F>
 PLICA_FN F density_of(GammaTails /*family*/, const F* in) {
   const F a = in[0];
@@ -37,6 +38,7 @@ PLICA_FN F density_of(GammaTails /*family*/, const F* in) {
   return select(x == F(0), power_at_zero(x, a - F(1)) * exp(rest), density_from_log(logarithm));
 }
 
+// x^(a - 1) (1 - x)^(b - 1) / B(a, b) for x from 0 to 1, likewise.
 template <class F>
 PLICA_FN F density_of(BetaTails /*family*/, const F* in) {
   const F a = in[0];

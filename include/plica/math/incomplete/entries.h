@@ -1,5 +1,5 @@
 // The regularised incomplete gamma and beta functions, their logarithms and their inverses. Side is
-// 1 for the lower tail, and -1 for the upper. ../gamma_tail.h and ../beta_tail.h have the methods.
+// 1 for the lower tail, and -1 for the upper. gamma_tail.h and beta_tail.h have the methods.
 #pragma once
 
 #include "plica/math/incomplete/densities.h"
@@ -52,6 +52,8 @@ struct OfTails : Arguments {
   }
 };
 
+// P(a, x) or I_x(a, b) (DLMF 8.2.4, 8.17.2), its complement, or the logarithm of either. In double
+// the bound grows by 8 |log result| ULP, or for a logarithm by 8 max(0, -log |result|).
 template <class Family, int Side, bool Logarithm>
 struct Distribution : OfTails<Family, typename Family::OfPoint> {
   using Base = OfTails<Family, typename Family::OfPoint>;
@@ -112,6 +114,8 @@ struct Distribution : OfTails<Family, typename Family::OfPoint> {
   }
 };
 
+// The x at which a tail is p, by solve_quantile. In double the bound grows by 8 |log p| ULP. It is
+// multiplied by the condition number where that is over 1.
 template <class Family, int Side>
 struct Quantile : OfTails<Family, typename Family::OfChance> {
   using Base = OfTails<Family, typename Family::OfChance>;

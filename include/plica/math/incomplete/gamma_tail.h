@@ -3,8 +3,7 @@
 //   a < 1 and x < 1                   the series for small shapes
 //   a >= 20 and |x - a| <= 0.4 a      the uniform expansion
 //   else x < a                        the power series of the lower tail (DLMF 8.7.1)
-//   else                              the continued fraction of the upper (DLMF 8.9.2, its even
-//   part)
+//   else                              the even continued fraction of the upper (DLMF 8.9.2)
 #pragma once
 
 #include "plica/math/incomplete/tail.h"
@@ -20,7 +19,7 @@ PLICA_FN F gamma_method(F a, F x) {
                 select(is_near_large_mean(a, x - a), F(kUniform), far));
 }
 
-// The sum of x^n / ((a + 1) ... (a + n)) from n = 0, as one fraction.
+// The sum of x^n / ((a + 1) ... (a + n)) from n = 0, as one fraction, for 0 < x < a.
 template <class F, class Test>
 PLICA_FN F gamma_series(F a, F x, Test wanted, F tolerance) {
   const F scale = normal_reciprocal(a + F(1));
@@ -50,7 +49,7 @@ PLICA_FN F gamma_series(F a, F x, Test wanted, F tolerance) {
   return nan_unless(!at.goes_on, at.above * normal_reciprocal(at.below));
 }
 
-// For finite a, x > 0.
+// By the table at the top, for finite a, x > 0. Distribution's error bound covers it.
 template <class F>
 PLICA_WHOLE Tail<F> gamma_tail(F a, F x, F tolerance) {
   const F method = gamma_method(a, x);

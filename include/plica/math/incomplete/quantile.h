@@ -30,7 +30,7 @@ PLICA_FN Split<F> log_tail_and_rate(const Tail<F>& tail, F side) {
   return found;
 }
 
-// The smaller chance is exact.
+// For shapes and chances over 0. The smaller chance is exact. Quantile's error bound covers it.
 template <class Family, class F>
 PLICA_WHOLE Solution<F> solve_quantile(F a, F b, Chances<F> chances, F tolerance) {
   constexpr double kMostSteps = 64;

@@ -2,7 +2,8 @@
 // numbers over them, which give the gradients by the shapes.
 //
 // A method computes the smaller tail of the distribution, or at least one below 2/3. Each number of
-// a lane stops when its own terms are small, so its neighbours change no bit of it.
+// a lane stops when its own terms are small, so its neighbours change no bit of it. The error bound
+// of Distribution (entries.h) covers each method, for shapes from 1e-8 to 1e8.
 #pragma once
 
 #include "plica/math/catalogue/entry.h"
@@ -50,7 +51,8 @@ PLICA_FN auto exceeds(Dual<F> change, Dual<F> total, Dual<F> tolerance) {
          exceeds(change.derivative, scale, tolerance.value);
 }
 
-// weight log(mean / centre) - (mean - centre), within 2 ULP however its terms cancel.
+// weight log(mean / centre) - (mean - centre), for weight >= 0, centre = weight + 1 and mean > 0.
+// Within 2 ULP of max(|result|, 1).
 template <class F>
 PLICA_ROUTINE F log_power(F weight, F centre, F mean) {
   const Split<F> logarithm = long_log(mean, centre);
@@ -69,6 +71,7 @@ PLICA_ROUTINE Dual<F> log_power(Dual<F> weight, Dual<F> centre, Dual<F> mean) {
 }
 
 // (surplus - shape log(1 + surplus / shape)) / surplus^2, for a surplus within half of the shape.
+// By the series of atanh (DLMF 4.6.4). Within 4 ULP.
 template <class F>
 PLICA_ROUTINE F deviance_over_square(F shape, F surplus) {
   const F over_sum = F(0.5) / fma(surplus, F(0.5), shape);
@@ -82,9 +85,9 @@ PLICA_FN auto is_near_large_mean(F size, F surplus) {
   return size >= F(20) && abs(surplus) <= size * F(0.4);
 }
 
-// The uniform expansion (DLMF 8.12, 8.18(ii)). In a variable e that makes the deviance size e^2 /
-// 2, the density is a Gaussian times 1 + d[0] e + d[1] e^2 + ..., which is integrated by parts
-// (Temme).
+// Temme's uniform expansion (DLMF 8.12, 8.18(ii)), where is_near_large_mean holds. In a variable e
+// that makes the deviance size e^2 / 2, the density is a Gaussian times
+// 1 + d[0] e + d[1] e^2 + ..., which is integrated by parts.
 template <class F>
 PLICA_FN Tail<F> uniform_tail(F size, F surplus, F over_square, const F* d) {
   const F side = select(surplus < F(0), F(1), F(-1));
@@ -140,7 +143,7 @@ PLICA_FN F continued_fraction(F first, Test wanted, F tolerance, const Terms& te
   return nan_unless(!at.goes_on, at.value * scale);
 }
 
-// lgamma(1 + a) for a from 0 to 1.
+// lgamma(1 + a) for a from 0 to 1, as a times a polynomial. The error is below 2 ulp(a).
 template <class F>
 PLICA_FN F lgamma_past_one(F a) {
   return a * TailSeries::lgamma_past_one(a - F(0.5));

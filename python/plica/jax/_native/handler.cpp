@@ -48,7 +48,7 @@ using Arrays = detail::InlineVector<ConstView*, 6>;
 // Writes or reads the settings: `word(value)` returns the value that it has written, or the next.
 // Their layout is a stored format. Returns the fields that XLA's buffers belong in.
 template <class Word>
-Arrays transfer(ops::Operation& operation, const Word& word) {
+Arrays transfer(ops::Invocation& operation, const Word& word) {
   const auto plain = [&]<class T>(T& value) {
     value = static_cast<T>(word(static_cast<int64_t>(value)));
   };
@@ -57,8 +57,7 @@ Arrays transfer(ops::Operation& operation, const Word& word) {
     while (std::ssize(values) < count) values.push_back(0);
     for (int64_t& value : values) plain(value);
   };
-  ops::Fields fields;
-  operation.declare(fields);
+  const ops::Fields& fields = operation.fields;
   Arrays arrays;
   for_each_slot<Argument, ConstView, std::optional<ConstView>>(fields, 6, [&]<class T>(T& field) {
     if constexpr (std::same_as<T, Argument>) {
@@ -90,7 +89,7 @@ Arrays transfer(ops::Operation& operation, const Word& word) {
     if (word(dtype.has_value()) != 0) plain(dtype ? *dtype : dtype.emplace());
   });
   for_each_slot<ops::Axes>(fields, 1, [&](ops::Axes& axes) { plain(axes.all); });
-  plain(operation.conventions.default_float);
+  plain(operation->conventions.default_float);
   return arrays;
 }
 
@@ -107,11 +106,10 @@ void run(const xla::CallFrame& frame, Device device, Context context) {
   const auto op = std::ranges::find(ops::operators(), std::string_view(name.data, name.size),
                                     &ops::Operator::name);
   if (op == ops::operators().end()) throw std::invalid_argument("plica has no such operator");
-  const std::unique_ptr<ops::Operation> operation = op->operation();
+  ops::Invocation operation(*op);
   std::size_t read = 0;
-  const Arrays arrays = transfer(*operation, [&](int64_t /*old*/) {
-    return read < settings.size ? settings.data[read++] : 0;
-  });
+  const Arrays arrays = transfer(
+      operation, [&](int64_t /*old*/) { return read < settings.size ? settings.data[read++] : 0; });
   if (std::ssize(arrays) != frame.arguments.count)
     throw std::invalid_argument("the arrays of a call of plica do not match its settings");
   int64_t next = 0;
@@ -166,11 +164,13 @@ void add_xla(nb::module_& module) {
   });
   // The settings of a call, and the bytes of its workspace.
   module.def("xla_settings", [](nb::handle library, nb::handle name, const nb::tuple& arguments) {
-    const auto operation = read_call(operator_named(name), *described_library(library), arguments);
+    const ops::Operator& op = operator_named(name);
+    ops::Invocation operation(op);
+    read_call(op, *described_library(library), arguments, operation);
     ops::Results results;
     operation->infer(results);
     std::vector<int64_t> settings;
-    transfer(*operation, [&](int64_t value) { return settings.emplace_back(value); });
+    transfer(operation, [&](int64_t value) { return settings.emplace_back(value); });
     return nb::make_tuple(settings, results.workspace);
   });
 }
