@@ -1,4 +1,4 @@
-#include "_native/cuda_memory.h"
+#include "_native/module.h"
 
 #include <cuda_runtime_api.h>
 

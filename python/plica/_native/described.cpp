@@ -1,5 +1,7 @@
 #include "_native/described.h"
 
+#include "_native/module.h"
+
 #include <cstdint>
 
 #include "_native/call.h"

@@ -1,5 +1,5 @@
 // NumPy reads a DLPack capsule only on the host, and not in bfloat16.
-#include "_native/dlpack.h"
+#include "_native/module.h"
 
 #include <nanobind/ndarray.h>
 

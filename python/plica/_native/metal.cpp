@@ -1,4 +1,4 @@
-#include "_native/metal.h"
+#include "_native/module.h"
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>

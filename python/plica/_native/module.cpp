@@ -8,17 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "_native/cuda_memory.h"
-#include "_native/described.h"
-#include "_native/dlpack.h"
-#include "_native/metal.h"
-#include "_native/numpy.h"
-#include "_native/operators.h"
-#include "jax/_native/handler.h"
+#include "_native/module.h"
 #include "plica/plica.h"
 #include "torch/_native/abi.h"
 #include "torch/_native/drop_in.h"
-#include "torch/_native/tensors.h"
 
 namespace nb = nanobind;
 

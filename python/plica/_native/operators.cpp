@@ -1,4 +1,4 @@
-#include "_native/operators.h"
+#include "_native/module.h"
 
 #include "core/operator.h"
 #include "formula/catalogue.h"

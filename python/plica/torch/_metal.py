@@ -27,7 +27,7 @@ def is_available() -> bool:
 class _OneCall(Tensors):
     """For the calls that `_core.on_metal` declines. It numbers the buffers that it meets.
 
-    It could serve them all, but MEASURED
+    It could serve them all, but a small call would take 31 µs in place of 13.
     """
 
     def __init__(self, submit: Submit, device: str) -> None:

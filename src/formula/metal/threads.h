@@ -9,7 +9,7 @@
 namespace plica {
 namespace grid {
 
-// The arrays: the operands of plan/formula.h, and the workspace.
+// The arrays: the operands of formula/plan.h, and the workspace.
 constexpr PLICA_CONSTANT int kWeightArray = 4;
 constexpr PLICA_CONSTANT int kMaskArray = 5;
 constexpr PLICA_CONSTANT int kOutputArray = 6;
@@ -173,8 +173,7 @@ struct Element {
   }
 };
 
-// Function::in_float returns false, with nothing delivered, to leave an element to
-// Function::in_double.
+// `in_float` returns false, with nothing delivered, to leave an element to `in_double`.
 template <class Function>
 struct FormulaThread {
   static PLICA_FN void run(PLICA_CONSTANT const FormulaArguments& job,

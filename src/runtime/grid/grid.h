@@ -1,4 +1,4 @@
-// Which piece of the output a GPU thread writes. src/plan/grid.h lays the grid out.
+// Which piece of the output a GPU thread writes. layout.h lays the grid out.
 //
 // The output is a set of rows. Each is cut into pieces at 16-byte boundaries of memory, so a row
 // that starts anywhere is still written with whole, aligned stores, but for its two ends. The

@@ -101,7 +101,7 @@ void run_short(const plan::Segsum& segsum, ParallelFor parallel_for) {
               });
 }
 
-// As grid/segsum_threads.h says. Strips after the first add to what is written.
+// As threads.h says. Strips after the first add to what is written.
 template <class T>
 void sum_gradient(const plan::SegsumBackward& job, const plan::Odometer& at) {
   constexpr int64_t kStrip = 4096;

@@ -85,7 +85,7 @@ inline bool mirrors_once(const WindowAxis& axis, PaddingMode mode) {
          (axis.size > 1 && std::max(axis.padding, axis.overhang()) <= most);
 }
 
-// Calls visit(one of the kinds of sum in grid/general_window_threads.h).
+// Calls visit(one of the kinds of sum in general_threads.h).
 template <class Visit>
 void with_kind_of_sum(const Fold& fold, const Visit& visit) {
   if (fold.total == DType::int64) return visit(grid::IntegerSum{});

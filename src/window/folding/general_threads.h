@@ -1,4 +1,4 @@
-// window_threads.h for three axes, any padding, a shifted last window, weights and means.
+// threads.h for three axes, any padding, a shifted last window, weights and means.
 #pragma once
 
 #include "runtime/grid/quad.h"

@@ -1,4 +1,4 @@
-// grid/blend_threads.h, for a run of pixels at a time that the same windows cover.
+// threads.h, for a run of pixels at a time that the same windows cover.
 #include <algorithm>
 #include <array>
 

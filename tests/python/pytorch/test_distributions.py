@@ -180,7 +180,8 @@ except ValueError as refusal:
 
 
 @pytest.mark.parametrize("name", MAKERS)
-def test_the_patch_is_traced_whole(name):
+def test_the_patch_is_traced_whole(name, monkeypatch):
+    monkeypatch.setattr(d.Distribution, "_validate_args", False)  # Dynamo traces no validation
     given = [each.detach() for each in parameters("cpu")]
     value = MAKERS[name](*given).sample()
 

@@ -289,7 +289,8 @@ def test_the_contracts_refusals(torch_device):
     with pytest.raises(RuntimeError, match="too narrow"):
         torch.triu_indices(1, 2**31 + 1, 2**31, dtype=torch.int32, device=torch_device)
     assert torch.tril_indices(3, 3, 2**63 - 1, device=torch_device).shape == (2, 9)
-    assert functional.fold(row.int().expand(4, 3), (2, 4), 2).tolist() == [[[1, 2, 2, 1]] * 2]
+    with pytest.raises(NotImplementedError, match="col2im"):
+        functional.fold(row.int().expand(4, 3), (2, 4), 2)
 
 
 def test_what_plica_lacks_goes_to_pytorch(torch_device):

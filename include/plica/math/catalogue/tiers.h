@@ -1,5 +1,5 @@
 // Takes an element of a catalogue function through the tiers that entry.h describes. A tier that
-// does not vouch for a result gives NaN.
+// cannot keep the error bound gives NaN.
 #pragma once
 
 #include "plica/math/catalogue/entry.h"

@@ -1,6 +1,6 @@
 // One handler serves every operator. A call's arrays come as XLA's buffers, and all else as two
 // attributes: the operator's name, and its `settings`.
-#include "jax/_native/handler.h"
+#include "_native/module.h"
 
 #include <nanobind/stl/vector.h>
 

@@ -1,5 +1,5 @@
 // A tensor is read through its Python attributes, so one binary serves every version of PyTorch.
-#include "torch/_native/tensors.h"
+#include "_native/module.h"
 
 #include <vector>
 
@@ -208,7 +208,9 @@ class MetalTensors final : public python::Library {
   ops::Conventions conventions(bool has_floats) override { return plain_.conventions(has_floats); }
 
   bool describe(nb::handle array, std::string_view name, Argument& described) override {
-    if (!plain_.describe_layout(array, name, described)) return false;
+    // A 0-d tensor may lie on the CPU.
+    if (!plain_.describe_layout(array, name, described) || described.view.shape.empty())
+      return false;
     described.view.data = placed(array, described.view);
     described.view.device = {DeviceKind::metal, 0};
     return true;

@@ -1,4 +1,4 @@
-// The vocabulary of plica/math/lane.h, for vectors.
+// The vocabulary of plica/math/core/lane.h, for vectors.
 #pragma once
 
 #include <array>

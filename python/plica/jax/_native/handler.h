@@ -1,9 +1,0 @@
-#pragma once
-
-#include <nanobind/nanobind.h>
-
-namespace plica::python {
-
-void add_xla(nanobind::module_& module);
-
-}  // namespace plica::python
