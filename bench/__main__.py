@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import platform
+import random
 import re
 from pathlib import Path
 from statistics import geometric_mean
@@ -12,7 +13,7 @@ from typing import Any
 import torch
 
 import plica
-from bench import calls, compiled, incomplete, jobs, measure, peers, steps
+from bench import calls, cliffs, compiled, incomplete, jobs, measure, peers, steps
 from bench.suites import SUITES
 from plica import _core
 
@@ -95,7 +96,7 @@ def compare(rows: dict[str, Any], threads: int) -> list[dict[str, Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("device", choices=["cpu", "cuda", "mps"])
-    parser.add_argument("--suite", choices=[*SUITES, *COMPARISONS], default="rows")
+    parser.add_argument("--suite", choices=[*SUITES, *COMPARISONS, "cliffs"], default="rows")
     parser.add_argument(
         "--filter", type=re.compile, default="", help="a pattern for families and names"
     )
@@ -103,6 +104,10 @@ def main() -> None:
     parser.add_argument(
         "--peers", nargs="*", help="besides eager PyTorch; by default all that are installed"
     )
+    parser.add_argument(
+        "--seed", type=int, default=random.randrange(10**6), help="for cliffs; by default a new one"
+    )
+    parser.add_argument("--count", type=int, default=80, help="of cliffs, for each of two families")
     parser.add_argument("--json", type=Path, help="write the results to this file")
     options = parser.parse_args()
 
@@ -115,7 +120,11 @@ def main() -> None:
     if not set(names) <= set(available):
         parser.error(f"the peers here are: {', '.join(available)}")
     chosen: Any
-    if options.suite in COMPARISONS:
+    if options.suite == "cliffs":
+        print(f"seed: {options.seed}")
+        drawn = cliffs.cases(options.seed, options.count)
+        chosen = [case for case in drawn if options.filter.search(case.name())]
+    elif options.suite in COMPARISONS:
         rows = COMPARISONS[options.suite](options.device, names)
         chosen = {name: row for name, row in rows.items() if options.filter.search(name)}
     else:
@@ -135,7 +144,10 @@ def main() -> None:
     }
     print(*(f"{name}: {value}" for name, value in report["hardware"].items()), sep="\n")
     for threads in options.threads:
-        if options.suite in COMPARISONS:
+        if options.suite == "cliffs":
+            torch.set_num_threads(threads)
+            report["rows"] += cliffs.run(chosen, options.device)
+        elif options.suite in COMPARISONS:
             report["rows"] += compare(chosen, threads)
         else:
             report["rows"] += run(

@@ -45,15 +45,28 @@ def _beside_plain(
     return {"copy": _copy(moved, device)} | found
 
 
-def _filter(shape: Any, groups: int, size: int, backward: bool, device: str, peers: Any) -> Row:
-    def plain(x: Tensor, weights: Tensor) -> Tensor:
-        columns = functional.unfold(x, size, padding=size // 2)
-        columns = columns.view(len(x), groups, -1, size * size, *shape[2:])
-        return (columns * weights[:, :, None]).sum(3).view(shape)
+def plain_filter(
+    x: Tensor,
+    weights: Tensor,
+    kernel_size: int,
+    padding: int,
+    dilation: int = 1,
+    padding_mode: str = "zeros",
+) -> Tensor:
+    if padding_mode != "zeros":
+        x, padding = functional.pad(x, [padding] * 4, padding_mode), 0
+    columns = functional.unfold(x, kernel_size, dilation, padding)
+    columns = columns.view(*weights.shape[:2], -1, *weights.shape[2:])
+    return (columns * weights[:, :, None]).sum(3).flatten(1, 2)
 
+
+def _filter(shape: Any, groups: int, size: int, backward: bool, device: str, peers: Any) -> Row:
     shapes = shape, (shape[0], groups, size * size, *shape[2:])
     inputs = [torch.randn(each, device=device) for each in shapes]
-    ours = partial(plica.local_filter, kernel_size=size, padding=size // 2)
+    ours, plain = (
+        partial(each, kernel_size=size, padding=size // 2)
+        for each in (plica.local_filter, plain_filter)
+    )
     return _beside_plain(ours, plain, inputs, backward, device, peers)
 
 

@@ -16,7 +16,7 @@ from bench.measure import Contender, drop_in
 
 Inputs = tuple[Tensor, ...]
 
-_TORCH = SimpleNamespace(
+TORCH = SimpleNamespace(
     lg=torch.lgamma, psi=torch.digamma, log=torch.log, log1p=torch.log1p, exp=torch.exp,
     where=torch.where, logaddexp=torch.logaddexp, softplus=torch.nn.functional.softplus,
 )  # fmt: skip
@@ -40,7 +40,7 @@ def nb(f: Any, x: Any, mu: Any, theta: Any) -> Any:
     return theta * (f.log(theta) - log_total) + x * (f.log(mu) - log_total) + arrangements
 
 
-def _zinb(f: Any, x: Any, mu: Any, theta: Any, logits: Any) -> Any:
+def zinb(f: Any, x: Any, mu: Any, theta: Any, logits: Any) -> Any:
     plain = nb(f, x, mu, theta)
     return f.where(x == 0, f.logaddexp(plain, logits), plain) - f.softplus(logits)
 
@@ -53,7 +53,27 @@ def _lbeta(f: Any, a: Any, b: Any) -> Any:
     return f.lg(a) + f.lg(b) - f.lg(a + b)
 
 
-def _student(f: Any, x: Any, df: Any, loc: Any, scale: Any) -> Any:
+def poisson(f: Any, x: Any, rate: Any) -> Any:
+    return x * f.log(rate) - rate - f.lg(x + 1)
+
+
+def binomial(f: Any, k: Any, n: Any, p: Any) -> Any:
+    return _choose(f, n, k) + k * f.log(p) + (n - k) * f.log1p(-p)
+
+
+def beta_binomial(f: Any, k: Any, n: Any, a: Any, b: Any) -> Any:
+    return _choose(f, n, k) + _lbeta(f, a + k, b + n - k) - _lbeta(f, a, b)
+
+
+def gamma(f: Any, x: Any, a: Any, rate: Any) -> Any:
+    return a * f.log(rate) + (a - 1) * f.log(x) - rate * x - f.lg(a)
+
+
+def beta(f: Any, x: Any, a: Any, b: Any) -> Any:
+    return (a - 1) * f.log(x) + (b - 1) * f.log1p(-x) - _lbeta(f, a, b)
+
+
+def student(f: Any, x: Any, df: Any, loc: Any, scale: Any) -> Any:
     peak = f.lg((df + 1) / 2) - f.lg(df / 2) - f.log(df * math.pi) / 2 - f.log(scale)
     return peak - (df + 1) / 2 * f.log1p(((x - loc) / scale) ** 2 / df)
 
@@ -100,7 +120,7 @@ def _negative_binomials(shape: tuple[int, int]) -> Iterator[Step]:
         lambda x, log_mu, theta, **sums: plica.nb_log_prob(x, log_mu=log_mu, theta=theta, **sums),
     )
     yield Step(
-        f"nb {size} zero-inflated", lambda: (*make(), torch.randn(shape)), _zinb, plica.nb_log_prob
+        f"nb {size} zero-inflated", lambda: (*make(), torch.randn(shape)), zinb, plica.nb_log_prob
     )
     yield replace(usual, name=f"nb {size} no zeros", make=partial(make, least=1))
     yield replace(usual, name=f"nb {size} int32", held_as=Tensor.int)
@@ -121,54 +141,29 @@ def _others(shape: tuple[int, int]) -> Iterator[Step]:
         n = torch.randint(1, 100, shape).float()
         return torch.binomial(n, p), n
 
-    def binomial() -> Inputs:
+    def successes() -> Inputs:
         p = torch.empty(shape).uniform_(0.02, 0.98)
         return *trials(p), p
 
-    def beta() -> Inputs:
+    def shares() -> Inputs:
         x, a, b = drawn(d.Beta, positive(), positive())
         return x.clamp(1e-6, 1 - 1e-6), a, b
 
-    def beta_binomial() -> Inputs:
-        p, a, b = beta()
+    def spread_successes() -> Inputs:
+        p, a, b = shares()
         return *trials(p), a, b
 
+    yield Step("poisson", lambda: drawn(d.Poisson, positive()), poisson, plica.poisson_log_prob)
+    yield Step("binomial", successes, binomial, plica.binomial_log_prob, data=2)
     yield Step(
-        "poisson",
-        lambda: drawn(d.Poisson, positive()),
-        lambda f, x, rate: x * f.log(rate) - rate - f.lg(x + 1),
-        plica.poisson_log_prob,
+        "beta_binomial", spread_successes, beta_binomial, plica.beta_binomial_log_prob, data=2
     )
-    yield Step(
-        "binomial",
-        binomial,
-        lambda f, k, n, p: _choose(f, n, k) + k * f.log(p) + (n - k) * f.log1p(-p),
-        plica.binomial_log_prob,
-        data=2,
-    )
-    yield Step(
-        "beta_binomial",
-        beta_binomial,
-        lambda f, k, n, a, b: _choose(f, n, k) + _lbeta(f, a + k, b + n - k) - _lbeta(f, a, b),
-        plica.beta_binomial_log_prob,
-        data=2,
-    )
-    yield Step(
-        "gamma",
-        lambda: drawn(d.Gamma, positive(), positive()),
-        lambda f, x, a, rate: a * f.log(rate) + (a - 1) * f.log(x) - rate * x - f.lg(a),
-        plica.gamma_log_prob,
-    )
-    yield Step(
-        "beta",
-        beta,
-        lambda f, x, a, b: (a - 1) * f.log(x) + (b - 1) * f.log1p(-x) - _lbeta(f, a, b),
-        plica.beta_log_prob,
-    )
+    yield Step("gamma", lambda: drawn(d.Gamma, positive(), positive()), gamma, plica.gamma_log_prob)
+    yield Step("beta", shares, beta, plica.beta_log_prob)
     yield Step(
         "student_t",
         lambda: drawn(d.StudentT, positive() + 1, torch.randn(shape), positive()),
-        _student,
+        student,
         plica.student_t_log_prob,
     )
     rows = math.prod(shape) // 128, 128
@@ -207,7 +202,7 @@ def with_gradients(loss: Callable[..., Tensor], inputs: Inputs, data: int) -> Ca
 def _check(step: Step, inputs: Inputs, got: Inputs) -> None:
     """The plain formulas cancel, so they are the reference only in float64."""
     wide = tuple(each.detach().double().requires_grad_() for each in inputs)
-    expected = with_gradients(lambda *x: step.plain(_TORCH, *x).sum(), wide, step.data)()
+    expected = with_gradients(lambda *x: step.plain(TORCH, *x).sum(), wide, step.data)()
     torch.testing.assert_close(got, expected, rtol=1e-4, atol=1e-3, check_dtype=False)
 
 
@@ -232,7 +227,7 @@ def _contenders(step: Step, device: str, peers: list[str]) -> dict[str, Contende
     _check(step, inputs, ours())
 
     def plain(*x: Tensor) -> Any:
-        return step.plain(_TORCH, *x).sum()
+        return step.plain(TORCH, *x).sum()
 
     # Each input is read in both passes, and each gradient written once.
     moved = sum(each.nbytes for each in (*inputs, *inputs, *inputs[step.data :]))
