@@ -340,6 +340,11 @@ def likelihood_source(to: Format) -> str:
     source += constants_source(constants, to)
     for (name, (meaning, f, span)), terms in zip(series.items(), to.likelihood_terms, strict=True):
         source += polynomial_source(name, meaning, fit(f, lambda _: one, span, terms, to), to)
+    if to.bits == 24:
+        closer = fit(stirling, lambda _: one, centred, 8, to)
+        source += polynomial_source(
+            "lgamma_closely", "lgamma's series, for an exponent", closer, to
+        )
     return source + "};\n"
 
 

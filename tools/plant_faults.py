@@ -161,10 +161,10 @@ FAULTS = [
     ),
     Fault(
         "a likelihood's number rounded to float",
-        "src/formula/arguments.cpp",
-        "static_cast<float>(each.number) != each.number",
-        "false",
-        "test_catalogue precision",
+        "include/plica/math/catalogue/entry.h",
+        "return fma(factor, low, sum);",
+        "return fma(factor * F(0), low, sum);",
+        "test_unrounded would_show",
     ),
     Fault(
         "a likelihood's wrong second derivative",

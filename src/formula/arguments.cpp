@@ -1,7 +1,6 @@
 #include "formula/arguments.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/checks.h"
 #include "core/dtype.h"
@@ -60,17 +59,6 @@ DType promoted(std::span<const Argument> arguments, Conventions conventions) {
     known = before == dtype ? dtype : std::max({before, dtype, DType::float32});
   }
   return found[1].value_or(found[0].value_or(conventions.default_float));
-}
-
-bool needs_double(const plan::FunctionFacts& facts, std::span<const Argument> arguments) {
-  return std::ranges::any_of(arguments, [&](const Argument& each) {
-    if (each.kind == Form::number)
-      return static_cast<float>(each.number) != each.number && !std::isnan(each.number);
-    const plan::DTypeFacts& type = plan::facts(each.view.dtype);
-    return each.view.dtype == DType::float64 ||
-           ((facts.subtracts_counts || facts.works_in_double) && type.kind == Kind::integer &&
-            type.size >= 4);
-  });
 }
 
 Dims broadcast(const Dims& known, std::string_view name, const Dims& shape) {

@@ -12,8 +12,6 @@ namespace plica::ops {
 // Numbers and integers have no say, so counts do not widen a float32 model.
 DType promoted(std::span<const Argument> arguments, Conventions conventions);
 
-bool needs_double(const plan::FunctionFacts& facts, std::span<const Argument> arguments);
-
 Dims broadcast(const Dims& known, std::string_view name, const Dims& shape);
 
 // It refers to what it is made from. A set of axes has a bit for each.

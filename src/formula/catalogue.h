@@ -21,10 +21,11 @@ struct FunctionFacts {
   const math::Domain* domains;
   math::Bound bound;
   math::Example example;
-  bool works_in_double;
+  bool value_in_double;
+  bool gradients_in_double;
+  unsigned takes_pairs;
   bool iterates;
   bool has_density;
-  bool subtracts_counts;
   bool has_axis;
   bool reduces;
   bool is_discrete;

@@ -1,6 +1,7 @@
 #include "formula/passes.h"
 
 #include <bit>
+#include <cmath>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -20,6 +21,11 @@ using plan::kMostArguments;
 using plan::Pass;
 using plan::Storage;
 
+bool fits_floats(double number, bool as_pair) {
+  if (static_cast<float>(number) == number || std::isnan(number)) return true;
+  return as_pair && std::abs(number) > 0x1p-64 && std::abs(number) < 0x1p64;
+}
+
 // Gathers the operands. Outputs that are summed along the same axes share a pass.
 class Passes {
  public:
@@ -32,12 +38,14 @@ class Passes {
 
   void add_inputs() {
     // The CPU widens whole columns faster than single elements.
-    formula_.wide = needs_double(call_.facts, call_.arguments) ||
-                    (call_.facts.works_in_double && call_.device.kind == DeviceKind::cpu);
+    formula_.wide = call_.device.kind == DeviceKind::cpu &&
+                    (formula_.pass == Pass::value ? call_.facts.value_in_double
+                                                  : call_.facts.gradients_in_double);
     for (int i = 0; i < call_.facts.arity; ++i) {
       const Argument& each = call_.arguments[i];
       if (each.kind == Argument::Kind::number) {
         formula_.operands[i] = {Storage::number, DType::float64, nullptr, each.number};
+        formula_.wide |= !fits_floats(each.number, (call_.facts.takes_pairs >> i & 1U) != 0);
         continue;
       }
       add(i, each.view, 0);
@@ -56,6 +64,7 @@ class Passes {
     if (view.device != call_.device) {
       cpu::reader_of<double>(view.dtype)(view.data, 0, 1, &added.number, 1);
       added.storage = Storage::number;
+      formula_.wide |= !fits_floats(added.number, false);
     }
     const Dims strides = stretched_strides(view, call_.shape, absent);
     for (std::size_t i = 0; i < strides.size(); ++i) axes_[i].strides[operand] = strides[i];

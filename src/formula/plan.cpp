@@ -7,6 +7,8 @@
 namespace plica::plan {
 namespace {
 
+constexpr int64_t kMostJoined = 1 << 14;
+
 // Appends the axes that `chosen` has a bit for, merged among themselves. Returns their count.
 int64_t append(SharedAxes& axes, const SharedAxes& all, std::uint64_t chosen) {
   const std::size_t first = axes.size();
@@ -48,7 +50,10 @@ void Formula::arrange(const SharedAxes& all, std::uint64_t summed_axes) {
   batch = append(axes, all, outer & ~summed_axes);
   summed = append(axes, all, summed_axes);
   inner = append(axes, all, ~outer);
-  for (const SharedAxis& axis : all) period = axis.size > 1 ? axis.size : period;
+  for (std::size_t i = all.size(); i-- > 0;) {
+    if (period > 1 && (i == 0 || period * all[i].size > kMostJoined)) break;
+    period *= all[i].size;
+  }
 }
 
 }  // namespace plica::plan

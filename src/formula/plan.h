@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 
 #include "core/axes.h"
@@ -28,6 +29,11 @@ struct Operand {
   DType dtype = DType::float64;
   void* data = nullptr;
   double number = 0;
+
+  // What a float lacks of the number.
+  [[nodiscard]] float low() const {
+    return std::abs(number) < 0x1p127 ? static_cast<float>(number - static_cast<float>(number)) : 0;
+  }
 };
 
 struct SharedAxis {
@@ -63,7 +69,7 @@ struct Formula {
   int64_t batch = 1;
   int64_t summed = 1;
   int64_t inner = 1;
-  int64_t period = 1;  // the length of the arrays' last axis
+  int64_t period = 1;  // the length of the arrays' last axis, or of a few short ones
 
   // For a function along an axis, an element above is a row, and `inner` is 1.
   SharedAxis along{1, {}};

@@ -5,6 +5,7 @@
 #include "gamma/plan.h"
 #include "runtime/cuda/launch.cuh"
 #include "runtime/cuda/occupancy.cuh"
+#include "runtime/cuda/warp.cuh"
 #include "runtime/grid/convert.h"
 
 namespace plica::cuda {
@@ -51,12 +52,7 @@ PLICA_FN void evaluate(const Function& function, T (&values)[Count]) {
 #pragma unroll
   for (int i = 0; i < Count; ++i) usual_bits |= math::is_usual(values[i]) ? 1U << i : 0U;
   const int own = __popc(usual_bits);
-  int end = own;
-#pragma unroll
-  for (int gap = 1; gap < kWarp; gap *= 2) {
-    const int before = __shfl_up_sync(kWholeWarp, end, gap);
-    if (lane >= gap) end += before;
-  }
+  const int end = running_total(own);
   const int usual_count = __shfl_sync(kWholeWarp, end, kWarp - 1);
   // The usual values fill the pool from its start, and the others from its end.
   int next = end - own;

@@ -192,10 +192,7 @@ int promote(PyObject* ufunc, PyArray_DTypeMeta* const given[], PyArray_DTypeMeta
   const std::span arguments(storage.data(), facts.arity);
   for (int i = 0; i < facts.arity; ++i) {
     const PyArray_DTypeMeta* type = given[first + i];
-    if (type == &PyArray_PyFloatDType || type == &PyArray_PyLongDType) {
-      arguments[i].number = 0.1;
-      continue;
-    }
+    if (type == &PyArray_PyFloatDType || type == &PyArray_PyLongDType) continue;
     // NumPy refuses the cast of a type that is not a real number.
     const DType dtype =
         type == nullptr ? DType::float64 : dtype_from(number_of(type)).value_or(DType::float32);
@@ -209,8 +206,11 @@ int promote(PyObject* ufunc, PyArray_DTypeMeta* const given[], PyArray_DTypeMeta
   const DType own = ops::promoted(arguments, kConventions);
   const PyArray_DTypeMeta* asked = signature[self->nin];
   const DType out = asked == nullptr ? own : dtype_from(number_of(asked)).value_or(own);
-  DType in =
-      std::max({own, out, ops::needs_double(facts, arguments) ? DType::float64 : DType::float32});
+  const bool would_round = std::ranges::any_of(arguments, [](const Argument& each) {
+    return each.kind == Argument::Kind::number || size_of(each.view.dtype) > 4 ||
+           (plan::is_whole(each.view.dtype) && size_of(each.view.dtype) == 4);
+  });
+  DType in = std::max({own, out, would_round ? DType::float64 : DType::float32});
   if (facts.is_polygamma) in = std::max(own, out);
   for (int i = 0; i <= self->nin; ++i)
     chosen[i] = class_of(i < first ? DType::int64 : i < self->nin ? in : out);

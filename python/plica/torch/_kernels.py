@@ -26,8 +26,11 @@ def run(
         if result is not NotImplemented:
             return result
     if any(map(_sparse.is_sparse, arguments)):
-        named = zip(OPERATORS[name].names, arguments, strict=False)
-        arguments = tuple(_sparse.canonical(a, x) if _sparse.is_sparse(x) else x for a, x in named)
+        operator = OPERATORS[name]
+        arguments = tuple(
+            _sparse.canonical(own, x, operator.gives_gradients()) if _sparse.is_sparse(x) else x
+            for own, x in zip(operator.names, arguments, strict=False)
+        )
     if device_among((*arguments, out, like)).type == _metal.DEVICE:
         return _metal.run(name, arguments, out, like)
     return _core.call(TENSORS, name, arguments, out, like)

@@ -1,6 +1,7 @@
 """Counts in compressed sparse rows, as the kernels and torch.func need them."""
 
 import warnings
+import weakref
 from typing import Any
 
 import torch
@@ -8,6 +9,9 @@ from torch import Tensor
 
 from plica._arrays import library
 from plica.torch import _internals
+
+# The matrices that were clean when they were last looked at, by their ids.
+_clean: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
 
 
 def is_sparse(x: Any) -> bool:
@@ -42,8 +46,14 @@ def _has_rising_columns(x: Tensor) -> Tensor:
     return rises.all() & (least >= 0) & (most < x.shape[1])
 
 
-def canonical(name: str, x: Tensor) -> Tensor:
-    """With each row's columns in order and none twice, which PyTorch does not check."""
+def canonical(name: str, x: Tensor, is_saved: bool) -> Tensor:
+    """With each row's columns in order and none twice, which PyTorch does not check.
+
+    A matrix that `is_saved` for a backward pass is as the forward pass found it.
+    """
+    if is_saved and _clean.get(id(x)) is x:
+        return x
+    _clean.pop(id(x), None)
     starts, columns, values = x.crow_indices(), x.col_indices(), x.values()
     if not len(columns):
         return x
@@ -55,6 +65,7 @@ def canonical(name: str, x: Tensor) -> Tensor:
         _internals.assert_without_waiting(_has_rising_columns(x), message)
         return x
     if _has_rising_columns(x):
+        _clean[id(x)] = x
         return x
     if columns.min() < 0 or columns.max() >= x.shape[1]:
         raise ValueError(f"{name} has a column outside its shape, {tuple(x.shape)}")

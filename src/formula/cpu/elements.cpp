@@ -1,8 +1,8 @@
 // The engine for the elementwise functions.
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <optional>
+#include <tuple>
 
 #include "core/float_mode.h"
 #include "formula/cpu/fallback.h"
@@ -30,10 +30,9 @@ Chosen all_of(int count) {
   return all;
 }
 
-int count_of(const Chosen& chosen) {
-  int count = 0;
-  for (const std::uint64_t word : chosen.words) count += word == 0 ? 0 : std::popcount(word);
-  return count;
+Chosen both(Chosen some, const Chosen& others) {
+  std::ranges::transform(some.words, others.words, some.words, std::bit_and());
+  return some;
 }
 
 // A tile with columns of its own.
@@ -42,122 +41,97 @@ struct Packed {
   Column<T> in[kMostArguments];
   Column<T> out[kMostArguments];
 
-  FormulaTile<T> tile(int arity, int count, unsigned wanted, T most_cancellation) {
-    FormulaTile<T> result = {{}, {}, count, wanted, most_cancellation};
+  // It takes the rest from `like`.
+  FormulaTile<T> tile(FormulaTile<T> like, int arity, int count) {
+    like.count = count;
     for (int i = 0; i < arity; ++i) {
       pad(in[i].at, count);
-      result.in[i] = in[i].at;
-      result.out[i] = out[i].at;
+      like.in[i] = in[i].at;
+      like.out[i] = out[i].at;
     }
-    return result;
+    return like;
   }
 };
 
-// Takes the chosen elements of a tile through the tiers.
-class Tiers {
+// Takes the chosen elements of a tile through T's tier, and after double through the fallback.
+template <class T>
+class Tier {
  public:
-  Tiers(const plan::Formula& formula, const Kernels& set)
-      : formula_(formula), set_(set), arity_(plan::facts(formula.function).arity) {
+  Tier(const plan::Formula& formula, const Kernels& set)
+      : formula_(formula),
+        set_(set),
+        routines_(routines_of<T>(set)),
+        kernels_(kernels_of<T>(set, formula)),
+        arity_(plan::facts(formula.function).arity) {
     if (formula.pass == plan::Pass::higher)
       tape_ = &plan::tape_of(formula.function, formula.orders);
   }
 
-  template <class T>
-  void evaluate(const FormulaTile<T>& tile, Chosen left) const {
-    const PassKernels<T>& kernels = kernels_of<T>(set_, formula_);
-    if (tape_ == nullptr && (tile.wanted & ~kernels.shortcut_gives) == 0)
-      kernels.shortcut(tile, left);
-    if (kernels.sort == nullptr) return take(tile, left);
+  // Returns whether a result may be NaN.
+  [[nodiscard]] bool evaluate(const FormulaTile<T>& tile, Chosen left) const {
+    if (tape_ == nullptr && (tile.wanted & ~kernels_.shortcut_gives) == 0)
+      kernels_.shortcut(tile, left);
+    if (kernels_.sort == nullptr) return take(tile, left);
     Chosen groups[math::kGroups] = {};
-    kernels.sort(tile, groups);
-    for (Chosen& group : groups) {
-      std::ranges::transform(group.words, left.words, group.words, std::bit_and());
-      take(tile, group);
-    }
+    kernels_.sort(tile, groups);
+    bool failed = false;
+    for (Chosen& group : groups) failed |= take(tile, both(group, left));
+    return failed;
   }
 
  private:
-  template <class T>
-  void take(const FormulaTile<T>& tile, const Chosen& chosen) const {
-    const int count = count_of(chosen);
-    if (count == tile.count) return general(tile);
-    if (count > 0) count > tile.count / 4 ? set_aside(tile, chosen, count) : pick_out(tile, chosen);
+  [[nodiscard]] bool take(const FormulaTile<T>& tile, const Chosen& chosen) const {
+    const int count = routines_.count(chosen);
+    return count > 0 && (count == tile.count ? general(tile) : set_aside(tile, chosen, count));
   }
 
-  // The elements that are left run together, so that they fill whole vectors.
-  template <class T>
-  [[gnu::noinline]] void set_aside(const FormulaTile<T>& tile, const Chosen& left,
-                                   int count) const {
-    const TileRoutines<T>& routines = routines_of<T>(set_);
+  // The chosen elements run together, so that they fill whole vectors. A few move one by one.
+  [[nodiscard, gnu::noinline]] bool set_aside(const FormulaTile<T>& tile, const Chosen& chosen,
+                                              int count) const {
+    const bool are_few = count <= tile.count / (sizeof(T) == 4 ? 4 : 1);
+    Places places;
+    if (are_few) routines_.list(chosen, tile.count, places);
     Packed<T> packed;
-    for (int i = 0; i < arity_; ++i)
-      routines.compress(tile.in[i], tile.count, left, packed.in[i].at);
-    general(packed.tile(arity_, count, tile.wanted, tile.most_cancellation));
-    for_each_bit(tile.wanted,
-                 [&](int i) { routines.expand(packed.out[i].at, tile.count, left, tile.out[i]); });
-  }
-
-  // The same for a few, one by one.
-  template <class T>
-  [[gnu::noinline]] void pick_out(const FormulaTile<T>& tile, const Chosen& left) const {
-    int places[kTileLength];
-    int count = 0;
-    for (int i = 0; i < tile.count; i += 64)
-      for_each_bit(left.words[i / 64], [&](int bit) { places[count++] = i + bit; });
-    work_on<T>(tile, places, count, tile.most_cancellation,
-               [&](const FormulaTile<T>& packed) { general(packed); });
-  }
-
-  template <class Wider, class T, class Work>
-  void work_on(const FormulaTile<T>& tile, const int* places, int count, Wider most_cancellation,
-               const Work& work) const {
-    Packed<Wider> packed;
     for (int i = 0; i < arity_; ++i) {
-      for (int j = 0; j < count; ++j) packed.in[i].at[j] = tile.in[i][places[j]];
+      are_few ? routines_.gather(tile.in[i], places, count, packed.in[i].at)
+              : routines_.compress(tile.in[i], tile.count, chosen, packed.in[i].at);
     }
-    work(packed.tile(arity_, count, tile.wanted, most_cancellation));
+    const bool failed = general(packed.tile(tile, arity_, count));
     for_each_bit(tile.wanted, [&](int i) {
-      for (int j = 0; j < count; ++j) tile.out[i][places[j]] = static_cast<T>(packed.out[i].at[j]);
+      are_few ? routines_.scatter(packed.out[i].at, places, count, tile.out[i])
+              : routines_.expand(packed.out[i].at, tile.count, chosen, tile.out[i]);
     });
+    return failed;
   }
 
-  void general(const FormulaTile<float>& tile) const {
-    if (kernels_of<float>(set_, formula_).general(tile)) again_in_double(tile);
+  [[nodiscard]] bool general(const FormulaTile<float>& tile) const {
+    return kernels_.general(tile);
   }
 
-  [[gnu::noinline]] void again_in_double(const FormulaTile<float>& tile) const {
-    int places[kTileLength];
-    int count = 0;
-    for (int place = 0; place < tile.count; ++place) {
-      bool failed = false;
-      for_each_bit(tile.wanted, [&](int i) { failed |= std::isnan(tile.out[i][place]); });
-      if (failed) places[count++] = place;
-    }
-    work_on(tile, places, count, formula_.most_cancellation,
-            [&](const FormulaTile<double>& packed) { evaluate(packed, all_of(count)); });
-  }
-
-  void general(const FormulaTile<double>& tile) const {
+  [[nodiscard]] bool general(const FormulaTile<double>& tile) const {
     if (tape_ != nullptr) {
       struct alignas(64) Room {
         Room() {}  // NOLINT(modernize-use-equals-default): not to be cleared
         double at[kReplayRoom];
       };
       std::vector<Room> room(tape_->size());
-      return set_.replay(tape_->data(), static_cast<int>(tape_->size()), tile, room.data());
+      set_.replay(tape_->data(), static_cast<int>(tape_->size()), tile, room.data());
+      return true;
     }
-    if (!kernels_of<double>(set_, formula_).general(tile) || formula_.pass != plan::Pass::value)
-      return;
-    for (int place = 0; place < tile.count; ++place) {
+    if (!kernels_.general(tile)) return false;
+    for (int place = 0; formula_.pass == plan::Pass::value && place < tile.count; ++place) {
       if (!std::isnan(tile.out[0][place])) continue;
       double arguments[kMostArguments];
       for (int i = 0; i < arity_; ++i) arguments[i] = tile.in[i][place];
       tile.out[0][place] = fallback_value(formula_.function, arguments);
     }
+    return true;
   }
 
   const plan::Formula& formula_;
   const Kernels& set_;
+  const TileRoutines<T>& routines_;
+  const PassKernels<T>& kernels_;
   int arity_;
   const plan::Tape* tape_ = nullptr;
 };
@@ -170,7 +144,7 @@ class Worker {
       : formula_(formula),
         set_(kernels_for(formula.count())),
         routines_(routines_of<T>(set_)),
-        tiers_(formula, set_) {
+        tier_(formula, set_) {
     for (int i = 0; i < plan::kOperands; ++i) {
       if (formula.has(i)) streams_[i].open(formula, i);
     }
@@ -218,7 +192,10 @@ class Worker {
     const auto most_cancellation =
         static_cast<T>(sizeof(T) == 4 ? math::kMostCancellation : formula_.most_cancellation);
     FormulaTile<T> tile = {{}, {}, count, formula_.wanted, most_cancellation};
-    for (int i = 0; i < kWeight && formula_.has(i); ++i) tile.in[i] = read(i, first, count);
+    for (int i = 0; i < kWeight && formula_.has(i); ++i) {
+      tile.in[i] = read(i, first, count);
+      tile.low_parts[i] = formula_.operands[i].low();
+    }
     const unsigned direct = in_place_ || formula_.keeps_masked ? 0 : ~formula_.sums;
     for_each_bit(formula_.wanted, [&](int i) {
       if ((direct >> i & 1U) != 0)
@@ -229,7 +206,8 @@ class Worker {
     const T* weights = read_weights(first, count);
     Chosen live = all_of(count);
     if (weights != nullptr) routines_.choose_nonzero(weights, count, live);
-    tiers_.evaluate(tile, live);
+    const bool failed = tier_.evaluate(tile, live);
+    if (sizeof(T) == 4 && failed) again_in_double(tile, first, live);
 
     for_each_bit(formula_.wanted, [&](int i) {
       T* column = tile.out[i];
@@ -244,6 +222,41 @@ class Worker {
     });
   }
 
+  // For the live elements that have a NaN. Their arguments are read again if a float lost digits.
+  [[gnu::noinline]] void again_in_double(const FormulaTile<T>& tile, int64_t first,
+                                         const Chosen& live) const {
+    Chosen failed = {};
+    for_each_bit(tile.wanted,
+                 [&](int i) { routines_.choose_nan(tile.out[i], tile.count, failed); });
+    failed = both(failed, live);
+    const int count = routines_.count(failed);
+    if (count == 0) return;
+    Places places;
+    routines_.list(failed, tile.count, places);
+    const int arity = plan::facts(formula_.function).arity;
+    Packed<double> packed;
+    for (int i = 0; i < arity; ++i) {
+      const plan::Operand& operand = formula_.operands[i];
+      const auto gather = [&](const auto* column) {
+        for (int j = 0; j < count; ++j) packed.in[i].at[j] = column[place_at(places, j)];
+      };
+      gather(tile.in[i]);
+      const auto is_nan = [](double x) { return std::isnan(x); };
+      if (operand.storage == plan::Storage::number) {
+        std::fill_n(packed.in[i].at, count, operand.number);
+      } else if (std::any_of(packed.in[i].at, packed.in[i].at + count, is_nan)) {
+        gather(streams_[i].read(first, tile.count, packed.out[0].at));
+      }
+    }
+    const FormulaTile<double> like = {{}, {}, 0, tile.wanted, formula_.most_cancellation};
+    std::ignore =
+        Tier<double>(formula_, set_).evaluate(packed.tile(like, arity, count), all_of(count));
+    for_each_bit(tile.wanted, [&](int i) {
+      for (int j = 0; j < count; ++j)
+        tile.out[i][place_at(places, j)] = static_cast<T>(packed.out[i].at[j]);
+    });
+  }
+
   void write_live(int64_t first, int count, const T* column, const T* mask) const {
     for (int begin = 0; begin < count;) {
       const auto end = static_cast<int>(std::find(mask + begin, mask + count, T{0}) - mask);
@@ -255,7 +268,7 @@ class Worker {
   const plan::Formula& formula_;
   const Kernels& set_;
   const TileRoutines<T>& routines_;
-  Tiers tiers_;
+  Tier<T> tier_;
   bool in_place_ = false;
   Stream streams_[plan::kOperands];
   int constants_[kFirstOutput] = {};  // how much of a constant operand's column is filled

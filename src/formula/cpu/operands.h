@@ -18,7 +18,7 @@ class Stream {
   Stream() {}  // NOLINT(modernize-use-equals-default): that would clear the axes' whole capacity
   void open(const plan::Formula& formula, int operand, Walk walk = Walk::elements);
 
-  [[nodiscard]] bool is_constant() const { return outer_.empty() && row_.in_stride == 0; }
+  [[nodiscard]] bool is_constant() const { return rows_.size == 1 && row_.in_stride == 0; }
 
   // The elements from `first` on: in place if they lie as a column does, or else in `buffer`.
   template <class T>
@@ -32,14 +32,18 @@ class Stream {
   void write(int64_t first, int count, const T* column) const;
 
  private:
+  // Calls visit(runs, how many elements came before).
   template <class Visit>
-  void for_each_run(int64_t first, int count, const Visit& visit) const;
+  void for_each_runs(int64_t first, int count, const Visit& visit) const;
+  [[nodiscard]] int64_t offset_of_row(int64_t row) const;
   template <class T>
   void read_sparse(int64_t offset, T* to, int64_t count) const;
 
   const plan::Formula* formula_;
   const plan::Operand* operand_;
+  LongIntegers long_integers_;
   plan::Axes outer_;
+  plan::Axis rows_;  // from one row to the next
   plan::Axis row_;
 };
 

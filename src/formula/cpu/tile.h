@@ -27,6 +27,13 @@ struct Chosen {
   std::uint64_t words[kTileLength / 64];
 };
 
+// Of chosen elements. Each is the last bits of a float, so that `compress` can list them.
+using Places = Column<float>;
+
+PLICA_FN unsigned place_at(const Places& places, int i) {
+  return math::reinterpret<math::U32>(places.at[i]) & 0xFFFFU;
+}
+
 template <class T>
 struct FormulaTile {
   const T* in[plan::kMostArguments];
@@ -34,6 +41,7 @@ struct FormulaTile {
   int count;
   unsigned wanted;
   T most_cancellation;
+  T low_parts[plan::kMostArguments] = {};
 };
 
 // The members of math::Row, for each row or for each element.
@@ -78,13 +86,21 @@ struct Survey {
 template <class T>
 struct TileRoutines {
   void (*choose_nonzero)(const T* column, int count, Chosen& chosen);
+  // Adds the NaNs to those chosen.
+  void (*choose_nan)(const T* column, int count, Chosen& chosen);
+  int (*count)(const Chosen& chosen);
+  void (*list)(const Chosen& chosen, int count, Places& places);
   void (*compress)(const T* column, int count, const Chosen& chosen, T* packed);
   void (*expand)(const T* packed, int count, const Chosen& chosen, T* column);
+  // The same for a few.
+  void (*gather)(const T* column, const Places& places, int count, T* packed);
+  void (*scatter)(const T* packed, const Places& places, int count, T* column);
   // column times weights, and 0 where the weight is 0.
   void (*weigh)(T* column, const T* weights, int count);
   // Adds term i to total (first + i) mod width. `low` is for doubles.
   void (*add_around)(double* high, double* low, int64_t width, int64_t first, const T* terms,
                      int count);
+  void (*add_rows)(const T* terms, int rows, int length, double* sums);
   void (*survey)(const T* column, int rows, int length, const math::Interval& interval,
                  bool takes_zero, Survey* surveys);
   // Repeats each of `rows` values `length` times.

@@ -14,6 +14,7 @@ using Total = WideSum<double>;
 // A unit has at least this many terms and steps, to outweigh its partial sums.
 constexpr int64_t kLeastTerms = 1 << 14;
 constexpr int64_t kLeastSteps = 32;
+constexpr int64_t kLeastLanes = 64;
 constexpr int64_t kMostSplits = 256;
 constexpr int64_t kMostPartials = 1 << 18;
 
@@ -73,8 +74,9 @@ Adder::Adder(Sums& sums, int output, int64_t first_unit)
 void Adder::start_unit() {
   unit_ = sums_.unit(index_++);
   length_ = unit_.steps.size() * unit_.columns.size();
-  // A single sum is dealt out to several totals, so that they fill vectors.
-  lanes_ = sums_.width_ > 1 ? unit_.columns.size() : length_ >= 1024 ? 64 : length_ >= 64 ? 16 : 1;
+  // A few sums are each dealt out to several totals, so that those fill vectors.
+  lanes_ = unit_.columns.size();
+  if (length_ >= 8 * kLeastLanes) lanes_ *= ceil_div(kLeastLanes, lanes_);
   done_ = 0;
   totals_.assign(2 * lanes_, 0);
 }
@@ -83,11 +85,16 @@ void Adder::end_unit() {
   const auto total = [&](int64_t i) { return Total::of(totals_[i], totals_[lanes_ + i]); };
   const int64_t first = unit_.item * sums_.width_ + unit_.columns.begin;
   const int64_t columns = unit_.columns.size();
-  if (columns < lanes_) {
-    Total sum{};
-    for (int64_t lane = 0; lane < lanes_; ++lane) sum.add(total(lane));
-    totals_[0] = sum.high;
-    totals_[lanes_] = sum.low;
+  // The upper half of the totals joins the lower, until each sum has one.
+  for (int64_t each = lanes_ / columns; each > 1;) {
+    const int64_t moved = each / 2 * columns;
+    each -= each / 2;
+    for (int64_t i = 0; i < moved; ++i) {
+      Total sum = total(i);
+      sum.add(total(each * columns + i));
+      totals_[i] = sum.high;
+      totals_[lanes_ + i] = sum.low;
+    }
   }
   if (sums_.splits_ > 1) {
     double* partials =
@@ -109,7 +116,35 @@ void Adder::flush() {
 }
 
 template <class T>
+void Adder::add_short_rows(const TileRoutines<T>& routines, const T* terms, int count) {
+  const auto length = static_cast<int>(sums_.chunk_);
+  const auto finish = [&](const T* whole, int rows) {
+    if (finished_count_ + rows > kTileLength) flush();
+    if (finished_count_ == 0) first_finished_ = index_;
+    routines.add_rows(whole, rows, length, finished_.data() + finished_count_);
+    finished_count_ += rows;
+    index_ += rows;
+  };
+  std::vector<T>& held = std::get<std::vector<T>>(waiting_);
+  held.resize(length);
+  T* const waiting = held.data();
+  if (done_ > 0) {
+    const int rest = std::min(count, length - static_cast<int>(done_));
+    std::copy_n(terms, rest, waiting + done_);
+    done_ += rest;
+    if (done_ < length) return;
+    finish(waiting, 1);
+    terms += rest;
+    count -= rest;
+  }
+  finish(terms, count / length);
+  done_ = count % length;
+  std::copy_n(terms + count - done_, done_, waiting);
+}
+
+template <class T>
 void Adder::add(const TileRoutines<T>& routines, const T* terms, int count) {
+  if (sums_.has_short_rows()) return add_short_rows(routines, terms, count);
   while (count > 0) {
     if (done_ == length_) start_unit();
     const auto run = static_cast<int>(std::min<int64_t>(count, length_ - done_));

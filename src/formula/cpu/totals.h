@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <tuple>
 #include <vector>
 
 #include "formula/cpu/operands.h"
@@ -26,6 +27,11 @@ class Sums {
   [[nodiscard]] int64_t units() const { return formula_.batch * splits_ * blocks_; }
   [[nodiscard]] int64_t terms_per_unit() const { return chunk_ * block_; }
   [[nodiscard]] bool has_whole_steps() const { return blocks_ == 1; }
+  // Whether each unit is one whole sum of at most a tile's terms.
+  [[nodiscard]] bool has_short_rows() const {
+    return width_ == 1 && splits_ == 1 && chunk_ <= kTileLength &&
+           !plan::facts(formula_.function).has_axis;
+  }
   [[nodiscard]] Unit unit(int64_t index) const;
 
   // The number of the plan's step at which a unit starts. It may be the one past the last unit.
@@ -61,6 +67,8 @@ class Adder {
  private:
   void start_unit();
   void end_unit();
+  template <class T>
+  void add_short_rows(const TileRoutines<T>& routines, const T* terms, int count);
 
   Sums& sums_;
   int output_;
@@ -70,6 +78,8 @@ class Adder {
   int64_t done_ = 0;
   int64_t length_ = 0;
   std::vector<double> totals_;  // the high parts, and then the low ones
+  // A short row that two tiles share, until it is whole.
+  std::tuple<std::vector<float>, std::vector<double>> waiting_;
 
   // Finished sums wait here, to be written together.
   std::array<double, kTileLength> finished_;

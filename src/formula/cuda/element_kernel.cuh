@@ -6,11 +6,13 @@
 // function's code therefore stands once in the kernel, however many elements a thread has.
 #pragma once
 
-#include "formula/cuda/operands.cuh"
+#include "formula/cuda/stage.cuh"
 #include "plica/math/catalogue/tiers.h"
 #include "plica/math/core/dual.h"
 
 namespace plica::cuda {
+
+using plan::Summing;
 
 template <class Entry, Pass Kind, class T>
 PLICA_FN void take_shortcut(const T* in, T* out, unsigned wanted) {
@@ -25,13 +27,16 @@ template <class Entry, Pass Kind>
 inline constexpr unsigned kShortcutGives =
     Kind == Pass::higher ? 0 : math::kShortcutGives<Entry, Kind == Pass::gradients>;
 
-// All tiers from the second on.
+template <class T, class Entry, Pass Kind>
+inline constexpr bool kTriesFloat = sizeof(T) == 4 && !math::kInDouble<Entry, Kind != Pass::value>;
+
+// The second tier.
 template <class Entry, Pass Kind>
 PLICA_RARE math::Arguments<double> in_double(math::Arguments<double> in, unsigned wanted,
                                              double most_cancellation) {
   math::Arguments<double> out = {};
   if constexpr (Kind == Pass::value) {
-    out.at[0] = math::value_in<Entry>(in, most_cancellation);
+    out.at[0] = math::tried_value<Entry>(in, most_cancellation);
   } else {
     if constexpr (kShortcutGives<Entry, Kind> != 0) {
       if ((wanted & ~kShortcutGives<Entry, Kind>) == 0 && math::takes_shortcut<Entry>(in.at)) {
@@ -58,108 +63,6 @@ PLICA_FN double second_derivative(const math::Arguments<double>& in, int output,
   return math::isnan(result.value) ? result.value : result.derivative;
 }
 
-// A warp's shared memory. Element j of a thread's run r has the place (r kWarp + lane) kRun + j.
-template <class T>
-class Stage {
- public:
-  static constexpr int kRuns = kSlotBytes / (kWarp * kRun * sizeof(T));
-  static constexpr unsigned kWholeRun = (1U << kRun) - 1;
-  static constexpr unsigned kAll = (1U << kRuns * kRun) - 1;
-
-  const FormulaJob& job;
-  const int lane = static_cast<int>(threadIdx.x % kWarp);
-
-  PLICA_FN explicit Stage(const FormulaJob& given) : job(given) {
-    extern __shared__ uint4 shared[];
-    memory_ = reinterpret_cast<char*>(shared) + threadIdx.x / kWarp * job.warp_bytes;
-  }
-
-  PLICA_FN T* slot(int operand) const {
-    return reinterpret_cast<T*>(memory_ + job.operands[operand].slot);
-  }
-  PLICA_FN Run<T>& own(int operand, int run) const {
-    return reinterpret_cast<Run<T>*>(slot(operand))[run * kWarp + lane];
-  }
-  PLICA_FN math::PairSum<T>& total(int output, int j) const {
-    return reinterpret_cast<math::PairSum<T>*>(memory_ +
-                                               job.operands[output].totals)[j * kWarp + lane];
-  }
-
-  // `bits` has one for each of the thread's elements that exists.
-  PLICA_FN void read(int operands, int64_t first, unsigned bits) const {
-#pragma unroll 1
-    for (int i = 0; i < operands; ++i) {
-      const int operand = job.reads[i];
-      const DeviceOperand& from = job.operands[operand];
-      const T* source = static_cast<const T*>(from.data) + first;
-      if (from.is_direct && bits == kAll && is_aligned(source)) {
-#pragma unroll
-        for (int run = 0; run < kRuns; ++run)
-          start_copy(own(operand, run).at, source + run * job.jump);
-        continue;
-      }
-      if (from.is_column && bits == kAll) {
-        T values[kRuns];
-#pragma unroll
-        for (int run = 0; run < kRuns; ++run)
-          values[run] =
-              static_cast<const T*>(from.data)[locate(job, from, first + run * job.jump).offset];
-#pragma unroll
-        for (int run = 0; run < kRuns; ++run)
-          own(operand, run) = {values[run], values[run], values[run], values[run]};
-        continue;
-      }
-#pragma unroll 1
-      for (int run = 0; run < kRuns; ++run)
-        stage(job, from, first + run * job.jump, __popc(bits >> run * kRun & kWholeRun),
-              own(operand, run).at);
-    }
-    __pipeline_commit();
-    __pipeline_wait_prior(0);
-  }
-
-  // A bit for each of the thread's elements that passes the test.
-  template <class Test>
-  PLICA_FN unsigned where(int operand, const Test& test) const {
-    unsigned bits = 0;
-#pragma unroll
-    for (int run = 0; run < kRuns; ++run) {
-      const Run<T> values = own(operand, run);
-#pragma unroll
-      for (int j = 0; j < kRun; ++j) bits |= test(values.at[j]) ? 1U << (run * kRun + j) : 0U;
-    }
-    return bits;
-  }
-
-  // The whole warp calls visit(place) on the elements that its threads have bits for.
-  template <class Visit>
-  PLICA_FN void for_each(unsigned bits, const Visit& visit) const {
-    auto* list = reinterpret_cast<unsigned char*>(memory_);
-    const bool is_all = __all_sync(kWholeWarp, bits == kAll);
-    int count = kRuns * kRun * kWarp;
-    if (!is_all) {
-      int end = __popc(bits);
-#pragma unroll
-      for (int gap = 1; gap < kWarp; gap *= 2) {
-        const int before = __shfl_up_sync(kWholeWarp, end, gap);
-        if (lane >= gap) end += before;
-      }
-      count = __shfl_sync(kWholeWarp, end, kWarp - 1);
-#pragma unroll
-      for (int i = 0; i < kRuns * kRun; ++i) {
-        if ((bits >> i & 1U) != 0) list[--end] = (i / kRun * kWarp + lane) * kRun + i % kRun;
-      }
-    }
-    __syncwarp();
-#pragma unroll 1
-    for (int i = lane; i < count; i += kWarp) visit(is_all ? i : list[i]);
-    __syncwarp();
-  }
-
- private:
-  char* memory_;
-};
-
 template <class T, class Entry, Pass Kind>
 struct Evaluation {
   static constexpr int kArity = math::kArity<Entry>;
@@ -170,37 +73,59 @@ struct Evaluation {
 
   PLICA_FN bool wants(int output) const { return (wanted >> output & 1U) != 0; }
 
-  template <class Wider>
-  PLICA_FN math::Arguments<Wider> arguments(int place) const {
-    math::Arguments<Wider> in = {};
+  PLICA_FN math::Arguments<T> low_parts() const {
+    math::Arguments<T> in = {};
+    if constexpr (sizeof(T) == 4) {
 #pragma unroll
-    for (int i = 0; i < kArity; ++i) in.at[i] = stage.slot(i)[place];
+      for (int i = 0; i < kArity; ++i) in.at[plan::kMostArguments + i] = stage.job.operands[i].low;
+    }
     return in;
   }
 
-  // Returns whether a result is NaN.
+  PLICA_FN math::Arguments<T> arguments(int place) const {
+    math::Arguments<T> in = low_parts();
+#pragma unroll
+    for (int i = 0; i < kArity; ++i) in.at[i] = stage.argument(i)[place];
+    return in;
+  }
+
+  PLICA_FN math::Arguments<double> exact_arguments(int place) const {
+    const FormulaJob& job = stage.job;
+    math::Arguments<double> in = {};
+#pragma unroll
+    for (int i = 0; i < kArity; ++i) {
+      in.at[i] = stage.argument(i)[place];
+      if ((job.rereads >> i & 1U) == 0) continue;
+      if (job.operands[i].storage != Storage::number && !math::isnan(in.at[i])) continue;
+      const int element = place / (kWarp * kRun) * kRun + place % kRun;
+      in.at[i] =
+          read_one<double>(job, i, stage.firsts()[place / kRun % kWarp] + element * job.band.value);
+    }
+    return in;
+  }
+
+  // Adds the results to `trace`, which a NaN among them then marks.
   template <class Wider>
-  PLICA_FN bool put(int place, const math::Arguments<Wider>& out) const {
-    bool failed = false;
+  PLICA_FN void put(int place, const math::Arguments<Wider>& out, Wider& trace) const {
 #pragma unroll
     for (int i = 0; i < kOutputs; ++i) {
       if (!wants(i)) continue;
       stage.slot(kFirstOutput + i)[place] = static_cast<T>(out.at[i]);
-      failed |= math::isnan(out.at[i]);
+      trace += out.at[i];
     }
-    return failed;
   }
 
   // Returns a bit for each element that has taken it.
-  PLICA_FN unsigned shortcut() const {
+  PLICA_FN unsigned shortcut(unsigned live) const {
     unsigned taken = 0;
 #pragma unroll
     for (int run = 0; run < Stage<T>::kRuns; ++run) {
-      math::Arguments<T> in[kRun];
+      if ((live >> run * kRun) == 0) break;
+      math::Arguments<T> in[kRun] = {low_parts(), low_parts(), low_parts(), low_parts()};
       bool applies = false;
 #pragma unroll
       for (int i = 0; i < kArity; ++i) {
-        const Run<T> values = stage.own(i, run);
+        const Run<T> values = stage.own(stage.argument(i), run);
 #pragma unroll
         for (int j = 0; j < kRun; ++j) in[j].at[i] = values.at[j];
       }
@@ -216,8 +141,8 @@ struct Evaluation {
 #pragma unroll
       for (int i = 0; i < kOutputs; ++i) {
         if ((kShortcutGives<Entry, Kind> >> i & 1U) != 0 && wants(i))
-          stage.own(kFirstOutput + i, run) = {out[0].at[i], out[1].at[i], out[2].at[i],
-                                              out[3].at[i]};
+          stage.own(stage.slot(kFirstOutput + i), run) = {out[0].at[i], out[1].at[i], out[2].at[i],
+                                                          out[3].at[i]};
       }
     }
     return taken;
@@ -225,31 +150,36 @@ struct Evaluation {
 
   // Returns a bit for each element that is left for double.
   PLICA_FN unsigned in_float(unsigned left) const {
-    bool failed = false;
+    float trace = 0;
     stage.for_each(left, [&](int place) {
-      const math::Arguments<float> in = arguments<float>(place);
+      const math::Arguments<float> in = arguments(place);
       math::Arguments<float> out = {};
       if constexpr (Kind == Pass::value) {
         out.at[0] = math::tier_value<Entry>(in.at, static_cast<float>(math::kMostCancellation));
       } else {
         math::tier_gradients<Entry>(in.at, out.at, wanted);
       }
-      failed |= put(place, out);
+      put(place, out, trace);
     });
-    if (!__any_sync(kWholeWarp, failed)) return 0;
-    unsigned again = 0;
+    return failed_among(left, trace);
+  }
+
+  template <class Wider>
+  PLICA_FN unsigned failed_among(unsigned tried, Wider trace) const {
+    if (!__any_sync(kWholeWarp, math::isnan(trace))) return 0;
+    unsigned failed = 0;
 #pragma unroll 1
     for (int i = 0; i < kOutputs; ++i) {
-      if (wants(i)) again |= stage.where(kFirstOutput + i, [](float x) { return math::isnan(x); });
+      if (wants(i)) failed |= stage.where(kFirstOutput + i, [](T x) { return math::isnan(x); });
     }
-    return left & again;
+    return tried & failed;
   }
 
   PLICA_FN void run(unsigned left) const {
     if constexpr (kShortcutGives<Entry, Kind> != 0) {
-      if ((wanted & ~kShortcutGives<Entry, Kind>) == 0) left &= ~shortcut();
+      if ((wanted & ~kShortcutGives<Entry, Kind>) == 0) left &= ~shortcut(left);
     }
-    if constexpr (sizeof(T) == 4 && !Entry::kWorksInDouble) left = in_float(left);
+    if constexpr (kTriesFloat<T, Entry, Kind>) left = in_float(left);
     if constexpr (Entry::kIterates) {
       const unsigned all = groups();
 #pragma unroll 1
@@ -263,32 +193,67 @@ struct Evaluation {
   PLICA_FN unsigned groups() const {
     unsigned all = 0;
 #pragma unroll 1
-    for (int i = 0; i < Stage<T>::kRuns * kRun; ++i) {
-      const math::Arguments<T> in = arguments<T>((i / kRun * kWarp + stage.lane) * kRun + i % kRun);
+    for (int i = 0; i < kDepth<T>; ++i) {
+      const math::Arguments<T> in = arguments(place_of(stage.lane, i));
       all |= 1U << (8 * static_cast<int>(Entry::group(in.at)) + i);
     }
     return all;
   }
 
+  // The second tier, and then the fallback for the values that it leaves.
   PLICA_FN void widened(unsigned left) const {
-    if (!__any_sync(kWholeWarp, left != 0)) return;
-    stage.for_each(left, [&](int place) {
-      if constexpr (Kind == Pass::higher) {
-        put(place, math::Arguments<double>{second_derivative<Entry>(
-                       arguments<double>(place), stage.job.output, stage.job.direction)});
-      } else {
-        put(place,
-            in_double<Entry, Kind>(arguments<double>(place), wanted, stage.job.most_cancellation));
-      }
-    });
+#pragma unroll 1
+    for (bool falls_back = false; __any_sync(kWholeWarp, left != 0); falls_back = true) {
+      double trace = 0;
+      stage.for_each(left, [&](int place) {
+        const math::Arguments<double> in = exact_arguments(place);
+        math::Arguments<double> out = {};
+        if constexpr (Kind == Pass::higher) {
+          out.at[0] = second_derivative<Entry>(in, stage.job.output, stage.job.direction);
+        } else if (Kind == Pass::gradients || !falls_back) {
+          out = in_double<Entry, Kind>(in, wanted, stage.job.most_cancellation);
+        } else if constexpr (Kind == Pass::value) {
+          out.at[0] = math::fallback_value<Entry>(in);
+        }
+        put(place, out, trace);
+      });
+      if (Kind != Pass::value || falls_back) return;
+      left = failed_among(left, trace);
+    }
+  }
+};
+
+PLICA_FN bool varies(const FormulaJob& job, int operand) {
+  return (job.varying >> operand & 1U) != 0;
+}
+
+// A thread's number has the digits (item, group, lane), or for teams (group, item, lane).
+struct ThreadPlace {
+  int64_t item;
+  int64_t group;
+  int64_t lane;
+  int64_t warp;  // of the item
+  bool exists;
+
+  PLICA_FN explicit ThreadPlace(const FormulaJob& job) {
+    int64_t number = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+    exists = number < job.threads;
+    if (job.summing == Summing::by_team) {
+      lane = grid::take_digit(number, job.lanes);
+      item = grid::take_digit(number, job.outer);
+      warp = group = number;
+    } else {
+      group = grid::take_digit(number, job.outer);
+      item = number;
+      warp = group / kWarp;
+      lane = grid::take_digit(group, job.lanes);
+    }
   }
 };
 
 // Writes or adds up the results.
 template <class T>
 struct Delivery {
-  static constexpr int kRuns = Stage<T>::kRuns;
-
   const Stage<T>& stage;
   const FormulaJob& job = stage.job;
 
@@ -300,144 +265,121 @@ struct Delivery {
   }
 
   PLICA_FN void clear() const {
-    for_each_output(job.sums, [&](int output) {
-      for (int j = 0; j < kRun; ++j) stage.total(output, j) = {};
-    });
+    for_each_output(job.sums, [&](int output) { stage.total(output) = {}; });
   }
 
-  // A few terms are first added in pairs, which spares most of the compensated additions.
-  PLICA_FN void add_up(int output, const Run<T> (&results)[kRuns]) const {
-    Run<T> terms = results[0];
+  // A tile's terms are first added in pairs, which spares most of the compensated additions.
+  PLICA_FN void add_up(int output, Column<T> terms) const {
 #pragma unroll
-    for (int j = 0; j < kRun && kRuns > 1; ++j) terms.at[j] += results[kRuns - 1].at[j];
-    if (job.inner == 1)
-      return stage.total(output, 0).add((terms.at[0] + terms.at[1]) + (terms.at[2] + terms.at[3]));
+    for (int gap = 1; gap < kDepth<T>; gap *= 2) {
 #pragma unroll
-    for (int j = 0; j < kRun; ++j) stage.total(output, j).add(terms.at[j]);
-  }
-
-  PLICA_FN void write_out(int output, const Run<T> (&results)[kRuns], int64_t first,
-                          unsigned chosen) const {
-    const DeviceOperand& to = job.operands[output];
-    T* target = static_cast<T*>(to.data) + first;
-    if (to.is_direct && chosen == Stage<T>::kAll && is_aligned(target)) {
-#pragma unroll
-      for (int run = 0; run < kRuns; ++run) {
-#pragma unroll
-        for (int i = 0; i < kRun; i += 16 / sizeof(T))
-          math::store_sixteen(target + run * job.jump + i,
-                              reinterpret_cast<const grid::Piece<T>&>(results[run].at[i]));
-      }
-      return;
+      for (int i = 0; i < kDepth<T>; i += 2 * gap) terms.at[i] += terms.at[i + gap];
     }
-#pragma unroll
-    for (int run = 0; run < kRuns; ++run) stage.own(output, run) = results[run];
-#pragma unroll 1
-    for (int run = 0; run < kRuns; ++run)
-      unstage(job, to, first + run * job.jump, chosen >> run * kRun & Stage<T>::kWholeRun,
-              stage.own(output, run).at);
+    stage.total(output).add(terms.at[0]);
   }
 
-  PLICA_FN void deliver(int64_t first, unsigned existing, unsigned live) const {
+  PLICA_FN void deliver(const TilePlace& tile, unsigned live, T weight) const {
     for_each_output(job.wanted, [&](int output) {
-      Run<T> results[kRuns];
+      Column<T> results = stage.column(output);
+      if (varies(job, kWeight)) {
+        const Column<T> weights = stage.column(kWeight);
 #pragma unroll
-      for (int run = 0; run < kRuns; ++run) results[run] = stage.own(output, run);
-      if (job.operands[kWeight].storage != Storage::absent) {
+        for (int i = 0; i < kDepth<T>; ++i) results.at[i] *= weights.at[i];
+      } else if (weight != 1) {
 #pragma unroll
-        for (int run = 0; run < kRuns; ++run) {
-          const Run<T> weights = stage.own(kWeight, run);
-#pragma unroll
-          for (int j = 0; j < kRun; ++j) results[run].at[j] *= weights.at[j];
-        }
+        for (T& result : results.at) result *= weight;
       }
       if (live != Stage<T>::kAll) {
 #pragma unroll
-        for (int i = 0; i < kRuns * kRun; ++i) {
-          if ((live >> i & 1U) == 0) results[i / kRun].at[i % kRun] = 0;
+        for (int i = 0; i < kDepth<T>; ++i) {
+          if ((live >> i & 1U) == 0) results.at[i] = 0;
         }
       }
       if ((job.sums >> (output - kFirstOutput) & 1U) != 0) return add_up(output, results);
-      write_out(output, results, first, job.keeps_masked ? live : existing);
+      stage.write(output, results, tile, job.keeps_masked ? live : tile.existing());
     });
   }
 
-  // The thread has `count` sums, from `column` on. Side by side, the lanes of a group share one.
-  PLICA_FN void finish(int64_t item, int64_t split, int64_t column, int count) const {
+  PLICA_FN void finish(const ThreadPlace& place) const {
+    int64_t split = place.warp;
+    int64_t column = 0;
+    int sharers = job.summing == Summing::by_team ? static_cast<int>(job.lanes.value) : kWarp;
+    bool leads = place.exists && (stage.lane & (sharers - 1)) == 0;
+    if (job.summing == Summing::by_lane) {
+      split = place.group * job.band.value + place.lane;
+      column = grid::take_digit(split, job.width);
+      sharers = 1;
+      leads = place.exists && place.lane < job.band.value;
+    }
     for_each_output(job.sums, [&](int output) {
+      math::PairSum<T> sum = stage.total(output);
 #pragma unroll 1
-      for (int j = 0; j < (job.inner == 1 ? 1 : kRun); ++j) {
-        math::PairSum<T> sum = stage.total(output, j);
-        for (int gap = 1; job.inner == 1 && gap < job.lanes.value; gap *= 2)
-          sum.add(across(kWholeWarp, sum, gap));
-        if (j >= count) continue;
-        if (job.has_partials) {
-          static_cast<T*>(
-              job.partials[output - kFirstOutput])[(split * job.items + item) * job.inner + column +
-                                                   j] = sum.high;
-        } else {
-          const DeviceOperand& to = job.operands[output];
-          write(to, locate(job, to, item * job.summed * job.inner + column + j).offset, sum.high);
-        }
+      for (int gap = 1; gap < sharers; gap *= 2) sum.add(across(kWholeWarp, sum, gap));
+      if (!leads) return;
+      if (job.has_partials) {
+        T* partials = static_cast<T*>(job.partials[output - kFirstOutput]);
+        partials[(split * job.items + place.item) * job.inner + column] = sum.high;
+      } else {
+        const DeviceOperand& to = job.operands[output];
+        write(to, locate(job, to, place.item * job.summed * job.inner + column), sum.high);
       }
     });
   }
 };
 
-struct ThreadPlace {
-  int64_t item;
-  int64_t split;
-  int64_t column;  // of its first run
-  bool exists;
-
-  PLICA_FN explicit ThreadPlace(const FormulaJob& job)
-      : item(int64_t{blockIdx.x} * blockDim.x + threadIdx.x) {
-    exists = item < job.threads;
-    column = grid::take_digit(item, job.lanes) * kRun;
-    split = grid::take_digit(item, job.splits);
+// A lane past the band's end has no elements, but helps its team to find stored ones.
+template <class T>
+PLICA_FN TilePlace tile_at(const FormulaJob& job, int64_t first, int64_t end, bool is_in_band) {
+  TilePlace tile = {first, end, is_in_band ? kDepth<T> : 0, true, {}};
+  if (first + job.reach >= end && is_in_band)
+    tile.count = first < end ? static_cast<int>(job.band.divide(end - 1 - first)) + 1 : 0;
+  auto number = static_cast<int>(first) & INT32_MAX;
+#pragma unroll
+  for (int i = 0; i < kNearAxes - 1; ++i)
+    tile.digits[i] = grid::take_digit(number, job.near_axes[i]);
+  tile.digits[kNearAxes - 1] = number;
+  if (job.span.value != 0) {
+    const int64_t reach = (tile.count - 1) * job.band.value;
+    tile.has_even_steps =
+        job.span.value > 1 && grid::take_digit(first, job.span) + reach < job.span.value;
   }
-};
+  return tile;
+}
 
 template <class T, class Entry, Pass Kind>
-__global__ void __launch_bounds__(kElementBlock, sizeof(T) == 4 && !Entry::kWorksInDouble ? 8 : 4)
+__global__ void __launch_bounds__(kElementBlock, kTriesFloat<T, Entry, Kind> ? 8 : 4)
     element_kernel(const __grid_constant__ FormulaJob job) {
   const Stage<T> stage(job);
   const Delivery<T> delivery{stage};
   const ThreadPlace start(job);
-  const int64_t end = start.exists ? (start.item + 1) * job.summed * job.inner : 0;
-  int64_t first = start.item * job.summed * job.inner + start.column +
-                  start.split * (job.inner == 1 ? job.lanes.value * kRun : job.inner);
-  const int widest =
-      job.inner == 1 ? kRun : static_cast<int>(math::min<int64_t>(job.inner - start.column, kRun));
-  const int64_t last_whole = widest < kRun ? -1 : end - kRun - (Stage<T>::kRuns - 1) * job.jump;
+  const int64_t length = job.summed * job.inner;
+  const int64_t end = start.exists && start.group < job.groups ? (start.item + 1) * length : 0;
+  int64_t first = start.item * length + start.group * kDepth<T> * job.band.value + start.lane;
+  // Through a vote, so that it takes one register in place of the lane's two.
+  const bool is_in_band =
+      (__ballot_sync(kWholeWarp, start.lane < job.band.value) >> stage.lane & 1U) != 0;
+  T weight = 1;
+#pragma unroll 1
+  for (int operand = kMask; operand >= kWeight && weight != 0 && first < end; --operand) {
+    if (job.operands[operand].storage != Storage::absent && !varies(job, operand))
+      weight = read<T>(job.operands[operand], locate(job, job.operands[operand], first));
+  }
   delivery.clear();
 
-  for (int operands = job.read_count; __any_sync(kWholeWarp, first < end); operands = job.varying) {
-    unsigned existing = Stage<T>::kAll;
-    if (first > last_whole) {
-      existing = 0;
-#pragma unroll
-      for (int run = 0; run < Stage<T>::kRuns; ++run) {
-        const int64_t left = math::max<int64_t>(end - first - run * job.jump, 0);
-        existing |= ((1U << math::min<int64_t>(left, widest)) - 1) << run * kRun;
-      }
-    }
-    stage.read(operands, first, existing);
-    unsigned live = existing;
-#pragma unroll
-    for (const int operand : {kWeight, kMask}) {
-      if (job.operands[operand].storage != Storage::absent)
-        live &= stage.where(operand, [](T x) { return x != 0; });
-    }
+  for (unsigned operands = job.reads; __any_sync(kWholeWarp, first < end); operands = job.varying) {
+    const TilePlace tile = tile_at<T>(job, first, end, is_in_band);
+    stage.template read<math::kArity<Entry>>(operands, tile);
+    if (job.rereads != 0) stage.firsts()[stage.lane] = first;
+    const auto is_set = [](T x) { return x != 0; };
+    unsigned live = weight != 0 ? tile.existing() : 0;
+    if (varies(job, kWeight)) live &= stage.where(kWeight, is_set);
+    if (varies(job, kMask)) live &= stage.where(kMask, is_set);
     Evaluation<T, Entry, Kind>{stage}.run(live);
-    delivery.deliver(first, existing, live);
-    first += Stage<T>::kRuns * job.jump;
+    delivery.deliver(tile, live, weight);
+    first += job.leap;
   }
 
-  if (job.sums == 0) return;
-  const ThreadPlace place(job);
-  const int count = !place.exists || (job.inner == 1 && place.column != 0) ? 0 : widest;
-  delivery.finish(place.item, place.split, place.column, count);
+  if (job.sums != 0) delivery.finish(ThreadPlace(job));
 }
 
 }  // namespace plica::cuda

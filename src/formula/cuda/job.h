@@ -1,7 +1,7 @@
 // What the kernels of the catalogue's functions are given.
 #pragma once
 
-#include "formula/plan.h"
+#include "formula/layout.h"
 #include "runtime/backends.h"
 #include "runtime/grid/grid.h"
 
@@ -12,24 +12,34 @@ using Divider = grid::Divider<int64_t>;
 
 inline constexpr int kMostAxes = grid::kMaxGridAxes + 1;
 
-// A warp keeps each operand of its current elements in a slot of shared memory.
+// A warp keeps each operand of its current tile in a slot of shared memory.
 inline constexpr int kSlotBytes = 1024;
 inline constexpr int kListBytes = 256;
+inline constexpr int kFirstsBytes = 256;
 inline constexpr int kElementBlock = 128;
+
+// How a tile of an operand is read or written. A sparse one starts as the number 0.
+enum class Access : int { own, float16, bfloat16, float32, integer, number, other };
+
+// A job is near if it has no more axes than this, and its numbers and strides fit in 32 bits.
+inline constexpr int kNearAxes = 3;
 
 struct DeviceOperand {
   void* data;
   double number;
   int64_t along;               // the stride along a function's own axis
   int64_t strides[kMostAxes];  // innermost first
-  int depth;  // how many of the axes it moves along; 0 if its offset is the number times strides[0]
-  int slot;   // in bytes, as is the next
+  int64_t step;                // from band to band. In bytes, as are the next four
+  int near_strides[kNearAxes];
+  int size;  // of an element, if it is dense
+  int slot;
   int totals;
+  int depth;  // how many of the axes it moves along; 0 if its offset is the number times strides[0]
+  unsigned limit;  // an integer is read as NaN unless its bits are below this
+  float low;       // of a number
   DType dtype;
   plan::Storage storage;
-  bool is_own;     // dense, and of the type that the work is in
-  bool is_direct;  // and contiguous as well
-  bool is_column;  // or the same all along each run
+  Access access;
 };
 
 struct FormulaJob {
@@ -39,7 +49,8 @@ struct FormulaJob {
   unsigned wanted;
   unsigned sums;
 
-  // A thread's number has the digits (item, split, lane).
+  // Along an axis, a thread's number has the digits (item, split, lane). ThreadPlace has the
+  // others.
   int64_t threads;
   Divider lanes;
   Divider splits;
@@ -47,12 +58,27 @@ struct FormulaJob {
   int64_t summed;
   int64_t inner;
   int64_t length;  // of a function's own axis
-  int64_t jump;    // from one of a thread's runs to its next
 
-  // The operands to read. Those past `varying` are the same for all of a thread's runs.
-  int reads[plan::kFirstOutput];
-  int read_count;
-  int varying;
+  // As in plan::FormulaGrid.
+  Divider band;
+  int64_t groups;
+  plan::Summing summing;
+  Divider outer;  // the items, for teams; else the threads of an item
+  Divider span;   // the steps are even within each such stretch. Its value is 0 if they always are,
+                  // and 1 if the elements go one by one.
+
+  int64_t reach;  // from a tile's first element to its last
+  int64_t leap;   // and to the thread's next tile
+  bool is_near;
+  grid::Divider<int> near_axes[kNearAxes - 1];
+
+  // Sets of operands, with a bit for each.
+  unsigned reads;
+  unsigned varying;  // those of them that differ between a thread's elements
+  unsigned alike;    // varying arguments of one floating dtype, which is read by `alike_access`
+  Access alike_access;
+  unsigned sparse_operands;
+  unsigned rereads;  // the arguments that a slot may not hold exactly
   int warp_bytes;
 
   double most_cancellation;

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "formula/cuda/operands.cuh"
+#include "formula/cuda/stage.cuh"
 #include "plica/math/catalogue/tiers.h"
 #include "runtime/cuda/launch.cuh"
 
@@ -14,21 +14,23 @@ constexpr int kSharedBytes = 48 << 10;  // what a block gets without asking
 #define PLICA_FINDER(name, ...) kernel_in_shard<shard_of(Function::name)>,
 constexpr std::array kKernelFinders = {PLICA_FORMULAS(PLICA_FINDER)};
 
-// Adds up the splits' partial sums. The block's rows take the splits in turn, and `columns` threads
-// of each row take neighbouring sums. blockIdx.y counts the summed outputs.
+// Adds up `terms` partial sums, of which every `count`th belongs to the same sum. The block's rows
+// take those in turn, and `columns` threads of each row take neighbouring sums. blockIdx.y counts
+// the summed outputs. Unless it is the last step, the sums replace the first partial sums.
 template <class T, class Partial>
 __global__ void __launch_bounds__(kFinishBlock)
-    finish_kernel(const __grid_constant__ FormulaJob job, int columns) {
+    finish_kernel(const __grid_constant__ FormulaJob job, int64_t terms, int64_t count, int columns,
+                  bool is_last) {
   __shared__ math::PairSum<T> parts[kFinishBlock];
   const int output = static_cast<int>(__fns(job.sums, 0, static_cast<int>(blockIdx.y) + 1));
+  auto* partials = static_cast<Partial*>(job.partials[output]);
   const int thread = static_cast<int>(threadIdx.x);
   const int rows = static_cast<int>(blockDim.x) / columns;
-  const int64_t count = job.items * job.width.value;
   int64_t index = int64_t{blockIdx.x} * columns + thread % columns;
   math::PairSum<T> sum = {};
 #pragma unroll 4
-  for (int64_t split = thread / columns; index < count && split < job.splits.value; split += rows)
-    sum.add(static_cast<const Partial*>(job.partials[output])[split * count + index]);
+  for (int64_t i = thread / columns * count + index; index < count && i < terms; i += rows * count)
+    sum.add(partials[i]);
   for (int half = rows / 2 * columns; half >= columns; half /= 2) {
     parts[thread] = sum;
     __syncthreads();
@@ -36,18 +38,44 @@ __global__ void __launch_bounds__(kFinishBlock)
     __syncthreads();
   }
   if (thread >= columns || index >= count) return;
+  if (!is_last) {
+    partials[index] = reinterpret_cast<const Partial&>(sum);
+    return;
+  }
   const DeviceOperand& to = job.operands[kFirstOutput + output];
   const int64_t column = grid::take_digit(index, job.width);
   const int64_t number =
       (job.first_item + index) * job.summed * job.inner + (job.inner > 1 ? column : 0);
-  write(to, locate(job, to, number).offset + column * to.along, sum.high);
+  write(to, locate(job, to, number) + column * to.along, sum.high);
+}
+
+Access access_of(const plan::Formula& formula, int index) {
+  const plan::Operand& given = formula.operands[index];
+  if (given.storage != Storage::dense) return Access::number;
+  if (given.dtype == (formula.wide ? DType::float64 : DType::float32)) return Access::own;
+  if (given.dtype == DType::float32) return Access::float32;
+  if (given.dtype == DType::float16) return Access::float16;
+  if (given.dtype == DType::bfloat16) return Access::bfloat16;
+  return index == kWeight ? Access::other : Access::integer;
+}
+
+// The least bits, as an unsigned number, that are not the integer's value in float.
+unsigned limit_of(DType dtype) {
+  const auto type = static_cast<grid::Stored>(dtype);
+  if (type == grid::kBool) return 2;
+  const bool is_signed = type <= grid::kI64;
+  return size_of(dtype) >= 4 ? math::kLeastRounded : 1U << (8 * size_of(dtype) - is_signed);
 }
 
 DeviceOperand operand_of(const plan::Formula& formula, int index) {
   const plan::Operand& given = formula.operands[index];
   DeviceOperand operand = {given.data, given.number, formula.along.strides[index]};
+  if (given.storage == Storage::dense) operand.size = static_cast<int>(size_of(given.dtype));
+  operand.low = given.low();
   operand.dtype = given.dtype;
   operand.storage = given.storage;
+  operand.access = access_of(formula, index);
+  if (index != kWeight && plan::is_whole(given.dtype)) operand.limit = limit_of(given.dtype);
   bool is_linear = true;
   __int128_t next = 0;
   for (int i = 0; i < std::ssize(formula.axes); ++i) {
@@ -58,10 +86,6 @@ DeviceOperand operand_of(const plan::Formula& formula, int index) {
     if (stride != 0) operand.depth = i + 1;
   }
   if (is_linear) operand.depth = 0;
-  operand.is_own = given.storage != Storage::number &&
-                   given.dtype == (formula.wide ? DType::float64 : DType::float32);
-  operand.is_direct =
-      operand.is_own && given.storage == Storage::dense && is_linear && operand.strides[0] == 1;
   return operand;
 }
 
@@ -96,45 +120,85 @@ FormulaJob job_of(const plan::Formula& formula, const plan::FormulaGrid& grid) {
   return job;
 }
 
-// Whether all the runs of a thread read the same elements of an operand.
+// Whether all the elements of a thread have the same element of an operand.
 bool is_steady(const FormulaJob& job, const DeviceOperand& operand) {
   int64_t inside = 1;
   for (int axis = 0; axis < job.rank && inside < job.summed * job.inner; ++axis) {
     inside *= job.axes[axis].value;
-    if (operand.strides[axis] != 0 && job.jump % inside != 0) return false;
+    if (operand.strides[axis] != 0 && job.band.value % inside != 0) return false;
   }
   return true;
 }
 
+// From one band to the next, only one axis moves on, until it comes to its end.
+void plan_steps(FormulaJob& job) {
+  int axis = 0;
+  int64_t inside = 1;
+  for (; axis + 1 < job.rank && job.band.value / inside % job.axes[axis].value == 0; ++axis)
+    inside *= job.axes[axis].value;
+  const int64_t span = inside * job.axes[axis].value;
+  if (span < job.summed * job.inner && axis + 1 < job.rank) job.span = plan::divider<int64_t>(span);
+  job.is_near = job.rank <= kNearAxes && job.items * job.summed * job.inner <= INT32_MAX;
+  for (int i = 0; i < kNearAxes - 1; ++i)
+    job.near_axes[i] = plan::divider<int>(job.is_near && i < job.rank ? job.axes[i].value : 1);
+  for (DeviceOperand& operand : job.operands) {
+    for (int i = 0; i < kNearAxes; ++i) {
+      operand.near_strides[i] = static_cast<int>(operand.strides[i] * operand.size);
+      job.is_near &= operand.near_strides[i] == operand.strides[i] * operand.size;
+    }
+    // It overflows only where no second band exists.
+    operand.step = static_cast<int64_t>(__int128_t{job.band.value / inside} *
+                                        operand.strides[axis] * operand.size);
+    if (operand.access == Access::other) job.span = plan::divider<int64_t>(1);
+  }
+}
+
 // Gives each operand its place in a warp's shared memory, and its turn to be read.
 void plan_stage(const plan::Formula& formula, FormulaJob& job) {
-  job.warp_bytes = kListBytes;
+  job.warp_bytes = kListBytes + kFirstsBytes;
   const auto take = [&](int bytes) {
     return std::exchange(job.warp_bytes, job.warp_bytes + bytes);
   };
   for (int i = 0; i < plan::kOperands; ++i) {
-    const unsigned bit = i < kFirstOutput ? 0 : 1U << (i - kFirstOutput);
-    if (!formula.has(i) || (bit & ~formula.wanted) != 0) continue;
+    const unsigned output = i < kFirstOutput ? 0 : 1U << (i - kFirstOutput);
     DeviceOperand& operand = job.operands[i];
-    operand.slot = take(kSlotBytes);
-    operand.is_direct &= job.jump % (formula.wide ? 2 : kRun) == 0;
-    operand.is_column = operand.is_own && operand.storage == Storage::dense &&
-                        operand.strides[0] == 0 && job.axes[0].value % kRun == 0;
-    if ((bit & formula.sums) != 0) operand.totals = take(kWarp * kRun * (formula.wide ? 16 : 8));
-    if (i < kFirstOutput) job.reads[job.read_count++] = i;
+    if (!formula.has(i) || (output & ~formula.wanted) != 0) continue;
+    const bool varies = !is_steady(job, operand);
+    if ((i == kWeight || i == kMask) && !varies) continue;
+    if (i != kMask) operand.slot = take(kSlotBytes);
+    if ((output & formula.sums) != 0) operand.totals = take(kWarp * (formula.wide ? 16 : 8));
+    if (output != 0) continue;
+    job.reads |= 1U << i;
+    if (varies) job.varying |= 1U << i;
+    if (operand.storage == Storage::sparse) job.sparse_operands |= 1U << i;
+    if (i < kWeight && (operand.limit != 0 || (operand.low != 0 && !formula.wide)))
+      job.rereads |= 1U << i;
   }
-  // The copies that run in the background start first.
-  int* const end = job.reads + job.read_count;
-  int* const steady =
-      std::partition(job.reads, end, [&](int i) { return !is_steady(job, job.operands[i]); });
-  std::partition(job.reads, steady, [&](int i) { return job.operands[i].is_direct; });
-  job.varying = static_cast<int>(steady - job.reads);
+  for (int i = plan::kMostArguments; i-- > 0 && job.is_near;) {
+    const Access access = job.operands[i].access;
+    if ((job.varying >> i & 1U) == 0 || access > (formula.wide ? Access::own : Access::bfloat16))
+      continue;
+    if (job.alike == 0) job.alike_access = access;
+    if (access == job.alike_access) job.alike |= 1U << i;
+  }
+  // The mask has served before a result is there.
+  job.operands[kMask].slot = job.operands[kFirstOutput + std::countr_zero(formula.wanted)].slot;
 }
 
-void launch_elements(const plan::Formula& formula, FormulaKernel kernel, FormulaJob& job,
-                     Queue queue) {
+void launch_elements(const plan::Formula& formula, const plan::FormulaGrid& grid,
+                     FormulaKernel kernel, FormulaJob& job, Queue queue) {
   if (formula.sums == 0) job.summed = formula.batch;
-  job.jump = job.splits.value * (job.inner > 1 ? job.inner : job.lanes.value * kRun);
+  job.band = plan::divider<int64_t>(grid.band);
+  job.groups = grid.groups;
+  const int64_t depth = formula.wide ? kDepth<double> : kDepth<float>;
+  job.reach = (depth - 1) * grid.band;
+  job.leap = depth * grid.band * grid.groups;
+  job.summing = grid.summing;
+  const int64_t each =
+      grid.summing == plan::Summing::by_warp ? grid.splits * kWarp : grid.groups * grid.lanes;
+  job.threads = job.items * each;
+  job.outer = plan::divider<int64_t>(grid.summing == plan::Summing::by_team ? job.items : each);
+  plan_steps(job);
   plan_stage(formula, job);
   const auto is_taken = [](int order) { return order > 0; };
   const plan::Orders& orders = formula.orders;
@@ -149,20 +213,29 @@ void launch_elements(const plan::Formula& formula, FormulaKernel kernel, Formula
 }
 
 void launch_finish(const plan::Formula& formula, const FormulaJob& job, Queue queue) {
-  const int64_t count = job.items * job.width.value;
-  const auto power = [](int64_t value, int most) {
-    return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min<int64_t>(value, most))));
-  };
-  const int rows = power(ceil_div<int64_t>(job.splits.value, 4), kFinishBlock / power(count, 8));
-  const int columns = std::max(power(count, 8), kBlock / rows);
   const auto kernel = plan::with_total_type(
       formula.wide ? DType::float64 : DType::float32, [&]<class T>(T /*element*/) {
         return plan::facts(formula.function).has_axis ? finish_kernel<T, math::PairSum<T>>
                                                       : finish_kernel<T, T>;
       });
-  launch(kernel,
-         {ceil_div<int64_t>(count, columns), rows * columns, 0, std::popcount(formula.sums)}, queue,
-         job, columns);
+  const auto power = [](int64_t value, int most) {
+    return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min<int64_t>(value, most))));
+  };
+  const auto add_up = [&](int64_t terms, int64_t count, bool is_last) {
+    const int rows = power(ceil_div(terms, 4 * count), kFinishBlock / power(count, 8));
+    const int columns = std::max(power(count, 8), kBlock / rows);
+    launch(kernel,
+           {ceil_div<int64_t>(count, columns), rows * columns, 0, std::popcount(formula.sums)},
+           queue, job, terms, count, columns, is_last);
+  };
+  const int64_t count = job.items * job.width.value;
+  int64_t splits = job.splits.value;
+  // A few long sums would keep only a few blocks busy.
+  if (splits * power(count, 8) > 16 * kFinishBlock) {
+    add_up(splits * count, splits / 64 * count, false);
+    splits /= 64;
+  }
+  add_up(splits * count, count, true);
 }
 
 }  // namespace
@@ -177,12 +250,12 @@ void run(const plan::Formula& formula, Queue queue) {
   const int64_t batch = has_axis ? formula.batch : grid.batch;
   for (; job.first_item < batch; job.first_item += grid.batch) {
     job.items = std::min(grid.batch, batch - job.first_item);
-    job.threads = job.items * grid.splits * grid.lanes;
     if (has_axis) {
+      job.threads = job.items * grid.splits * grid.lanes;
       const int block = grid.lanes > kWarp ? static_cast<int>(grid.lanes) : kBlock;
       launch(kernel, {ceil_div<int64_t>(job.threads, block), block}, queue, job);
     } else {
-      launch_elements(formula, kernel, job, queue);
+      launch_elements(formula, grid, kernel, job, queue);
     }
     if (grid.has_partials) launch_finish(formula, job, queue);
   }

@@ -40,6 +40,13 @@ struct Team {
   }
 };
 
+template <class T>
+PLICA_FN math::PairSum<T> settled(math::Compensated<T> sum) {
+  math::PairSum<T> pair = {};
+  pair.add(math::PairSum<T>{sum.high, sum.low});
+  return pair;
+}
+
 // Steps through one thread's elements of a row.
 template <class T>
 class Walk {
@@ -89,7 +96,7 @@ struct RowWork {
   PLICA_FN RowWork(const FormulaJob& given, const RowPlace<Working>& place)
       : job(given), row(place) {
 #pragma unroll
-    for (int i = 0; i < kInputs; ++i) starts[i] = locate(job, input(i), row.number).offset;
+    for (int i = 0; i < kInputs; ++i) starts[i] = locate(job, input(i), row.number);
   }
 
   PLICA_FN const DeviceOperand& input(int i) const {
@@ -135,13 +142,13 @@ struct RowWork {
   }
 
   PLICA_FN int64_t start_of(int output) const {
-    return locate(job, job.operands[kFirstOutput + output], row.number).offset;
+    return locate(job, job.operands[kFirstOutput + output], row.number);
   }
 
   // The first pass. Returns whether the row is one for T's tier.
   template <class T>
   PLICA_FN bool survey(math::Row<T>& facts) const {
-    math::PairSum<T> sums[kInputs] = {};
+    math::Compensated<T> sums[kInputs] = {};
     T most[kInputs] = {};
     bool usual = true;
     for_each_element<T, Own ? 4 : 1>([&](const T* in) {
@@ -155,7 +162,7 @@ struct RowWork {
     });
 #pragma unroll
     for (int i = 0; i < kInputs; ++i) {
-      const auto [high, low] = row.team.total(sums[i]);
+      const auto [high, low] = row.team.total(settled(sums[i]));
       facts.sums[i] = {high, low};
     }
     if constexpr (sizeof(T) == 4) {
@@ -181,14 +188,14 @@ struct RowWork {
 
   template <class T>
   PLICA_FN bool reduce_value(const math::Row<T>& facts, bool usual) const {
-    math::PairSum<T> sum = {};
+    math::Compensated<T> terms = {};
     T size = 0;
     for_each_element<T, 1>([&](const T* in) {
       const math::Estimate<T> term = Routine::at(facts, in);
-      sum.add(term.value);
+      terms.add(term.value);
       size += term.size;
     });
-    sum = row.team.total(sum);
+    math::PairSum<T> sum = row.team.total(settled(terms));
     sum.add(facts.shared[0]);
     const T whole = facts.shared[1] +
                     (Entry::kTermsCancel ? row.team.total(math::PairSum<T>{size, 0}).high : 0);
@@ -294,14 +301,14 @@ __global__ void __launch_bounds__(plan::kMostRowLanes,
       for (int operand = kMask; operand >= kWeight && place.weight != 0; --operand) {
         const DeviceOperand& from = job.operands[operand];
         if (from.storage != Storage::absent)
-          place.weight = read<T>(from, locate(job, from, place.number).offset);
+          place.weight = read<T>(from, locate(job, from, place.number));
       }
     }
     if constexpr (sizeof(T) == 4) {
       using Quick = RowWork<float, Entry, Kind, true>;
-      const bool own =
-          job.operands[0].is_own &&
-          (Quick::kInputs == 1 || job.operands[Quick::kArity > 1 ? 1 : kWeight].is_own);
+      const bool own = job.operands[0].access == Access::own &&
+                       (Quick::kInputs == 1 ||
+                        job.operands[Quick::kArity > 1 ? 1 : kWeight].access == Access::own);
       if (own ? Quick(job, place).template run<float>() : converted_row<Entry, Kind>(job, place))
         continue;
     }

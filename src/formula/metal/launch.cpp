@@ -22,6 +22,7 @@ grid::FormulaArguments arguments_of(const plan::Formula& formula, const plan::Fo
     grid::FormulaOperand& operand = job.operands[i];
     operand.along = formula.along.strides[i];
     operand.number = {math::to_bits(given.number)};
+    operand.low = given.low();
     operand.type = static_cast<grid::Stored>(given.dtype);
     operand.is_present = formula.has(i);
     operand.is_number = given.storage == plan::Storage::number;

@@ -38,7 +38,11 @@ bool element_tier() {
   constexpr int kOutputs = Gradients ? math::kArity<Entry> : 1;
   math::Arguments<F> in;
   F out[kOutputs];
-  for (int i = 0; i < math::kArity<Entry>; ++i) in.at[i] = read<T>(i, 0);
+  for (int i = 0; i < math::kArity<Entry>; ++i) {
+    in.at[i] = read<T>(i, 0);
+    if constexpr (sizeof(T) == 4)
+      in.at[math::kMostArguments + i] = F::of("at.low(" + std::to_string(i) + ")");
+  }
   if constexpr (Gradients) {
     math::tier_gradients<Entry>(in.at, out, (1U << kOutputs) - 1, F(kMostCancellation<T>));
   } else {
@@ -158,7 +162,7 @@ bool row_tier() {
 
 template <class Entry, class T, bool Gradients>
 bool tier() {
-  if constexpr (Entry::kWorksInDouble && sizeof(T) == 4) {
+  if constexpr (math::kInDouble<Entry, Gradients> && sizeof(T) == 4) {
     return false;
   } else if constexpr (Entry::kHasAxis) {
     return row_tier<Entry, T, Gradients>();

@@ -23,6 +23,7 @@ struct FormulaOperand {
   Stored type;
   bool is_present;
   bool is_number;
+  float low;  // of a number
 };
 
 // A thread's number has the digits (item, split, column).
@@ -94,11 +95,17 @@ struct Element {
     return real_of<float>(type, read_bits(type, arrays[operand], offset(operand, k)));
   }
 
-  // A subnormal number would pass for 0, so it is left to the next tier.
+  // A subnormal number would pass for 0, and a long integer be rounded. Both are left to the next
+  // tier.
   PLICA_FN float narrow(int operand, U64 k) const {
     const float x = stored(operand, k);
-    return (to_bits(x) & 0x7FFFFFFFU) - 1 < 0x7FFFFFU ? not_a_number<float>() : x;
+    const bool is_integer = job->operands[operand].type < kF16 && !job->operands[operand].is_number;
+    const bool is_lost =
+        is_integer ? abs(x) >= two_to<float>(24) : (to_bits(x) & 0x7FFFFFFFU) - 1 < 0x7FFFFFU;
+    return is_lost ? not_a_number<float>() : x;
   }
+
+  PLICA_FN float low(int operand) const { return job->operands[operand].low; }
 
   PLICA_FN void write(int output, U64 k, float value) const {
     const int operand = kOutputArray + output;

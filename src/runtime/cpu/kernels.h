@@ -1,11 +1,13 @@
 // The routines that vector/kernels.cpp provides, once for each instruction set.
 #pragma once
 
+#include <tuple>
 #include <vector>
 
 #include "formula/cpu/tile.h"
 #include "plica/math/gamma/order.h"
 #include "plica/view.h"
+#include "runtime/cpu/convert.h"
 #include "runtime/cpu/copy_kernels.h"
 
 namespace plica::cpu {
@@ -69,6 +71,7 @@ struct Kernels {
   TileRoutines<float> tiles_f32;
   TileRoutines<double> tiles_f64;
   Replay replay;
+  std::tuple<Conversions<float>, Conversions<double>> conversions;
   void (*add_products_f32)(const Products<float>& products);
   void (*add_products_f64)(const Products<double>& products);
 };

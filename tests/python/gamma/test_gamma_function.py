@@ -33,6 +33,15 @@ def test_errors(device, rng, name, dtype, bound, reach):
         )
 
 
+@pytest.mark.parametrize("name", ["gamma", "rgamma"])
+def test_floats_of_every_size_against_float64(device, rng, name):
+    worst = [2.5873687, 2.547794, 3.8146889e-06]
+    x = np.float32([*worst, *2 ** rng.uniform(-41, 5.1, 10_000), *rng.uniform(0, 35, 10_000)])
+    right = getattr(plica, name)(x.astype(np.float64))
+    errors = abs(device.call(getattr(plica, name), x) - right)
+    assert (errors <= 2 * np.spacing(right.astype(np.float32))).all()
+
+
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 @pytest.mark.parametrize("name", ["gamma", "rgamma", "gammasgn"])
 def test_special_values_are_scipys(device, name, dtype):
@@ -51,6 +60,8 @@ def test_signs_and_factorials(device, rng):
     x = np.concatenate([rng.uniform(-30, 3, 1000), [-1e-300, -(2.0**51) - 0.5]])
     np.testing.assert_array_equal(device.call(plica.gammasgn, x)[:-1], special.gammasgn(x)[:-1])
     assert device.call(plica.gammasgn, x)[-1] == -1
+    factorials = np.float32(list(map(math.factorial, range(30))))
+    assert (device.call(plica.gamma, np.arange(1, 31, dtype=np.float32)) == factorials).all()
     assert device.call(plica.gamma, np.arange(1, 19)).tolist() == list(
         map(math.factorial, range(18))
     )

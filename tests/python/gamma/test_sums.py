@@ -17,7 +17,21 @@ torch = pytest.importorskip("torch")
 
 SUMMABLE = [name for name in lk.ALL if name.endswith(("log_prob", "log_mu", "logits", "kl"))]
 shapes = st.lists(st.sampled_from([1, 2, 3, 8, 37]), min_size=1, max_size=4) | st.sampled_from(
-    [[3, 700], [700, 3], [40000], [70, 5000], [20000, 2], [130, 260], [5, 40, 128], [2, 1030, 4]]
+    [
+        [3, 700],
+        [700, 3],
+        [40000],
+        [70, 5000],
+        [20000, 2],
+        [130, 260],
+        [5, 40, 128],
+        [2, 1030, 4],
+        [90000, 3],
+        [1500, 33],
+        [19, 1999],
+        [3, 5, 131, 130],
+        [70, 9, 7, 7],
+    ]
 )
 widths = st.sampled_from([np.float32, np.float64])
 
@@ -198,6 +212,16 @@ def test_counts_as_anndata_holds_them(torch_device, rng, shape, dtype, sum_over)
     expected = step(dense.float())
     for counts in (dense, dense.to_sparse_csr(), sparse.csr_matrix(x), sparse.csc_array(x)):
         assert all(map(torch.equal, step(counts), expected))
+
+
+def test_a_backward_pass_sorts_the_columns_too(torch_device):
+    parts = (torch.tensor(each, device=torch_device) for each in ([0, 2], [0, 2], [1.0, 4.0]))
+    x = torch.sparse_csr_tensor(*parts, (1, 3), check_invariants=False)
+    rate = torch.ones(3, device=torch_device, requires_grad=True)
+    for expected in ([0, -1, 3], [3, -1, 0]):
+        total = plica.poisson_log_prob(x, rate, sum_over="all")
+        assert torch.autograd.grad(total, rate)[0].tolist() == expected
+        x.col_indices().copy_(x.col_indices().flip(0))
 
 
 def test_a_sparse_matrix_may_be_unsorted_and_broadcast(rng):

@@ -75,6 +75,25 @@ def test_graph_capture(chain):
         assert result.item() == chain(x).item()
 
 
+def test_xla_replays_calls_in_its_graphs(tmp_path):
+    pytest.importorskip("jax")
+    program = """
+import jax, numpy as np, plica
+step = jax.jit(lambda mu, x: plica.nb_log_prob(x, mu, 0.1, sum_over=0))
+for seed in range(4):
+    mu, x = np.random.default_rng(seed).uniform(1, 9, (2, 300, 70)).astype("f")
+    np.testing.assert_allclose(step(mu, x), plica.nb_log_prob(x, mu, 0.1, sum_over=0), 1e-5)
+print(jax.default_backend())
+"""
+    flags = f"--xla_gpu_graph_min_graph_size=1 --xla_dump_to={tmp_path}"
+    done = python("-c", program, XLA_FLAGS=flags)
+    assert done.returncode == 0, done.stderr
+    if done.stdout != "gpu\n":
+        pytest.skip("needs a JAX with CUDA")
+    thunks = "".join(each.read_text() for each in tmp_path.glob("*lambda*thunk*.txt"))
+    assert "CommandBuffer" in thunks
+
+
 def test_cupy_work_goes_on_the_current_stream():
     import cupy
 

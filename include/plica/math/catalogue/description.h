@@ -60,6 +60,9 @@ inline constexpr Domain kRealOutcome = outcome(kReal);
 
 inline constexpr int kMostArguments = 4;
 
+// A float holds every integer below this. For any other, an engine gives tier 1 NaN.
+inline constexpr U32 kLeastRounded = 1 << 24;
+
 // In ULP of the result or, where `of_at_least_one`, of max(|result|, 1).
 struct Bound {
   double in_float;

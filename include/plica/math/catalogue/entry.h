@@ -30,6 +30,20 @@ PLICA_FN F absolute(F size) {
 // The size of a log probability whose error is a few ULP of 1.
 inline constexpr double kDiscreteSize = 0.75;
 
+// What rounding to float took from argument i, if that is a number. See kTakesPairs.
+template <class F>
+PLICA_FN F low_part(const F* in, int i) {
+  if constexpr (kWide<F>) return F(0);
+  return in[kMostArguments + i];
+}
+
+// sum + factor low, where the sum is a difference that has cancelled.
+template <class F>
+PLICA_FN F plus_low(F sum, F factor, F low) {
+  if constexpr (kWide<F>) return sum;
+  return fma(factor, low, sum);
+}
+
 // Metal's lanes specialise it.
 template <class Test>
 struct Loop {
@@ -48,8 +62,11 @@ PLICA_FN void iterate(State& state, const Round& round) {
 
 struct Entry {
   static constexpr Bound kBound = {32, 32, true};
-  static constexpr bool kWorksInDouble = false;    // there is no tier 1
-  static constexpr bool kSubtractsCounts = false;  // so long integers need double
+  static constexpr bool kValueInDouble = false;  // it has no tier 1
+  static constexpr bool kGradientsInDouble = false;
+  // A bit for each argument that tier 1 takes as a number that no float holds. It sees the nearest
+  // float, and adds `low_part` wherever the bound needs that.
+  static constexpr unsigned kTakesPairs = 0;
   static constexpr bool kIterates = false;
   static constexpr bool kHasDensity = false;
   static constexpr bool kHasAxis = false;
@@ -135,6 +152,10 @@ struct AlongAxis : Entry {
   static constexpr bool kReduces = true;
   static constexpr bool kTermsCancel = false;  // if not, the terms' sizes are 0
 };
+
+template <class Function, bool Gradients>
+inline constexpr bool kInDouble =
+    Gradients ? Function::kGradientsInDouble : Function::kValueInDouble;
 
 template <class Function>
 inline constexpr int kArity = sizeof(Function::kDomains) / sizeof(Domain);

@@ -6,9 +6,20 @@
 
 namespace plica::math {
 
+// As functions they work out both sides, which on a GPU costs less than the branch.
+template <class Test>
+PLICA_FN Test both(Test a, Test b) {
+  return a && b;
+}
+
+template <class Test>
+PLICA_FN Test either(Test a, Test b) {
+  return a || b;
+}
+
 template <class F>
 PLICA_FN auto is_between(F x, double least, double most) {
-  return x >= F(static_cast<ScalarOf<F>>(least)) && x <= F(static_cast<ScalarOf<F>>(most));
+  return both(x >= F(static_cast<ScalarOf<F>>(least)), x <= F(static_cast<ScalarOf<F>>(most)));
 }
 
 template <class Function, int Index, class F>
@@ -16,17 +27,17 @@ PLICA_FN auto tier_takes_argument(F x) {
   constexpr Domain kDomain = Function::kDomains[Index];
   constexpr Interval kInterval = kWide<F> ? kDomain.in_double : kDomain.in_float;
   const auto inside = is_between(x, kInterval.least, kInterval.most);
-  if constexpr (kDomain.takes_zero) return inside || x == F(0);
+  if constexpr (kDomain.takes_zero) return either(inside, x == F(0));
   return inside;
 }
 
 template <class Function, class F, int Index = 0>
 PLICA_FN auto tier_takes(const F* in) {
   if constexpr (Index == kArity<Function>) {
-    return Function::is_usual(in) && Function::in_support(in);
+    return both(Function::is_usual(in), Function::in_support(in));
   } else {
-    return tier_takes_argument<Function, Index>(in[Index]) &&
-           tier_takes<Function, F, Index + 1>(in);
+    return both(tier_takes_argument<Function, Index>(in[Index]),
+                tier_takes<Function, F, Index + 1>(in));
   }
 }
 
@@ -65,7 +76,7 @@ inline constexpr unsigned
 template <class Function, class F>
 PLICA_FN auto takes_shortcut(const F* in) {
   // A shortcut's own test settles its first argument.
-  return Function::Shortcut::applies(in) && tier_takes<Function, F, 1>(in);
+  return both(Function::Shortcut::applies(in), tier_takes<Function, F, 1>(in));
 }
 
 // For an element that takes no shortcut.
@@ -129,10 +140,10 @@ PLICA_FN void closed_form_gradients(const F* in, F* out, unsigned wanted) {
   confine_gradients<Function>(in, out, wanted);
 }
 
-// By value, so that a GPU keeps them in registers.
+// By value, so that a GPU keeps them in registers. In float, their low parts follow them.
 template <class T>
 struct Arguments {
-  T at[kMostArguments];
+  T at[kWide<T> ? kMostArguments : 2 * kMostArguments];
 };
 
 template <class Function, class D>
@@ -144,14 +155,20 @@ PLICA_RARE D fallback_value(Arguments<D> arguments) {
   return Function::fallback(in);
 }
 
-// The ladder, for one number at a time: the shortcut, T's tier, and after double the fallback. The
-// CPU's engine takes the same steps a column at a time, so that each is a vector loop.
+// The shortcut, or else T's tier.
 template <class Function, class T>
-PLICA_FN T value_in(const Arguments<T>& in, T most_cancellation) {
+PLICA_FN T tried_value(const Arguments<T>& in, T most_cancellation) {
   if constexpr (kShortcutGives<Function, false> != 0) {
     if (takes_shortcut<Function>(in.at)) return Function::Shortcut::value(in.at);
   }
-  const T value = tier_value<Function>(in.at, most_cancellation);
+  return tier_value<Function>(in.at, most_cancellation);
+}
+
+// The ladder, for one number at a time: after double comes the fallback. The engines of the CPU and
+// CUDA take the same steps, each for many elements together.
+template <class Function, class T>
+PLICA_FN T value_in(const Arguments<T>& in, T most_cancellation) {
+  const T value = tried_value<Function>(in, most_cancellation);
   if constexpr (kWide<T>) {
     if (isnan(value)) return fallback_value<Function>(in);
   }
@@ -161,7 +178,7 @@ PLICA_FN T value_in(const Arguments<T>& in, T most_cancellation) {
 // All tiers.
 template <class Function, class T>
 PLICA_FN T value_of_one(const Arguments<T>& in) {
-  if constexpr (!kWide<T> && !Function::kWorksInDouble) {
+  if constexpr (!kWide<T> && !Function::kValueInDouble) {
     if (const T value = value_in<Function>(in, T(kMostCancellation)); !isnan(value)) return value;
   }
   const Arguments<double> wide = {{in.at[0], in.at[1], in.at[2], in.at[3]}};

@@ -17,10 +17,16 @@ struct BFloat16 {
   U16 bits;
 
   static PLICA_FN BFloat16 nearest(float x) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    U16 converted;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(converted) : "f"(x));
+    return {converted};
+#else
     const U32 word = to_bits(x);
     const U32 rounded = word + 0x7FFFU + ((word >> 16) & 1U);
     const bool is_nan = static_cast<I32>(word & 0x7FFFFFFFU) > 0x7F800000;
     return {static_cast<U16>((is_nan ? word | 0x400000U : rounded) >> 16)};
+#endif
   }
 
   PLICA_FN float widened() const { return from_bits(static_cast<U32>(bits) << 16); }

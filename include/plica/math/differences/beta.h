@@ -8,6 +8,7 @@ namespace plica::math {
 // log B(a, b), as log(1 / a + 1 / b) less the arrangements of a and b.
 struct Lbeta : Elementwise {
   static constexpr Domain kDomains[] = {kUsuallyPositive, kUsuallyPositive};
+  static constexpr unsigned kTakesPairs = 0b11;
   static constexpr Example kExample = {{2, 3}, -2.4849066497880004};
 
   template <class F>
@@ -38,6 +39,7 @@ struct Lbeta : Elementwise {
 // The two cancel for tiny x.
 struct LogRising : Elementwise {
   static constexpr Domain kDomains[] = {kUsuallyPositive, kUsuallyCount};
+  static constexpr unsigned kTakesPairs = 0b11;
   static constexpr Example kExample = {{3, 2}, 2.4849066497880004};
 
   template <class F>
@@ -87,7 +89,6 @@ struct LogRising : Elementwise {
 struct LogBinomial : Elementwise {
   static constexpr Domain kDomains[] = {kUsuallyCount, kUsuallyCount};
   static constexpr Example kExample = {{5, 2}, 2.302585092994046};
-  static constexpr bool kSubtractsCounts = true;
 
   template <class F>
   static PLICA_FN auto is_usual(const F* in) {

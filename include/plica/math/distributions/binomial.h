@@ -6,8 +6,6 @@
 namespace plica::math {
 
 struct OutOfTrials : Elementwise {
-  static constexpr bool kSubtractsCounts = true;
-
   template <class F>
   static PLICA_FN auto in_support(const F* in) {
     return in[0] <= in[1];
@@ -18,19 +16,19 @@ struct GivenProbability {
   static constexpr Domain kDomain = kProbability;
 
   template <class F>
-  static PLICA_FN Chances<F> chances(F p) {
-    return {p, F(1) - p};
+  static PLICA_FN Chances<F> chances(const F* in) {
+    return {in[2], plus_low(F(1) - in[2], F(-1), low_part(in, 2))};
   }
   template <class F>
-  static PLICA_FN F shortfall(F k, F n, Chances<F> at) {
-    return fma(n, at.p, -k);
+  static PLICA_FN F shortfall(const F* in, Chances<F> at) {
+    return plus_low(fma(in[1], at.p, -in[0]), in[1], low_part(in, 2));
   }
   template <class F>
-  static PLICA_FN F derivative(F k, F n, Chances<F> at) {
-    const F inside = quotient(-shortfall(k, n, at), at.p * at.q);
+  static PLICA_FN F derivative(const F* in, Chances<F> at) {
+    const F inside = quotient(-shortfall(in, at), at.p * at.q);
     if constexpr (!kWide<F>) return inside;
-    return select(at.p * at.q == F(0), xlogy_derivative(k, at.p) - xlogy_derivative(n - k, at.q),
-                  inside);
+    return select(at.p * at.q == F(0),
+                  xlogy_derivative(in[0], at.p) - xlogy_derivative(in[1] - in[0], at.q), inside);
   }
   template <class F>
   static PLICA_FN auto never_succeeds(F p) {
@@ -59,16 +57,18 @@ struct GivenLogits {
     return kWide<F> ? logit - max(F(-700), min(F(700), logit)) : F(0);
   }
   template <class F>
-  static PLICA_FN Chances<F> chances(F logit) {
-    return sigmoids(kWide<F> ? max(F(-700), min(F(700), logit)) : logit);
+  static PLICA_FN Chances<F> chances(const F* in) {
+    return sigmoids(kWide<F> ? max(F(-700), min(F(700), in[2])) : in[2]);
   }
   template <class F>
-  static PLICA_FN F shortfall(F k, F n, Chances<F> at) {
+  static PLICA_FN F shortfall(const F* in, Chances<F> at) {
+    const F k = in[0];
+    const F n = in[1];
     return select(at.p < at.q, fma(n, at.p, -k), fma(-n, at.q, n - k));
   }
   template <class F>
-  static PLICA_FN F derivative(F k, F n, Chances<F> at) {
-    return -shortfall(k, n, at);
+  static PLICA_FN F derivative(const F* in, Chances<F> at) {
+    return -shortfall(in, at);
   }
   template <class D>
   static PLICA_FN Chances<D> logarithms(D logit) {
@@ -80,6 +80,7 @@ struct GivenLogits {
 template <class Given>
 struct Binomial : OutOfTrials {
   static constexpr Domain kDomains[] = {kCount, kTrials, Given::kDomain};
+  static constexpr unsigned kTakesPairs = 0b100;
 
   struct Shortcut {
     static constexpr unsigned kGradients = 0;  // the derivative by the chance costs no more
@@ -91,7 +92,7 @@ struct Binomial : OutOfTrials {
 
     template <class F>
     static PLICA_FN F value(const F* in) {
-      const auto [p, q] = Given::chances(in[2]);
+      const auto [p, q] = Given::chances(in);
       const auto none = in[0] == F(0);
       return in[1] * log1p(-select(none, p, q), select(none, q, p)).value;
     }
@@ -109,8 +110,8 @@ struct Binomial : OutOfTrials {
 
   template <class F>
   static PLICA_FN Trials<F> trials(const F* in) {
-    const Chances<F> at = Given::chances(in[2]);
-    return {in[0], in[1] - in[0], at, Given::shortfall(in[0], in[1], at)};
+    const Chances<F> at = Given::chances(in);
+    return {in[0], in[1] - in[0], at, Given::shortfall(in, at)};
   }
 
   template <class F>
@@ -134,7 +135,7 @@ struct Binomial : OutOfTrials {
       out[0] = at.derivative(at.successes, at.failures.k) + min(beyond, F(0)) - by_failures;
       out[1] = by_failures;
     }
-    if ((wanted & 4U) != 0) out[2] = Given::derivative(in[0], in[1], Given::chances(in[2]));
+    if ((wanted & 4U) != 0) out[2] = Given::derivative(in, Given::chances(in));
   }
 };
 
@@ -191,6 +192,7 @@ struct Contingency {
 // sums. With p = (a + k) / total, the third has no deviance, and the other two the same shortfall.
 struct BetaBinomial : OutOfTrials {
   static constexpr Domain kDomains[] = {kCount, kTrials, kPositive, kPositive};
+  static constexpr unsigned kTakesPairs = 0b1100;
   static constexpr Example kExample = {{1, 3, 1, 1}, -1.3862943611198906};
 
   template <class F>
@@ -211,7 +213,9 @@ struct BetaBinomial : OutOfTrials {
   static PLICA_FN Contingency<F> table(const F* in) {
     const F m = in[1] - in[0];
     const F lost = (in[1] - m) - in[0];
-    return {in[0], m, in[2], in[3], fma(in[2], lost, cross_difference(in[2], m, in[3], in[0]))};
+    const F cross = fma(in[2], lost, cross_difference(in[2], m, in[3], in[0]));
+    return {in[0], m, in[2], in[3],
+            plus_low(plus_low(cross, m, low_part(in, 2)), -in[0], low_part(in, 3))};
   }
 
   template <class F>

@@ -23,11 +23,19 @@ PLICA_FN F degenerate_density(Test has_limit, Test gathers) {
 // a / x times Poisson's probability of a, at the mean rate x.
 struct GammaDensity : Elementwise {
   static constexpr Domain kDomains[] = {kAmount, kPositive, kPositive};
+  static constexpr unsigned kTakesPairs = 0b111;
   static constexpr Example kExample = {{2, 3, 1}, -1.3068528194400546};
+
+  // rate x - a
+  template <class F>
+  static PLICA_FN F excess(const F* in) {
+    const F sum = plus_low(fma(in[2], in[0], -in[1]), F(-1), low_part(in, 1));
+    return plus_low(plus_low(sum, in[2], low_part(in, 0)), in[0], low_part(in, 2));
+  }
 
   template <class F>
   static PLICA_FN Deviation<F> deviation(const F* in) {
-    return {in[1], in[2] * in[0], fma(in[2], in[0], -in[1]) - F(1)};
+    return {in[1], in[2] * in[0], excess(in) - F(1)};
   }
 
   template <class F>
@@ -64,25 +72,34 @@ struct GammaDensity : Elementwise {
       out[1] = derivative_by_exponent(in[0], in[1], deviation(in).derivative() + inverse(in[1]),
                                       [&] { return log(in[2]) - digamma_of_positive(in[1]); });
     }
-    if ((wanted & 4U) != 0) out[2] = quotient(fma(-in[2], in[0], in[1]), in[2]);
+    if ((wanted & 4U) != 0) out[2] = quotient(F(0) - excess(in), in[2]);
   }
 };
 
 // a b / ((a + b) x (1 - x)) times the probability of a successes and b failures at the chance x.
 struct BetaDensity : Elementwise {
   static constexpr Domain kDomains[] = {kShare, kPositive, kPositive};
+  static constexpr unsigned kTakesPairs = 0b111;
   static constexpr Example kExample = {{0.5, 2, 2}, 0.4054651081081644};
+
+  template <class F>
+  static PLICA_FN F complement(const F* in) {
+    return plus_low(F(1) - in[0], F(-1), low_part(in, 0));
+  }
 
   template <class F>
   static PLICA_FN Trials<F> trials(const F* in) {
     const Split<F> sum = two_sum(in[1], in[2]);
-    return {in[1], in[2], {in[0], F(1) - in[0]}, fma(sum.low, in[0], fma(sum.high, in[0], -in[1]))};
+    F shortfall = fma(sum.low, in[0], fma(sum.high, in[0], -in[1]));
+    shortfall = plus_low(shortfall, sum.high, low_part(in, 0));
+    shortfall = plus_low(shortfall, -complement(in), low_part(in, 1));
+    return {in[1], in[2], {in[0], complement(in)}, plus_low(shortfall, in[0], low_part(in, 2))};
   }
 
   template <class F>
   static PLICA_FN Estimate<F> value(const F* in) {
     const Trials<F> at = trials(in);
-    const F factor = quotient(in[1], in[1] + in[2]) * quotient(in[2], in[0] * (F(1) - in[0]));
+    const F factor = quotient(in[1], in[1] + in[2]) * quotient(in[2], in[0] * complement(in));
     const Estimate<F> sum = at.log_probability(factor);
     return {sum.value, absolute(max(sum.size, max(at.successes.u, at.failures.u) * F(0.5F)))};
   }
@@ -122,7 +139,7 @@ struct BetaDensity : Elementwise {
       const F inside = at.derivative(own, other) + quotient(quotient(other, in[1] + in[2]), own.k);
       return derivative_by_exponent(x, own.k, inside, [&] { return digamma_rise(own.k, other); });
     };
-    const F rest = F(1) - in[0];
+    const F rest = complement(in);
     if ((wanted & 1U) != 0)
       out[0] = xlogy_derivative(in[1] - F(1), in[0]) - xlogy_derivative(in[2] - F(1), rest);
     if ((wanted & 2U) != 0) out[1] = by_shape(in[0], at.successes, in[2]);
@@ -134,7 +151,13 @@ struct BetaDensity : Elementwise {
 // With h = df / 2, the normalising constant is a polynomial in 1 / (h + 1).
 struct StudentDensity : Elementwise {
   static constexpr Domain kDomains[] = {kRealOutcome, kPositiveOfAnySize, kReal, kPositive};
+  static constexpr unsigned kTakesPairs = 0b1111;
   static constexpr Example kExample = {{1, 1, 0, 1}, -1.8378770664093453};
+
+  template <class F>
+  static PLICA_FN F distance(const F* in) {
+    return plus_low(in[0] - in[2], F(1), low_part(in, 0) - low_part(in, 2));
+  }
 
   template <class F>
   struct Standard {
@@ -149,14 +172,14 @@ struct StudentDensity : Elementwise {
         : df(kWide<F> ? min(F(two_to<ScalarOf<F>>(kWide<F> ? 300 : 0)), in[1]) : in[1]),
           h(df * F(0.5F)),
           t(inverse(h + F(1))),
-          z(quotient(in[0] - in[2], in[3])),
+          z(quotient(distance(in), in[3])),
           w(z * quotient(z, df)) {}
   };
 
   // So that w is finite.
   template <class F>
   static PLICA_FN auto is_usual(const F* in) {
-    return abs(in[0] - in[2]) <= in[3] * F(two_to<ScalarOf<F>>(kWide<F> ? 250 : 40));
+    return abs(distance(in)) <= in[3] * F(two_to<ScalarOf<F>>(kWide<F> ? 250 : 40));
   }
 
   template <class F>
@@ -182,15 +205,15 @@ struct StudentDensity : Elementwise {
   static PLICA_FN D fallback(const D* in) {
     using Pair = DoublePair<D>;
     const auto [df, h, t, z, w] = Standard<D>(in);
-    const Pair distance = Pair(max(in[0], in[2])) - min(in[0], in[2]);
+    const Pair apart = Pair(max(in[0], in[2])) - min(in[0], in[2]);
     const Pair scale = in[3];
     const Pair half = Pair(h) + 0.5;
     Pair log_spread;
     if (w < kBroad.most) {
-      const Pair ratio = distance / scale * (distance / scale) / df;
+      const Pair ratio = apart / scale * (apart / scale) / df;
       log_spread = w < 0x1p-36 ? ratio - ratio * ratio * 0.5 : pair_log(ratio + 1);
     } else {
-      log_spread = (pair_log(distance) - pair_log(scale)) * 2 - pair_log(Pair(df));
+      log_spread = (pair_log(apart) - pair_log(scale)) * 2 - pair_log(Pair(df));
     }
     const Pair peak =
         (pair_log(Pair(h)) + pair_log(Pair(h) + 1)) * 0.5 - pair_log(half) - pair_log(scale);

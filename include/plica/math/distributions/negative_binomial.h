@@ -13,21 +13,23 @@ namespace plica::math {
 template <class Given, class F>
 struct CountsByMean {
   Exponentiated<F> given;
+  F low;
   F mu;
   F theta;
   F over_total;
   Chances<F> chances;
 
   // Past the clamp, and for a negligible mean, the distribution is Poisson's to the last bit.
-  PLICA_FN CountsByMean(F parameter, F unclamped)
-      : given(Given::of(parameter)),
+  PLICA_FN explicit CountsByMean(const F* in)
+      : given(Given::of(in[1])),
+        low(low_part(in, 1)),
         mu(given.value),
-        theta(kWide<F> ? min(F(two_to<ScalarOf<F>>(kWide<F> ? 500 : 0)), unclamped) : unclamped),
+        theta(kWide<F> ? min(F(two_to<ScalarOf<F>>(kWide<F> ? 500 : 0)), in[2]) : in[2]),
         over_total(inverse(theta + mu)),
         chances{mu * over_total, theta * over_total} {}
 
   [[nodiscard]] PLICA_FN F odds() const { return quotient(mu, theta); }
-  [[nodiscard]] PLICA_FN F shortfall(F x) const { return chances.q * (mu - x); }
+  [[nodiscard]] PLICA_FN F shortfall(F x) const { return chances.q * Given::excess(mu, x, low); }
   [[nodiscard]] PLICA_FN F by_parameter(F x) const {
     return Given::derivative(-shortfall(x), mu, -chances.q);
   }
@@ -38,7 +40,7 @@ struct CountsByMean {
   [[nodiscard]] PLICA_FN F by_theta(F x) const {
     const F n = theta + x;
     return log_less_digamma_fall(theta, x, n) +
-           log1p((x - mu) * over_total, n * over_total).nonlinear;
+           log1p(-Given::excess(mu, x, low) * over_total, n * over_total).nonlinear;
   }
 };
 
@@ -49,8 +51,8 @@ struct CountsByLogits {
   F theta;
   Chances<F> chances;
 
-  PLICA_FN CountsByLogits(F logits, F dispersion)
-      : given(exponentiated(logits)), theta(dispersion), chances{F(0), inverse(odds() + F(1))} {
+  PLICA_FN explicit CountsByLogits(const F* in)
+      : given(exponentiated(in[1])), theta(in[2]), chances{F(0), inverse(odds() + F(1))} {
     chances.p = odds() * chances.q;
   }
 
@@ -129,6 +131,7 @@ PLICA_FN F log_negative_binomial(F x, F theta, Chances<F> chances, F shortfall) 
 template <class By>
 struct NegativeBinomial : Elementwise {
   static constexpr Domain kDomains[] = {kCount, By::kDomain, By::kThetaDomain};
+  static constexpr unsigned kTakesPairs = 0b110;
 
   template <class F>
   using Counts = typename By::template Counts<F>;
@@ -158,13 +161,13 @@ struct NegativeBinomial : Elementwise {
 
     template <class F>
     static PLICA_FN F value(const F* in) {
-      const Counts<F> at(in[1], in[2]);
+      const Counts<F> at(in);
       return -at.theta * log1p(at.odds());
     }
 
     template <class F>
     static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
-      const Counts<F> at(in[1], in[2]);
+      const Counts<F> at(in);
       if ((wanted & 2U) != 0) out[1] = at.by_parameter_at_zero();
       if ((wanted & 4U) != 0) out[2] = at.by_theta_at_zero();
     }
@@ -172,7 +175,7 @@ struct NegativeBinomial : Elementwise {
 
   template <class F>
   static PLICA_FN Estimate<F> value(const F* in) {
-    const Counts<F> at(in[1], in[2]);
+    const Counts<F> at(in);
     return discrete(log_negative_binomial(in[0], at.theta, at.chances, at.shortfall(in[0])));
   }
 
@@ -198,7 +201,7 @@ struct NegativeBinomial : Elementwise {
 
   template <class F>
   static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
-    const Counts<F> at(in[1], in[2]);
+    const Counts<F> at(in);
     const F x = in[0];
     if ((wanted & 1U) != 0) {
       const Trials<F> trials(x, at.theta, at.chances, at.shortfall(x));
@@ -216,6 +219,7 @@ struct ZeroInflated : Elementwise {
   using Plain = NegativeBinomial<By>;
 
   static constexpr Domain kDomains[] = {kCount, By::kDomain, By::kThetaDomain, kLogarithm};
+  static constexpr unsigned kTakesPairs = 0b1110;
 
   template <class F>
   static PLICA_FN auto is_usual(const F* in) {
@@ -288,7 +292,7 @@ struct ZeroInflated : Elementwise {
     const Chances<F> extra = sigmoids(in[3]);
     out[3] = -extra.p;
     if (!any(zero)) return;
-    const typename Plain::template Counts<F> at(in[1], in[2]);
+    const typename Plain::template Counts<F> at(in);
     const F at_zero = Plain::Shortcut::value(in) - at.theta * max(at.given.beyond, F(0));
     // The chances that a zero is the distribution's own, and that it is not.
     const Chances<F> own = sigmoids(at_zero - in[3]);

@@ -28,6 +28,12 @@ struct Mean {
     return {mean, F(0)};
   }
 
+  // mean - x. `low` is the argument's low part.
+  template <class F>
+  static PLICA_FN F excess(F mean, F x, F low) {
+    return plus_low(mean - x, F(1), low);
+  }
+
   // The derivative by the argument, from the derivative by the log of the mean. `at_zero` is its
   // limit at a mean of 0 for an outcome of 0.
   template <class F>
@@ -59,6 +65,11 @@ struct LogMean {
   template <class F>
   static PLICA_FN Exponentiated<F> of(F log_mean) {
     return exponentiated(log_mean);
+  }
+
+  template <class F>
+  static PLICA_FN F excess(F mean, F x, F low) {
+    return plus_low(mean - x, mean, low);
   }
 
   template <class F>

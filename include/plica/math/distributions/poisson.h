@@ -8,6 +8,7 @@ namespace plica::math {
 template <class Rate>
 struct Poisson : Elementwise {
   static constexpr Domain kDomains[] = {kCount, Rate::kDomain};
+  static constexpr unsigned kTakesPairs = 0b10;
 
   struct Shortcut : AtZero {
     static constexpr unsigned kGradients = 0;  // the derivative by the rate costs no more
@@ -19,14 +20,14 @@ struct Poisson : Elementwise {
   };
 
   template <class F>
-  static PLICA_FN Deviation<F> deviation(F x, F rate) {
-    return {x, rate, (rate - x) - F(1)};
+  static PLICA_FN Deviation<F> deviation(const F* in, F rate) {
+    return {in[0], rate, Rate::excess(rate, in[0], low_part(in, 1)) - F(1)};
   }
 
   template <class F>
   static PLICA_FN Estimate<F> value(const F* in) {
     const F rest = fma(F(0.5F), log(in[0] + F(1)), half_log_two_pi<F>());
-    return discrete(deviation(in[0], Rate::of(in[1]).value).log_term().value - rest);
+    return discrete(deviation(in, Rate::of(in[1]).value).log_term().value - rest);
   }
 
   template <class F>
@@ -42,8 +43,9 @@ struct Poisson : Elementwise {
   template <class F>
   static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
     const auto [rate, beyond] = Rate::of(in[1]);
-    if ((wanted & 1U) != 0) out[0] = deviation(in[0], rate).derivative() + beyond;
-    if ((wanted & 2U) != 0) out[1] = Rate::derivative(in[0] - rate, rate, F(-1));
+    if ((wanted & 1U) != 0) out[0] = deviation(in, rate).derivative() + beyond;
+    if ((wanted & 2U) != 0)
+      out[1] = Rate::derivative(F(0) - Rate::excess(rate, in[0], low_part(in, 1)), rate, F(-1));
   }
 };
 

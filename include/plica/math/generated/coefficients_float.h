@@ -75,6 +75,12 @@ template <> struct LikelihoodSeries<float> {
       -1.23781443e-01F, 4.58445540e-03F, 3.56748025e-03F, -1.57317379e-03F, 4.43928948e-05F,
       4.18529002e-04F, -2.76787934e-04F, 2.84519647e-05F);
   }
+  // lgamma's series, for an exponent
+  template <class F> static PLICA_FN F lgamma_closely(F t) {
+    return horner(t,
+      8.26813951e-02F, -2.46003037e-03F, -1.94068893e-03F, 8.06690834e-04F, -1.55145935e-05F,
+      -2.12736981e-04F, 1.37511903e-04F, -1.36905464e-05F);
+  }
 };
 
 PLICA_TABLE float kLgammaPiecesF32[11][kPieceCount] = {

@@ -9,7 +9,8 @@ namespace plica::math {
 
 template <class Family, class Arguments>
 struct OfTails : Arguments {
-  static constexpr bool kWorksInDouble = true;
+  static constexpr bool kValueInDouble = true;
+  static constexpr bool kGradientsInDouble = true;
   static constexpr bool kIterates = true;
   static constexpr int kLast = Family::kShapes;
 

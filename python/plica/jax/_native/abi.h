@@ -32,6 +32,9 @@ struct Metadata {
   std::uint32_t traits;
 };
 
+// A trait: a call's launches depend only on its attributes and buffers, so a graph may replay them.
+inline constexpr std::uint32_t kCommandBufferCompatible = 1;
+
 inline constexpr int kMetadataExtension = 1;
 
 struct MetadataExtension {

@@ -136,7 +136,7 @@ void* handler(xla::CallFrame* frame) {
   if (extension != nullptr && extension->type == xla::kMetadataExtension) {
     xla::Metadata& metadata = *reinterpret_cast<xla::MetadataExtension*>(extension)->metadata;
     metadata.version = {{sizeof(xla::Version), nullptr}, 0, 1};
-    metadata.traits = 0;
+    metadata.traits = Kind == DeviceKind::cuda ? xla::kCommandBufferCompatible : 0;
     return nullptr;
   }
   xla::Question<void*> stream = {{sizeof stream, nullptr}, frame->context, nullptr};

@@ -13,11 +13,14 @@ using math::kArity;
 
 template <class T, int Count>
 struct Loaded {
-  Lanes<T> at[Count];
+  Lanes<T> at[sizeof(T) == 4 ? math::kMostArguments + Count : Count];
 
   PLICA_FN Loaded(const FormulaTile<T>& tile, int i) {
     PLICA_UNROLL
-    for (int j = 0; j < Count; ++j) at[j] = load<T>(tile.in[j] + i);
+    for (int j = 0; j < Count; ++j) {
+      at[j] = load<T>(tile.in[j] + i);
+      if constexpr (sizeof(T) == 4) at[math::kMostArguments + j] = Lanes<T>(tile.low_parts[j]);
+    }
   }
 };
 
@@ -107,8 +110,8 @@ struct Routines {
   }
 };
 
-// In float vectors, where time counts most, every routine is inlined. The other kernels share one
-// copy of each, which halves the time that this file takes to compile.
+// In vectors every routine is inlined. The scalar set and the gradients that iterate share one copy
+// of each, which halves the time that they take to compile.
 template <auto Kernel, class... Parameters>
 [[gnu::flatten]] auto flattened(Parameters... parameters) {
   return Kernel(parameters...);
@@ -121,7 +124,7 @@ auto shared(Parameters... parameters) {
 
 template <class T, auto Kernel, class... Parameters>
 constexpr auto compiled() {
-  if constexpr (sizeof(T) == 4 && kLaneCount<T> > 1) {
+  if constexpr (kLaneCount<T> > 1) {
     return flattened<Kernel, Parameters...>;
   } else {
     return shared<Kernel, Parameters...>;
@@ -136,9 +139,9 @@ constexpr PassKernels<T> kernels_of() {
   if constexpr (Entry::kHasAxis) {
     kernels.prepare = shared<Own::prepare, RowFacts<T>&, int>;
     kernels.at = compiled<T, Own::at, In, const RowFacts<T>&>();
-  } else if constexpr (!Entry::kWorksInDouble || sizeof(T) == 8) {
-    if constexpr (Entry::kIterates && !Gradients) {
-      kernels.general = flattened<Own::general, In>;
+  } else if constexpr (!math::kInDouble<Entry, Gradients> || sizeof(T) == 8) {
+    if constexpr (Entry::kIterates && Gradients) {
+      kernels.general = shared<Own::general, In>;
     } else {
       kernels.general = compiled<T, Own::general, In>();
     }

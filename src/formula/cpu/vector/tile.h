@@ -26,6 +26,18 @@ void choose_nonzero(const T* column, int count, Chosen& chosen) {
 }
 
 template <class T>
+void choose_nan(const T* column, int count, Chosen& chosen) {
+  for (int i = 0; i < count; i += kLaneCount<T>)
+    chosen.words[i / 64] |= lanes_set(math::isnan(load<T>(column + i))) << i % 64;
+}
+
+inline int count_chosen(const Chosen& chosen) {
+  int count = 0;
+  for (const math::U64 word : chosen.words) count += __builtin_popcountll(word);
+  return count;
+}
+
+template <class T>
 void compress(const T* column, int count, const Chosen& chosen, T* packed) {
   for (int i = 0; i < count; i += kTileGrain)
     packed = intrinsics::compress<kTileGrain>(column + i, grain_of(chosen, i), packed);
@@ -35,6 +47,29 @@ template <class T>
 void expand(const T* packed, int count, const Chosen& chosen, T* column) {
   for (int i = 0; i < count; i += kTileGrain)
     packed = intrinsics::expand<kTileGrain>(packed, grain_of(chosen, i), column + i);
+}
+
+constexpr Places kEveryPlace = [] {
+  Places places{};
+  for (int i = 0; i < kTileLength; ++i) places.at[i] = 0x1p23F + static_cast<float>(i);
+  return places;
+}();
+
+inline void list(const Chosen& chosen, int count, Places& places) {
+  compress(kEveryPlace.at, count, chosen, places.at);
+}
+
+template <class T>
+void gather(const T* column, const Places& places, int count, T* packed) {
+  for (int i = 0; i < count; ++i) {
+    packed[i] = column[place_at(places, i)];
+    asm volatile("");  // vectorised, it takes three times as long
+  }
+}
+
+template <class T>
+void scatter(const T* packed, const Places& places, int count, T* column) {
+  for (int i = 0; i < count; ++i) column[place_at(places, i)] = packed[i];
 }
 
 template <class T>
@@ -68,6 +103,35 @@ void add_around(double* high, double* low, int64_t width, int64_t first, const T
 
 // Sixteen sums run side by side, whatever the vectors' width, so all sets add in the same order.
 template <class T>
+PLICA_FN WideSum<T> row_added(WideSum<T> sum, const T* row, int length) {
+  int done = 0;
+  if (length >= 2 * kTileGrain) {
+    double high[kTileGrain] = {};
+    double low[kTileGrain] = {};
+    for (; done + kTileGrain <= length; done += kTileGrain)
+      add_each(high, low, row + done, kTileGrain);
+    PLICA_UNROLL
+    for (int half = kTileGrain / 2; half > 0; half /= 2) {
+      for (int i = 0; i < half; ++i) {
+        auto pair = WideSum<T>::of(high[i], low[i]);
+        pair.add(WideSum<T>::of(high[i + half], low[i + half]));
+        high[i] = pair.high;
+        low[i] = pair.low;
+      }
+    }
+    sum.add(WideSum<T>::of(high[0], low[0]));
+  }
+  for (; done < length; ++done) sum.add(row[done]);
+  return sum;
+}
+
+template <class T>
+void add_rows(const T* terms, int rows, int length, double* sums) {
+  for (int row = 0; row < rows; ++row, terms += length)
+    sums[row] = row_added(WideSum<T>::of(0, 0), terms, length).value();
+}
+
+template <class T>
 void survey(const T* column, int rows, int length, const math::Interval& interval, bool takes_zero,
             Survey* surveys) {
   using Word = std::conditional_t<sizeof(T) == 4, math::I32, math::I64>;
@@ -75,25 +139,7 @@ void survey(const T* column, int rows, int length, const math::Interval& interva
   const auto most = static_cast<T>(interval.most);
   const T also = takes_zero ? 0 : least;
   for (Survey* row = surveys; row != surveys + rows; ++row, column += length) {
-    auto sum = WideSum<T>::of(row->high, row->low);
-    int done = 0;
-    if (length >= 2 * kTileGrain) {
-      double high[kTileGrain] = {};
-      double low[kTileGrain] = {};
-      for (; done + kTileGrain <= length; done += kTileGrain)
-        add_each(high, low, column + done, kTileGrain);
-      PLICA_UNROLL
-      for (int half = kTileGrain / 2; half > 0; half /= 2) {
-        for (int i = 0; i < half; ++i) {
-          auto pair = WideSum<T>::of(high[i], low[i]);
-          pair.add(WideSum<T>::of(high[i + half], low[i + half]));
-          high[i] = pair.high;
-          low[i] = pair.low;
-        }
-      }
-      sum.add(WideSum<T>::of(high[0], low[0]));
-    }
-    for (; done < length; ++done) sum.add(column[done]);
+    const auto sum = row_added(WideSum<T>::of(row->high, row->low), column, length);
     row->high = sum.high;
     row->low = sum.low;
     if (interval.least == -math::kInfinity) continue;
@@ -119,8 +165,9 @@ void spread(const T* values, int rows, int length, T* column) {
 }
 
 template <class T>
-constexpr TileRoutines<T> kTileRoutines = {choose_nonzero<T>, compress<T>, expand<T>, weigh<T>,
-                                           add_around<T>,     survey<T>,   spread<T>};
+constexpr TileRoutines<T> kTileRoutines = {
+    choose_nonzero<T>, choose_nan<T>, count_chosen,  list,        compress<T>, expand<T>, gather<T>,
+    scatter<T>,        weigh<T>,      add_around<T>, add_rows<T>, survey<T>,   spread<T>};
 
 inline void replay(const plan::Instruction* steps, int length, const FormulaTile<double>& tile,
                    void* room) {

@@ -241,7 +241,7 @@ PLICA_FN auto load_sixteens(const void* low, [[maybe_unused]] const void* high) 
 #endif
 }
 
-// Quad float16 values to floats, and back.
+// Four float16 values to floats, and back.
 #if defined(__F16C__)
 inline constexpr bool kConvertsFloat16 = true;
 PLICA_FN Vector<float, 16> widen_four(const void* from) {

@@ -3,6 +3,7 @@
 
 #include "formula/cpu/vector/tile.h"
 #include "gamma/cpu_vector.h"
+#include "runtime/cpu/vector/convert.h"
 #include "window/folding/cpu/vector_sums.h"
 #include "window/local_filter/cpu_vector.h"
 
@@ -11,9 +12,18 @@ namespace plica::cpu {
 extern const CopyKernels PLICA_COPY_KERNELS;
 extern const FormulaKernels PLICA_FORMULA_KERNELS[];
 extern const FormulaKernels PLICA_ITERATIONS[];
-extern const Kernels PLICA_KERNELS = {PLICA_SET,        gamma<float>,         gamma<double>,
-                                      summation,        &PLICA_COPY_KERNELS,  PLICA_FORMULA_KERNELS,
-                                      PLICA_ITERATIONS, kTileRoutines<float>, kTileRoutines<double>,
-                                      replay,           add_products<float>,  add_products<double>};
+extern const Kernels PLICA_KERNELS = {PLICA_SET,
+                                      gamma<float>,
+                                      gamma<double>,
+                                      summation,
+                                      &PLICA_COPY_KERNELS,
+                                      PLICA_FORMULA_KERNELS,
+                                      PLICA_ITERATIONS,
+                                      kTileRoutines<float>,
+                                      kTileRoutines<double>,
+                                      replay,
+                                      {kConversions<float>, kConversions<double>},
+                                      add_products<float>,
+                                      add_products<double>};
 
 }  // namespace plica::cpu
