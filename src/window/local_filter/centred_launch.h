@@ -8,8 +8,16 @@ namespace plica::plan {
 
 struct CentredFilter : Filter {};
 
+// On an H200 this takes 0.8 to 0.85 of the staged kernels' time with at most three channels in a
+// group, or with many and a narrow kernel. Elsewhere it is no faster.
+inline constexpr int kFewChannels = 3;
+inline constexpr int kManyChannels = 32;
+inline constexpr int kNarrowKernel = 5;
+
 inline bool is_centred(const Filter& job) {
   const WindowAxis& cols = job.axes[2];
+  if (job.channels > kFewChannels && (job.channels < kManyChannels || cols.kernel > kNarrowKernel))
+    return false;
   const auto aligned = [&](const FilterArray& array) {
     return strides_of<int64_t>(array, job).aligned;
   };
@@ -34,7 +42,8 @@ void launch_centred(const Filter& job, const Launch& launch) {
   };
   if (job.finds == Filter::Finds::weights)
     return run(grid::CentredWeightsThread<Taps>{}, job.axes[1].kernel);
-  job.channels > 3 ? run_with.template operator()<8>() : run_with.template operator()<3>();
+  if (job.channels <= kFewChannels) return run_with.template operator()<kFewChannels>();
+  if constexpr (Taps <= kNarrowKernel) run_with.template operator()<8>();
 }
 
 template <class Launch>

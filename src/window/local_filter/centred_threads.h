@@ -1,4 +1,4 @@
-// threads.h for the usual case: an odd kernel centred along aligned rows, with zero padding
+// threads.h for an odd kernel centred along aligned rows, with zero padding
 // and no depth. With its width known, a row of taps takes a third of the instructions, and all its
 // reads are in flight at once. The bits are the same.
 #pragma once

@@ -1,8 +1,9 @@
-// Works on a block of positions at a time. For each row of taps it copies the pixels and the
-// weights to buffers of one pitch, which settles padding, strides and dtypes. A tap is then a
-// shift.
+// Works on a block of positions at a time. It copies the pixels and the weights to buffers, which
+// settles padding, strides and dtypes. A tap is then a shift.
 #include <algorithm>
 #include <array>
+#include <utility>
+#include <vector>
 
 #include "core/float_mode.h"
 #include "runtime/cpu/convert.h"
@@ -16,31 +17,96 @@ namespace {
 using plan::Filter;
 using plan::FilterArray;
 using plan::WindowAxis;
+using Finds = Filter::Finds;
 
-constexpr int64_t kBlockBytes = 2560;
-constexpr int64_t kMostAtOnce = 16;  // channels, and taps
-constexpr int64_t kMostMargin = 64;
+// So that a block's buffers stay in the second-level cache.
+constexpr int64_t kBlockBytes = 256 << 10;
+constexpr int64_t kMostChannels = 16;
+constexpr int64_t kMostTaps = 128;
+constexpr int64_t kMostMargin = 32;
+constexpr int64_t kMostWidth = 512;
 
-struct Blocking {
-  int64_t taps;  // of a row, at once
-  int64_t width;
-  int64_t pitch;
-  int64_t height;
-  int64_t channels;
+// Along the depth, the rows and the columns.
+template <class T>
+using Triple = std::array<T, 3>;
+
+// Positions at even steps.
+struct Line {
+  int64_t first;
+  int64_t step;
+  int64_t count;
 };
 
-Blocking blocking_of(const Filter& job, int64_t capacity) {
+// Some of a line's positions, and the pixels that they stand for.
+struct Stretch {
+  Range places;
+  int64_t first;
+  int64_t step;
+  bool is_zero;
+};
+
+// Those before the image, in it, and after it.
+std::array<Stretch, 3> stretches_of(const Line& line, int64_t size, grid::Padding mode) {
+  const auto before = [&](int64_t position) {
+    return std::clamp<int64_t>(ceil_div(position - line.first, line.step), 0, line.count);
+  };
+  const auto stretch = [&](Range places, bool is_padding) {
+    const auto pixel = [&](int64_t i) {
+      return grid::mirrored_once(line.first + (places.begin + i) * line.step, size, mode);
+    };
+    return Stretch{places, places.empty() ? 0 : pixel(0),
+                   places.size() > 1 ? pixel(1) - pixel(0) : 0, is_padding && mode == grid::kZeros};
+  };
+  const int64_t begin = before(0);
+  const int64_t end = before(size);
+  return {stretch({0, begin}, true), stretch({begin, end}, false),
+          stretch({end, line.count}, true)};
+}
+
+// How the work is cut. A block reads the pixels for `taps` taps at once.
+struct Blocking {
+  Triple<int64_t> taps;
+  Triple<int64_t> positions;
+  int64_t channels;
+  int64_t pitch;
+  int64_t plane;  // of a tap's weights, or of a channel's totals
+  int64_t pixel_pitch;
+  int64_t pixel_plane;
+};
+
+// The image's gradient is also found in the padding, if that stands for pixels.
+bool folds(const Filter& job) {
+  return job.finds == Finds::image && job.mode != PaddingMode::zeros;
+}
+
+Blocking blocking_of(const Filter& job, int64_t size, int64_t multiple) {
   Blocking blocking{};
-  const WindowAxis& cols = job.axes[2];
-  const int64_t most_taps = std::min(kMostAtOnce, 1 + kMostMargin / cols.dilation);
-  blocking.taps = cols.stride == 1 ? even_block(cols.kernel, most_taps) : 1;
-  const int64_t margin = (blocking.taps - 1) * cols.dilation;
-  blocking.width = even_block(job.extent(2), capacity - margin);
-  blocking.pitch = blocking.width + margin;
-  blocking.height = even_block(job.extent(1), capacity / blocking.pitch);
-  // One thread adds up all channels of a weight's gradient.
-  blocking.channels =
-      job.finds == Filter::Finds::weights ? job.channels : even_block(job.channels, kMostAtOnce);
+  blocking.taps = blocking.positions = {1, 1, 1};
+  Triple<int64_t> margin{};
+  for (const int i : {2, 1}) {
+    const WindowAxis& axis = job.axes[i];
+    // A sum takes its taps in order.
+    if (axis.stride > 1 || (i == 1 && blocking.taps[2] < job.axes[2].kernel)) continue;
+    const int64_t most = std::min(kMostTaps / blocking.taps[2], 1 + kMostMargin / axis.dilation);
+    blocking.taps[i] = even_block(axis.kernel, most);
+    margin[i] = (blocking.taps[i] - 1) * axis.dilation;
+  }
+  const auto padding = [&](int i) {
+    return folds(job) ? std::min(2 * job.axes[i].padding, kMostMargin) : 0;
+  };
+  blocking.channels = even_block(std::max<int64_t>(job.channels, 1), kMostChannels);
+  blocking.positions[2] = even_block(job.extent(2), kMostWidth);
+  blocking.pitch = ceil_div(blocking.positions[2] + padding(2), multiple) * multiple;
+  blocking.pixel_pitch = blocking.pitch + margin[2];
+  const int64_t row =
+      size * (blocking.pitch * (blocking.taps[1] * blocking.taps[2] + blocking.channels) +
+              blocking.pixel_pitch * blocking.channels);
+  // In a shorter block, the margin would be most of what is copied.
+  blocking.positions[1] = even_block(job.extent(1), std::max(kBlockBytes / row, margin[1] / 2));
+  // An odd number of cache lines apart, planes do not compete for the same places in the cache.
+  const auto apart = [&](int64_t count) { return (ceil_div(count, multiple) | 1) * multiple; };
+  blocking.plane = apart(blocking.positions[1] * blocking.pitch);
+  blocking.pixel_plane = apart((blocking.positions[1] + margin[1]) * blocking.pixel_pitch);
   return blocking;
 }
 
@@ -48,107 +114,169 @@ struct Block {
   int64_t batch;
   int64_t group;
   Range channels;
-  int64_t z;
-  Range rows;
-  Range cols;
-};
-
-// Element (i, j) of a buffer is position (z, y + i y_step, x + j x_step) of an array.
-struct Places {
-  int64_t z;
-  int64_t y;
-  int64_t x;
-  int64_t y_step = 1;
-  int64_t x_step = 1;
+  Triple<Range> positions;
 };
 
 template <class T>
 class BlockFilter {
  public:
-  static constexpr int64_t kCapacity = kBlockBytes / sizeof(T);
-
   BlockFilter(const Filter& job, const Blocking& blocking)
       : job_(job),
         blocking_(blocking),
-        cols_(job.axes[2]),
+        is_adjoint_(job.finds == Finds::image),
         read_(reader_of<T>(job.dtype)),
-        write_(writer_of<T>(job.dtype)) {}
+        write_(writer_of<T>(job.dtype)),
+        by_tap_(blocking.taps[1] * blocking.taps[2] * blocking.plane),
+        by_channel_(blocking.channels * blocking.plane),
+        pixels_(blocking.channels * blocking.pixel_plane),
+        folded_(folds(job) ? by_channel_.size() : 0) {
+    for (int64_t c = 0; c < blocking.channels; ++c) channel_offsets_[c] = c * blocking.pixel_plane;
+  }
 
   void run(const Block& block) {
     block_ = block;
-    length_ = ceil_div(block.rows.size() * blocking_.pitch, Products<T>::kMultiple) *
-              Products<T>::kMultiple;
-    job_.finds == Filter::Finds::weights ? find_weights() : filter();
+    if (job_.finds == Finds::weights) return find_weights();
+    folds(job_) ? filter_and_fold() : filter(block.positions);
+    const T* totals = folds(job_) ? folded_.data() : by_channel_.data();
+    for (int64_t c = 0; c < block.channels.size(); ++c)
+      write(totals + c * blocking_.plane, is_adjoint_ ? job_.image : job_.filtered, channel(c), 0);
   }
 
  private:
-  // A row of a buffer, with room for the last tap's shift.
-  static constexpr int64_t kStep = kCapacity + kMostMargin + kCacheLine / sizeof(T);
-  using Buffers = std::array<T, kMostAtOnce * kStep>;
+  // Taps whose pixels are copied together.
+  struct Taps {
+    Triple<Line> pixels;
+    int64_t count = 0;
+    std::array<Triple<int64_t>, kMostTaps> each;
+    std::array<int64_t, kMostTaps> shifts;  // in the copy
+  };
 
-  // Calls visit(taps of the row, the first one's offset in the weights, its places in the image).
+  // The adjoint takes the taps of a row backwards.
   template <class Visit>
-  void for_each_taps(const Visit& visit) const {
-    const auto& [depth, rows, cols] = job_.axes;
-    const bool adjoint = job_.finds == Filter::Finds::image;
-    const auto place = [adjoint](const WindowAxis& axis, int64_t position, int64_t tap) {
-      const int64_t offset = tap * axis.dilation - axis.padding;
-      return adjoint ? position - offset : position * axis.stride + offset;
-    };
-    for (int64_t z = 0; z < depth.kernel; ++z) {
-      for (int64_t y = 0; y < rows.kernel; ++y) {
-        for (int64_t done = 0; done < cols.kernel; done += blocking_.taps) {
-          const int64_t x = adjoint ? cols.kernel - 1 - done : done;
-          visit(std::min(blocking_.taps, cols.kernel - done),
-                z * depth.tap_stride + y * rows.tap_stride + x * cols.tap_stride,
-                Places{place(depth, block_.z, z), place(rows, block_.rows.begin, y),
-                       place(cols, block_.cols.begin, x), rows.stride, cols.stride});
+  void for_each_taps(const Triple<Range>& positions, const Visit& visit) const {
+    Triple<int64_t> counts{};
+    for (int i = 0; i < 3; ++i) counts[i] = ceil_div(job_.axes[i].kernel, blocking_.taps[i]);
+    for (int64_t turn = 0; turn < counts[0] * counts[1] * counts[2]; ++turn) {
+      Taps taps;
+      Triple<Range> ranges{};
+      int64_t number = turn;
+      for (const int i : {2, 1, 0}) {
+        const WindowAxis& axis = job_.axes[i];
+        const int64_t digit = take_digit(number, counts[i]);
+        ranges[i] = block_range(is_adjoint_ && i == 2 ? counts[i] - 1 - digit : digit,
+                                blocking_.taps[i], axis.kernel);
+        const int64_t first =
+            is_adjoint_
+                ? positions[i].begin + axis.padding - (ranges[i].end - 1) * axis.dilation
+                : positions[i].begin * axis.stride - axis.padding + ranges[i].begin * axis.dilation;
+        taps.pixels[i] = {first, axis.stride,
+                          positions[i].size() + (ranges[i].size() - 1) * axis.dilation};
+      }
+      for (int64_t y = ranges[1].begin; y < ranges[1].end; ++y) {
+        const int64_t row = is_adjoint_ ? ranges[1].end - 1 - y : y - ranges[1].begin;
+        for (int64_t col = 0; col < ranges[2].size(); ++col, ++taps.count) {
+          taps.each[taps.count] = {ranges[0].begin, y,
+                                   is_adjoint_ ? ranges[2].end - 1 - col : ranges[2].begin + col};
+          taps.shifts[taps.count] =
+              row * job_.axes[1].dilation * blocking_.pixel_pitch + col * job_.axes[2].dilation;
+        }
+      }
+      visit(taps, turn == 0);
+    }
+  }
+
+  // The filter itself, or its adjoint, into by_channel_.
+  void filter(const Triple<Range>& positions) {
+    const int64_t channels = block_.channels.size();
+    for_each_taps(positions, [&](const Taps& taps, bool is_first) {
+      for (int64_t t = 0; t < taps.count; ++t) {
+        Triple<Line> windows = lines_of(positions);
+        for (int i = 0; i < 3 && is_adjoint_; ++i)
+          windows[i].first += job_.axes[i].padding - taps.each[t][i] * job_.axes[i].dilation;
+        stage(&by_tap_[t * blocking_.plane], blocking_.pitch, job_.weights, block_.group,
+              offset_of(taps.each[t]), windows);
+      }
+      stage_pixels(is_adjoint_ ? job_.filtered : job_.image, {0, channels}, taps);
+      add(positions, by_channel_.data(), {channel_offsets_.data(), channels}, by_tap_.data(),
+          {taps.shifts.data(), taps.count}, !is_first);
+    });
+  }
+
+  // The positions of the padded axis that stand for a block's. Neighbours are joined.
+  [[nodiscard]] std::array<Range, 3> aliases_of(int i) const {
+    const WindowAxis& axis = job_.axes[i];
+    const auto [begin, end] = block_.positions[i];
+    const int64_t last = axis.size - 1;
+    const Range padded = {-axis.padding, axis.size + std::max<int64_t>(axis.overhang(), 0)};
+    Range before = {begin - axis.size, end - axis.size};
+    Range after = {begin + axis.size, end + axis.size};
+    if (job_.mode == PaddingMode::reflect) {
+      before = {1 - end, 1 - begin};
+      after = {2 * last + 1 - end, 2 * last + 1 - begin};
+    } else if (job_.mode == PaddingMode::replicate) {
+      before = {begin == 0 ? padded.begin : 0, 0};
+      after = {axis.size, end == axis.size ? padded.end : axis.size};
+    }
+    std::array<Range, 3> all = {before.within({padded.begin, 0}), block_.positions[i],
+                                after.within({axis.size, padded.end})};
+    if (!all[0].empty() && all[0].end == begin) all[1].begin = std::exchange(all[0], {}).begin;
+    if (!all[2].empty() && all[2].begin == end) all[1].end = std::exchange(all[2], {}).end;
+    return all;
+  }
+
+  // Calls visit(positions) on blocks that cover the aliases, along the axes from `Axis` on.
+  template <int Axis, class Visit>
+  void for_each_alias(Triple<Range> positions, const Visit& visit) const {
+    if constexpr (Axis == 3) {
+      visit(positions);
+    } else {
+      const int64_t most = Axis == 2 ? blocking_.pitch : blocking_.positions[Axis];
+      for (const Range all : aliases_of(Axis)) {
+        for (int64_t begin = all.begin; begin < all.end; begin += most) {
+          positions[Axis] = {begin, std::min(begin + most, all.end)};
+          for_each_alias<Axis + 1>(positions, visit);
         }
       }
     }
   }
 
-  // The filter itself, or its adjoint, which takes the taps of a row backwards.
-  void filter() {
-    const bool adjoint = job_.finds == Filter::Finds::image;
-    const int64_t channels = block_.channels.size();
-    for (int64_t c = 0; c < channels; ++c) std::fill_n(&totals_[c * kStep], length_, 0);
-    for_each_taps([&](int64_t taps, int64_t offset, const Places& places) {
-      for (int64_t t = 0; t < taps; ++t) {
-        Places at = own_places();
-        if (adjoint) at = {places.z, places.y, places.x + t * cols_.dilation};
-        stage(&first_[t * kStep], job_.weights, block_.group,
-              offset + (adjoint ? -t : t) * cols_.tap_stride, at, 1);
-      }
-      for (int64_t c = 0; c < channels; ++c) {
-        stage(second_.data(), adjoint ? job_.filtered : job_.image, channel(c), 0, places, taps);
-        add({&totals_[c * kStep], first_.data(), second_.data(), kStep, cols_.dilation, taps,
-             length_});
+  void filter_and_fold() {
+    const auto mode = static_cast<grid::Padding>(job_.mode);
+    std::ranges::fill(folded_, 0);
+    for_each_alias<0>({}, [&](const Triple<Range>& positions) {
+      filter(positions);
+      const auto cols = stretches_of(lines_of(positions)[2], job_.axes[2].size, mode);
+      for (int64_t c = 0; c < block_.channels.size(); ++c) {
+        for (int64_t i = 0; i < positions[1].size(); ++i) {
+          const int64_t y = grid::mirrored_once(positions[1].begin + i, job_.axes[1].size, mode);
+          const T* from = &by_channel_[c * blocking_.plane + i * blocking_.pitch];
+          T* row =
+              &folded_[c * blocking_.plane + (y - block_.positions[1].begin) * blocking_.pitch];
+          for (const auto& [places, first, step, is_zero] : cols) {
+            const int64_t x = first - block_.positions[2].begin;
+            for (int64_t j = 0; j < places.size(); ++j) row[x + j * step] += from[places.begin + j];
+          }
+        }
       }
     });
-    for (int64_t c = 0; c < channels; ++c)
-      write(&totals_[c * kStep], adjoint ? job_.image : job_.filtered, channel(c), 0);
   }
 
   void find_weights() {
-    bool has_grads = false;
-    for_each_taps([&](int64_t taps, int64_t offset, const Places& places) {
-      for (int64_t t = 0; t < taps; ++t) std::fill_n(&totals_[t * kStep], length_, 0);
-      for (int64_t done = 0; done < job_.channels; done += kMostAtOnce) {
-        const int64_t channels = std::min(kMostAtOnce, job_.channels - done);
-        for (int64_t c = 0; c < channels; ++c) {
-          if (!has_grads)
-            stage(&first_[c * kStep], job_.filtered, channel(done + c), 0, own_places(), 1);
-          stage(&second_[c * kStep], job_.image, channel(done + c), 0, places, taps);
+    for_each_taps(block_.positions, [&](const Taps& taps, bool is_first) {
+      // Without channels, the gradient is still written.
+      for (int64_t done = 0; done == 0 || done < job_.channels; done += blocking_.channels) {
+        const Range channels = {done, std::min(done + blocking_.channels, job_.channels)};
+        for (int64_t c = 0; c < channels.size() && (is_first || channels.size() < job_.channels);
+             ++c) {
+          stage(&by_channel_[c * blocking_.plane], blocking_.pitch, job_.filtered,
+                channel(done + c), 0, lines_of(block_.positions));
         }
-        for (int64_t t = 0; t < taps; ++t) {
-          add({&totals_[t * kStep], first_.data(), &second_[t * cols_.dilation], kStep, kStep,
-               channels, length_});
-        }
+        stage_pixels(job_.image, channels, taps);
+        add(block_.positions, by_tap_.data(), {taps.shifts.data(), taps.count}, by_channel_.data(),
+            {channel_offsets_.data(), channels.size()}, done > 0);
       }
-      has_grads = job_.channels <= kMostAtOnce;
-      for (int64_t t = 0; t < taps; ++t)
-        write(&totals_[t * kStep], job_.weights, block_.group, offset + t * cols_.tap_stride);
+      for (int64_t t = 0; t < taps.count; ++t)
+        write(&by_tap_[t * blocking_.plane], job_.weights, block_.group, offset_of(taps.each[t]));
     });
   }
 
@@ -156,84 +284,116 @@ class BlockFilter {
     return block_.group * job_.channels + block_.channels.begin + c;
   }
 
-  [[nodiscard]] Places own_places() const {
-    return {block_.z, block_.rows.begin, block_.cols.begin};
+  [[nodiscard]] int64_t offset_of(const Triple<int64_t>& tap) const {
+    return tap[0] * job_.axes[0].tap_stride + tap[1] * job_.axes[1].tap_stride +
+           tap[2] * job_.axes[2].tap_stride;
   }
 
-  static void add(const Products<T>& products) {
-    if constexpr (sizeof(T) == 4) {
-      kernels().add_products_f32(products);
-    } else {
-      kernels().add_products_f64(products);
+  static Triple<Line> lines_of(const Triple<Range>& positions) {
+    const auto line = [&](int i) { return Line{positions[i].begin, 1, positions[i].size()}; };
+    return {line(0), line(1), line(2)};
+  }
+
+  // In pixels_.
+  struct Offsets {
+    const int64_t* each;
+    int64_t count;
+  };
+
+  void add(const Triple<Range>& positions, T* totals, Offsets sums, const T* shared, Offsets terms,
+           bool continues) const {
+    const int64_t at_once = even_block(sums.count, Products<T>::kMostSums);
+    for (int64_t done = 0; done < sums.count; done += at_once) {
+      const Products<T> products = {totals + done * blocking_.plane,
+                                    shared,
+                                    pixels_.data(),
+                                    terms.each,
+                                    sums.each + done,
+                                    blocking_.plane,
+                                    terms.count,
+                                    std::min(at_once, sums.count - done),
+                                    positions[1].size(),
+                                    positions[2].size(),
+                                    blocking_.pitch,
+                                    blocking_.pixel_pitch,
+                                    continues};
+      if constexpr (sizeof(T) == 4) {
+        kernels().add_products_f32(products);
+      } else {
+        kernels().add_products_f64(products);
+      }
     }
   }
 
-  // Copies as much of each row as `taps` taps read.
-  void stage(T* to, const FilterArray& array, int64_t plane, int64_t offset, const Places& at,
-             int64_t taps) const {
+  void stage_pixels(const FilterArray& array, Range channels, const Taps& taps) {
+    for (int64_t c = 0; c < channels.size(); ++c)
+      stage(&pixels_[channel_offsets_[c]], blocking_.pixel_pitch, array,
+            channel(channels.begin + c), 0, taps.pixels);
+  }
+
+  void stage(T* to, int64_t pitch, const FilterArray& array, int64_t plane, int64_t offset,
+             const Triple<Line>& lines) const {
     const bool is_image = &array == &job_.image;
     const auto size = [&](int i) { return is_image ? job_.axes[i].size : job_.axes[i].windows; };
     const auto mode = is_image ? static_cast<grid::Padding>(job_.mode) : grid::kZeros;
-    const int64_t count = block_.cols.size() + (taps - 1) * cols_.dilation;
-    const Range inside =
-        Range{ceil_div(-at.x, at.x_step), ceil_div(size(2) - at.x, at.x_step)}.within({0, count});
-    const int64_t step = array.strides[2];
-    const int64_t z = grid::mirrored_once(at.z, size(0), mode);
-    offset += block_.batch * array.batch_stride + plane * array.channel_stride;
-    for (int64_t i = 0; i < block_.rows.size(); ++i, to += blocking_.pitch) {
-      const int64_t y = grid::mirrored_once(at.y + i * at.y_step, size(1), mode);
-      if (!grid::is_below(z, size(0)) || !grid::is_below(y, size(1))) {
-        std::fill_n(to, count, 0);
-        continue;
-      }
-      const int64_t row = offset + z * array.strides[0] + y * array.strides[1];
-      if (!inside.empty()) {
-        read_(array.data, row + (at.x + inside.begin * at.x_step) * step,
-              inside.size() > 1 ? at.x_step * step : 0, to + inside.begin, inside.size());
-      }
-      for (const Range side : {Range{0, inside.begin}, Range{inside.end, count}}) {
-        for (int64_t j = side.begin; j < side.end; ++j) {
-          to[j] = 0;
-          if (mode == grid::kZeros) continue;
-          const int64_t x = grid::mirrored_once(at.x + j * at.x_step, size(2), mode);
-          read_(array.data, row + x * step, 0, to + j, 1);
-        }
+    const auto [deep, down, across] = array.strides;
+    const int64_t z = grid::mirrored_once(lines[0].first, size(0), mode);
+    const bool has_plane = grid::is_below(z, size(0));
+    offset += block_.batch * array.batch_stride + plane * array.channel_stride +
+              (has_plane ? z * deep : 0);
+    const auto all_rows = stretches_of(lines[1], size(1), mode);
+    const auto all_cols = stretches_of(lines[2], size(2), mode);
+    if (!has_plane ||
+        (mode == grid::kZeros &&
+         all_rows[1].places.size() * all_cols[1].places.size() < lines[1].count * lines[2].count))
+      std::fill_n(to, lines[1].count * pitch, 0);
+    for (const Stretch& rows : all_rows) {
+      for (const Stretch& cols : all_cols) {
+        if (!has_plane || rows.is_zero || cols.is_zero || rows.places.empty() ||
+            cols.places.empty())
+          continue;
+        read_.runs(array.data,
+                   {offset + rows.first * down + cols.first * across, cols.step * across,
+                    cols.places.size(), rows.places.size(), rows.step * down, pitch},
+                   to + rows.places.begin * pitch + cols.places.begin);
       }
     }
   }
 
   void write(const T* from, const FilterArray& array, int64_t plane, int64_t offset) const {
-    offset += block_.batch * array.batch_stride + plane * array.channel_stride +
-              block_.z * array.strides[0] + block_.cols.begin * array.strides[2];
-    for (int64_t y = block_.rows.begin; y < block_.rows.end; ++y, from += blocking_.pitch)
-      write_(from, array.data, offset + y * array.strides[1], array.strides[2], block_.cols.size());
+    offset += block_.batch * array.batch_stride + plane * array.channel_stride;
+    for (int i = 0; i < 3; ++i) offset += block_.positions[i].begin * array.strides[i];
+    write_.runs(array.data,
+                {offset, array.strides[2], block_.positions[2].size(), block_.positions[1].size(),
+                 array.strides[1], blocking_.pitch},
+                from);
   }
 
   const Filter& job_;
   const Blocking& blocking_;
-  const WindowAxis& cols_;
+  bool is_adjoint_;
   Reader<T> read_;
   Writer<T> write_;
   Block block_{};
-  int64_t length_ = 0;
-  // Cleared, so that what lies between the rows is never slow to multiply.
-  alignas(64) Buffers totals_{};
-  alignas(64) Buffers first_{};
-  alignas(64) Buffers second_{};
+  std::array<int64_t, kMostChannels> channel_offsets_{};
+  std::vector<T> by_tap_;
+  std::vector<T> by_channel_;
+  std::vector<T> pixels_;
+  std::vector<T> folded_;
 };
 
 template <class T>
 void run_blocks(const Filter& job, ParallelFor parallel_for) {
-  const Blocking blocking = blocking_of(job, BlockFilter<T>::kCapacity);
-  const int64_t across = ceil_div(job.extent(2), blocking.width);
-  const int64_t down = ceil_div(job.extent(1), blocking.height);
-  // Without channels, the weights' gradient is still written.
-  const int64_t parts = job.channels == 0 ? 1 : ceil_div(job.channels, blocking.channels);
+  const Blocking blocking = blocking_of(job, sizeof(T), Products<T>::kMultiple);
+  // One thread adds up all channels of a weight's gradient.
+  const int64_t parts = job.finds == Finds::weights ? 1 : ceil_div(job.channels, blocking.channels);
+  Triple<int64_t> counts{};
+  for (int i = 0; i < 3; ++i) counts[i] = ceil_div(job.extent(i), blocking.positions[i]);
   const int64_t taps = job.axes[0].kernel * job.axes[1].kernel * job.axes[2].kernel;
-  const int64_t work = blocking.width * blocking.height * std::min<int64_t>(taps, 1 << 20) *
-                       std::clamp<int64_t>(blocking.channels, 1, 1 << 20);
-  const int64_t blocks = job.batch * job.groups * job.extent(0) * down * across * parts;
-  kernels();  // refuses a bad PLICA_CPU before anything is written
+  const int64_t work = blocking.positions[1] * blocking.positions[2] *
+                       std::min<int64_t>(taps, 1 << 20) *
+                       std::clamp<int64_t>(job.channels / parts, 1, 1 << 20);
+  const int64_t blocks = job.batch * job.groups * counts[0] * counts[1] * counts[2] * parts;
   in_parallel(parallel_for, blocks, work, [&](Range range) {
     const plan::DefaultFloatMode mode;
     BlockFilter<T> filter(job, blocking);
@@ -241,9 +401,9 @@ void run_blocks(const Filter& job, ParallelFor parallel_for) {
       int64_t number = i;
       Block block{};
       block.channels = block_range(take_digit(number, parts), blocking.channels, job.channels);
-      block.cols = block_range(take_digit(number, across), blocking.width, job.extent(2));
-      block.rows = block_range(take_digit(number, down), blocking.height, job.extent(1));
-      block.z = take_digit(number, job.extent(0));
+      for (const int axis : {2, 1, 0})
+        block.positions[axis] = block_range(take_digit(number, counts[axis]),
+                                            blocking.positions[axis], job.extent(axis));
       block.group = take_digit(number, job.groups);
       block.batch = number;
       filter.run(block);
@@ -254,11 +414,10 @@ void run_blocks(const Filter& job, ParallelFor parallel_for) {
 }  // namespace
 
 void run(const Filter& filter, ParallelFor parallel_for) {
-  const bool adjoint = filter.finds == Filter::Finds::image;
-  if (!adjoint || filter.has_unit_strides()) {
-    plan::with_total_type(filter.dtype, [&]<class T>(T) { run_blocks<T>(filter, parallel_for); });
+  if (filter.finds != Finds::image || filter.has_unit_strides()) {
+    return plan::with_total_type(filter.dtype,
+                                 [&]<class T>(T) { run_blocks<T>(filter, parallel_for); });
   }
-  if (!adjoint) return;
   plan::launch_on_grid(
       plan::FilterRest{filter}, [&]<class Thread>(Thread, const auto& arguments, auto... arrays) {
         constexpr int64_t kWorkPerThread = 1024;

@@ -19,30 +19,50 @@ using Factors = intrinsics::Vector<T>;
 namespace fused = intrinsics;
 #endif
 
-template <class T>
-void add_products(const Products<T>& job) {
+// Each sum is a chain of multiply-adds, so a few sums take several vectors at a time.
+template <class T, int Sums>
+void add_products_of(const Products<T>& given) {
   using Vector = Factors<T>;
-  constexpr int kBytes = sizeof(Vector);
-  constexpr int kWidth = kBytes / sizeof(T);
-  constexpr int kChains = 4;  // so that no multiply-add waits for the one before
-  static_assert(Products<T>::kMultiple % (kChains * kWidth) == 0);
+  constexpr int kWidth = sizeof(Vector) / sizeof(T);
+  constexpr int kVectors = Sums <= 4 && 2 * kWidth <= Products<T>::kMultiple ? 2 : 1;
   const auto load = [](const T* from) PLICA_INLINE {
     Vector vector;
     std::memcpy(&vector, from, sizeof vector);
     return vector;
   };
-  for (int64_t first = 0; first < job.length; first += kChains * kWidth) {
-    Vector totals[kChains];
-    for (int i = 0; i < kChains; ++i) totals[i] = load(job.totals + first + i * kWidth);
-    const T* a = job.a + first;
-    const T* b = job.b + first;
-    for (int64_t term = 0; term < job.terms; ++term, a += job.a_step, b += job.b_step) {
-      for (int i = 0; i < kChains; ++i)
-        totals[i] = fused::fma(load(a + i * kWidth), load(b + i * kWidth), totals[i]);
+  const Products<T> job = given;
+  int64_t offsets[Sums];
+  for (int s = 0; s < Sums; ++s) offsets[s] = job.sum_offsets[s];
+  for (int64_t row = 0; row < job.rows; ++row) {
+    for (int64_t col = 0; col < job.cols; col += kVectors * kWidth) {
+      T* out = job.totals + row * job.pitch + col;
+      const T* shared = job.shared + row * job.pitch + col;
+      const T* first = job.shifted + row * job.shifted_pitch + col;
+      Vector totals[kVectors * Sums];
+      PLICA_UNROLL
+      for (int i = 0; i < kVectors * Sums; ++i)
+        totals[i] = job.continues ? load(out + i % Sums * job.plane + i / Sums * kWidth) : Vector{};
+      for (int64_t term = 0; term < job.terms; ++term, shared += job.plane) {
+        const T* shifted = first + job.term_offsets[term];
+        // Or the compiler would add the offsets the other way round, and run out of registers.
+        asm("" : "+r"(shifted));
+        PLICA_UNROLL
+        for (int i = 0; i < kVectors * Sums; ++i) {
+          totals[i] = fused::fma(load(shared + i / Sums * kWidth),
+                                 load(shifted + offsets[i % Sums] + i / Sums * kWidth), totals[i]);
+        }
+      }
+      PLICA_UNROLL
+      for (int i = 0; i < kVectors * Sums; ++i)
+        std::memcpy(out + i % Sums * job.plane + i / Sums * kWidth, &totals[i], sizeof(Vector));
     }
-    for (int i = 0; i < kChains; ++i)
-      std::memcpy(job.totals + first + i * kWidth, &totals[i], sizeof(Vector));
   }
+}
+
+template <class T, int Most = Products<T>::kMostSums>
+void add_products(const Products<T>& job) {
+  if constexpr (Most > 0)
+    job.sums == Most ? add_products_of<T, Most>(job) : add_products<T, Most - 1>(job);
 }
 
 }  // namespace

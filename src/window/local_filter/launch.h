@@ -100,7 +100,6 @@ inline bool is_narrow(const Filter& job) {
 
 template <class T, class Index, class Thread, class Launch>
 void launch_filter(Thread thread, const Filter& job, int64_t parts, const Launch& launch) {
-  using enum Filter::Finds;
   const auto index = [](int64_t value) { return static_cast<Index>(value); };
   const auto axis = [&](int i) {
     const WindowAxis& each = job.axes[i];
@@ -123,12 +122,8 @@ void launch_filter(Thread thread, const Filter& job, int64_t parts, const Launch
       divider<Index>(parts),
       divider<Index>(job.groups),
       {index(threads_of(job, parts))}};
-  const FilterArray& in = job.finds == image ? job.filtered : job.image;
-  const FilterArray& out =
-      job.finds == filtered ? job.filtered : (job.finds == image ? job.image : job.weights);
-  const FilterArray& by = job.finds == weights ? job.filtered : job.weights;
-  launch(thread, arguments, static_cast<const T*>(in.data), static_cast<T*>(out.data),
-         static_cast<const T*>(by.data));
+  const auto [in, out, by] = job.arrays<T>();
+  launch(thread, arguments, in, out, by);
 }
 
 template <class Launch>

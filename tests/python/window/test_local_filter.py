@@ -77,13 +77,28 @@ def test_any_geometry(device, geometry, dtype, rng):
 @pytest.mark.parametrize("mode", ["zeros", "reflect"])
 @pytest.mark.parametrize(
     ("shape", "kernel", "groups"),
-    [((2, 40, 12, 28), (7, 7), 2), ((1, 3, 24, 24), (11, 11), 1), ((5, 1500), (37,), 1)],
+    [
+        ((2, 40, 12, 28), (7, 7), 2),
+        ((1, 3, 24, 24), (11, 11), 1),
+        ((5, 1500), (37,), 1),
+        ((1, 35, 9, 12), (5, 5), 1),
+    ],
 )
 def test_wide_groups_kernels_and_rows(device, rng, shape, kernel, groups, mode):
     kernel = np.array(kernel)
     window = {"kernel_size": kernel, "dilation": kernel * 0 + 1}
     window |= {"padding": np.stack([kernel // 2] * 2, 1), "stride": kernel * 0 + 1}
     check_all_three(device, rng, shape, window | {"padding_mode": mode}, groups, np.dtype("f"))
+
+
+@pytest.mark.parametrize("mode", ["zeros", "reflect", "replicate", "circular"])
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_images_of_several_tiles(device, rng, dtype, mode):
+    kernel, gap = rng.integers(2, 5, 2), rng.integers(1, 4, 2)
+    padding = rng.integers(0, (kernel - 1) * gap + 2, (2, 2))
+    window = {"kernel_size": kernel, "dilation": gap, "padding": padding, "stride": gap * 0 + 1}
+    shape = (1, rng.choice([5, 16, 19]), *rng.permutation([rng.integers(11, 40), 530]))
+    check_all_three(device, rng, shape, window | {"padding_mode": mode}, 1, dtype)
 
 
 def test_an_infinity_reaches_only_the_windows_that_hold_it(device):
