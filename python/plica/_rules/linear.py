@@ -41,9 +41,18 @@ EXAMPLES: list[Example] = []
 PROBES: list[Callable[[], Iterable[Probe]]] = []
 
 
+def _linear(name: str) -> Rules:
+    rules = RULES[name]
+    if not (rules.adjoint or rules.by_factors):
+        raise NotImplementedError(
+            f"plica.{name} has no derivatives, because its rules have no adjoint"
+        )
+    return rules
+
+
 def tangent(ops: ArrayOps, name: str, p: Parameters, tangents: Parameters) -> Any:
     """By its first array, or by both factors. A missing tangent is None."""
-    rules = RULES[name]
+    rules = _linear(name)
     if not rules.by_factors:
         first = OPERATORS[name].names[0]
         return rules.tangent(ops, name, p._replace(**{first: getattr(tangents, first)}))
@@ -53,7 +62,6 @@ def tangent(ops: ArrayOps, name: str, p: Parameters, tangents: Parameters) -> An
 
 def gradient(ops: ArrayOps, name: str, by: str, grad: Any, shape: Any, p: Parameters) -> Any:
     """Of the array called `by`, which has that shape."""
-    rules = RULES[name]
-    rule = rules.by_factors[by] if rules.by_factors else rules.adjoint
-    assert rule is not None
+    rules = _linear(name)
+    rule: Any = rules.by_factors[by] if rules.by_factors else rules.adjoint
     return rule(ops, grad, shape, p)
