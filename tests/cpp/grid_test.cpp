@@ -87,7 +87,7 @@ TEST(Grid, CentredFilters) {
   for (int i = 0; i < kCases / 10 && !HasFailure(); ++i) {
     SCOPED_TRACE(i);
     const int64_t taps = random.among({3, 5, 7, 9, 11});
-    const int64_t channels = random.between(1, 11);
+    const int64_t channels = random.between(1, 3) + (taps <= 5 && i % 2 == 0 ? 31 : 0);
     const int64_t width = 4 * random.between(1, 6);
     const int64_t plane = 5 * width;
     std::vector<float> pixels(2 * channels * plane);
