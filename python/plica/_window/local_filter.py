@@ -90,7 +90,12 @@ def _probes() -> Iterator[Probe]:
             x, weights = Sample((2, channels, 5, 12), dtype), Sample((2, 1, 9, 5, 12), dtype)
             given = window(3, gap, gap, 1, mode)
             yield probe("local_filter", given, x=x, weights=weights)
-            yield probe("_local_filter_x", given, grad=x, weights=weights, shape=x.shape)
+            # The CPU adds a mirrored border in another order, so there the terms are exact.
+            grad, by = (
+                each._replace(fill=(2, -3, 1, 5, -1, 4, -2) * (mode != "zeros"))
+                for each in (x, weights)
+            )
+            yield probe("_local_filter_x", given, grad=grad, weights=by, shape=x.shape)
             yield probe("_local_filter_weights", given, grad=x, x=x, shape=weights.shape)
 
 

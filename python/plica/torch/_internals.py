@@ -66,6 +66,11 @@ def unobserved() -> Iterator[None]:
         yield
 
 
+def version_of(x: torch.Tensor) -> int:
+    """It rises with each change in place. An inference tensor has none."""
+    return x._version
+
+
 def raw_stream(device: int) -> int:
     """torch.cuda.current_stream makes an object, which takes longer than a small call."""
     return torch._C._cuda_getCurrentRawStream(device)

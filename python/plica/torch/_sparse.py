@@ -1,17 +1,17 @@
 """Counts in compressed sparse rows, as the kernels and torch.func need them."""
 
 import warnings
-import weakref
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
 
 from plica._arrays import library
 from plica.torch import _internals
 
-# The matrices that were clean when they were last looked at, by their ids.
-_clean: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
+# The matrices that were clean when they were last looked at, and their versions then.
+_clean = WeakTensorKeyDictionary()
 
 
 def is_sparse(x: Any) -> bool:
@@ -51,9 +51,9 @@ def canonical(name: str, x: Tensor, is_saved: bool) -> Tensor:
 
     A matrix that `is_saved` for a backward pass is as the forward pass found it.
     """
-    if is_saved and _clean.get(id(x)) is x:
+    if is_saved and x in _clean and _clean[x] == _internals.version_of(x):
         return x
-    _clean.pop(id(x), None)
+    _clean.pop(x, None)
     starts, columns, values = x.crow_indices(), x.col_indices(), x.values()
     if not len(columns):
         return x
@@ -65,7 +65,8 @@ def canonical(name: str, x: Tensor, is_saved: bool) -> Tensor:
         _internals.assert_without_waiting(_has_rising_columns(x), message)
         return x
     if _has_rising_columns(x):
-        _clean[id(x)] = x
+        if not x.is_inference():
+            _clean[x] = _internals.version_of(x)
         return x
     if columns.min() < 0 or columns.max() >= x.shape[1]:
         raise ValueError(f"{name} has a column outside its shape, {tuple(x.shape)}")

@@ -74,9 +74,16 @@ struct Blocking {
   int64_t pixel_plane;
 };
 
-// The image's gradient is also found in the padding, if that stands for pixels.
+// Whether the image's gradient is also found in the padding, which stands for pixels. Where that
+// would be most of the work, the border's terms are gathered one by one instead.
 bool folds(const Filter& job) {
-  return job.finds == Finds::image && job.mode != PaddingMode::zeros;
+  constexpr double kMostGrowth = 8;
+  double growth = 1;
+  for (const WindowAxis& axis : job.axes)
+    growth *= 1 + static_cast<double>(axis.padding + std::max<int64_t>(axis.overhang(), 0)) /
+                      static_cast<double>(axis.size);
+  return job.finds == Finds::image && job.mode != PaddingMode::zeros && job.has_unit_strides() &&
+         growth <= kMostGrowth;
 }
 
 Blocking blocking_of(const Filter& job, int64_t size, int64_t multiple) {
@@ -136,8 +143,8 @@ class BlockFilter {
   void run(const Block& block) {
     block_ = block;
     if (job_.finds == Finds::weights) return find_weights();
-    folds(job_) ? filter_and_fold() : filter(block.positions);
-    const T* totals = folds(job_) ? folded_.data() : by_channel_.data();
+    folded_.empty() ? filter(block.positions) : filter_and_fold();
+    const T* totals = folded_.empty() ? by_channel_.data() : folded_.data();
     for (int64_t c = 0; c < block.channels.size(); ++c)
       write(totals + c * blocking_.plane, is_adjoint_ ? job_.image : job_.filtered, channel(c), 0);
   }
@@ -414,10 +421,10 @@ void run_blocks(const Filter& job, ParallelFor parallel_for) {
 }  // namespace
 
 void run(const Filter& filter, ParallelFor parallel_for) {
-  if (filter.finds != Finds::image || filter.has_unit_strides()) {
-    return plan::with_total_type(filter.dtype,
-                                 [&]<class T>(T) { run_blocks<T>(filter, parallel_for); });
-  }
+  const bool is_adjoint = filter.finds == Finds::image;
+  if (!is_adjoint || filter.has_unit_strides())
+    plan::with_total_type(filter.dtype, [&]<class T>(T) { run_blocks<T>(filter, parallel_for); });
+  if (!is_adjoint || folds(filter)) return;
   plan::launch_on_grid(
       plan::FilterRest{filter}, [&]<class Thread>(Thread, const auto& arguments, auto... arrays) {
         constexpr int64_t kWorkPerThread = 1024;

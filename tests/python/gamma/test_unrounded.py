@@ -53,12 +53,21 @@ def test_numbers_whose_rounding_would_show(device, function, arguments):
     assert_within_the_bound(device.call(function, *arguments), function, arguments)
 
 
-def test_a_gradient_sees_the_whole_number(torch_device):
+@pytest.mark.parametrize(
+    ("function", "at"),
+    [
+        (lambda x: plica.student_t_log_prob(x, 3, 1000.1, 0.01), 1000.1),
+        (lambda x: plica.gamma_log_prob(x, 1.00000001, 7.7), 1e-9),
+        (lambda x: plica.beta_log_prob(x, 1.00000001, 7.7), 1e-9),
+        (lambda x: plica.beta_log_prob(x, 2, 1.00000001), 1 - 2**-24),
+        (lambda logits: plica.nb_log_prob(1e6, logits=logits, theta=1000000.3), 0),
+    ],
+)
+def test_a_gradient_sees_the_whole_number(torch_device, function, at):
     torch = pytest.importorskip("torch")
-    x = torch.tensor([1000.1], device=torch_device, requires_grad=True)
-    (slope,) = torch.autograd.grad(plica.student_t_log_prob(x, 3, 1000.1, 0.01), x)
-    distance = x.item() - 1000.1
-    assert slope.item() == pytest.approx(-4 * distance / (3e-4 + distance**2), rel=1e-6)
+    x = torch.tensor([at], dtype=torch.float32, device=torch_device, requires_grad=True)
+    got, right = (torch.autograd.grad(function(each), each)[0].item() for each in (x, x.double()))
+    assert got == pytest.approx(right, rel=1e-5)
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.uint32, np.int64, np.uint64])

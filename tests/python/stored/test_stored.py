@@ -27,15 +27,17 @@ def from_trace(folder):
     return torch.jit.load(folder / "traced.pt")
 
 
-def flat(results):
-    return np.concatenate([np.ravel(each) for each in results], dtype=float)
+def assert_same_results(results, stored):
+    """A release may round a function's last bit otherwise. No whole number here is near 2^23."""
+    flat = np.concatenate([np.ravel(each) for each in results], dtype=np.float32)
+    np.testing.assert_array_max_ulp(flat, stored.astype(np.float32), 1)
 
 
 @formats
 @pytest.mark.parametrize("load", [from_export, from_trace])
 def test_a_pytorch_graph_gives_the_same_results(folder, load):
     stored = np.load(folder / "results.npz")
-    np.testing.assert_array_equal(flat(load(folder)(torch.tensor(stored["x"]))), stored["torch"])
+    assert_same_results(load(folder)(torch.tensor(stored["x"])), stored["torch"])
 
 
 @formats
@@ -43,7 +45,7 @@ def test_a_jax_graph_gives_the_same_results(folder):
     stored = np.load(folder / "results.npz")
     program = jax.export.deserialize(bytearray((folder / "exported.jax").read_bytes()))
     with jax.default_device(jax.devices("cpu")[0]):
-        np.testing.assert_array_equal(flat(program.call(stored["x"])), stored["jax"])
+        assert_same_results(program.call(stored["x"]), stored["jax"])
 
 
 @formats

@@ -101,6 +101,13 @@ def test_images_of_several_tiles(device, rng, dtype, mode):
     check_all_three(device, rng, shape, window | {"padding_mode": mode}, 1, dtype)
 
 
+def test_padding_far_wider_than_the_image(device):
+    ones = np.ones((1, 9, 4, 4), "f")
+    window = {"kernel_size": 3, "dilation": 10**6, "padding": 10**6, "padding_mode": "replicate"}
+    got = device.call(private("_local_filter_x"), ones[:, 0], ones, (1, 4, 4), **window)
+    assert got.tolist() == [np.outer([5, 1, 1, 5], [5, 1, 1, 5]).tolist()]
+
+
 def test_an_infinity_reaches_only_the_windows_that_hold_it(device):
     x = np.float32([[0, 0, 0, 0, 0, np.inf, 0, 0, 0, 0, 0, 0]])
     got = device.call(plica.local_filter, x, np.ones((1, 3, 12), "f"), (3,), padding=1)

@@ -20,6 +20,12 @@ PLICA_FN F degenerate_density(Test has_limit, Test gathers) {
   return nan_unless(has_limit, select(gathers, infinity<F>(), -infinity<F>()));
 }
 
+// in[i] - 1
+template <class F>
+PLICA_FN F less_one(const F* in, int i) {
+  return plus_low(in[i] - F(1), F(1), low_part(in, i));
+}
+
 // a / x times Poisson's probability of a, at the mean rate x.
 struct GammaDensity : Elementwise {
   static constexpr Domain kDomains[] = {kAmount, kPositive, kPositive};
@@ -67,7 +73,7 @@ struct GammaDensity : Elementwise {
 
   template <class F>
   static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
-    if ((wanted & 1U) != 0) out[0] = xlogy_derivative(in[1] - F(1), in[0]) - in[2];
+    if ((wanted & 1U) != 0) out[0] = xlogy_derivative(less_one(in, 1), in[0]) - in[2];
     if ((wanted & 2U) != 0) {
       out[1] = derivative_by_exponent(in[0], in[1], deviation(in).derivative() + inverse(in[1]),
                                       [&] { return log(in[2]) - digamma_of_positive(in[1]); });
@@ -141,7 +147,7 @@ struct BetaDensity : Elementwise {
     };
     const F rest = complement(in);
     if ((wanted & 1U) != 0)
-      out[0] = xlogy_derivative(in[1] - F(1), in[0]) - xlogy_derivative(in[2] - F(1), rest);
+      out[0] = xlogy_derivative(less_one(in, 1), in[0]) - xlogy_derivative(less_one(in, 2), rest);
     if ((wanted & 2U) != 0) out[1] = by_shape(in[0], at.successes, in[2]);
     if ((wanted & 4U) != 0) out[2] = by_shape(rest, at.failures, in[1]);
   }

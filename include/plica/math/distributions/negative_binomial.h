@@ -49,16 +49,24 @@ template <class F>
 struct CountsByLogits {
   Exponentiated<F> given;
   F theta;
+  F low;  // of theta
   Chances<F> chances;
 
   PLICA_FN explicit CountsByLogits(const F* in)
-      : given(exponentiated(in[1])), theta(in[2]), chances{F(0), inverse(odds() + F(1))} {
+      : given(exponentiated(in[1])),
+        theta(in[2]),
+        low(low_part(in, 2)),
+        chances{F(0), inverse(odds() + F(1))} {
     chances.p = odds() * chances.q;
   }
 
   [[nodiscard]] PLICA_FN F odds() const { return given.value; }
-  [[nodiscard]] PLICA_FN F shortfall(F x) const { return chances.q * fma(theta, odds(), -x); }
-  [[nodiscard]] PLICA_FN F by_parameter(F x) const { return fma(x, chances.q, -theta * chances.p); }
+  [[nodiscard]] PLICA_FN F shortfall(F x) const {
+    return chances.q * plus_low(fma(theta, odds(), -x), odds(), low);
+  }
+  [[nodiscard]] PLICA_FN F by_parameter(F x) const {
+    return plus_low(fma(x, chances.q, -theta * chances.p), -chances.p, low);
+  }
   [[nodiscard]] PLICA_FN F by_parameter_at_zero() const { return -theta * chances.p; }
   [[nodiscard]] PLICA_FN F by_theta_at_zero() const { return -log1p(odds()); }
   [[nodiscard]] PLICA_FN F by_theta(F x) const {
