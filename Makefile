@@ -8,7 +8,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 CODE = $(shell find $(wildcard include src python tests examples tools) -type f \
          \( -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh' -o -name '*.metal' \))
 
-.PHONY: demo test ports lint format bench bench-gpu sweep large install wheel versions site
+.PHONY: demo test ports lint format bench bench-gpu sweep draws large install wheel versions site
 .NOTPARALLEL:
 
 demo: .venv/demo.done install
@@ -47,6 +47,9 @@ bench-gpu: .venv/bench.done install
 
 sweep: .venv/test.done install
 	PYTHONPATH=tests/python/support $(BIN)/python tests/python/sweeps/sweep.py $(or $(DEVICE),cpu)
+
+draws: .venv/test.done install
+	PYTHONPATH=tests/python/support $(BIN)/python tests/python/sweeps/long_draws.py $(or $(DEVICE),cpu)
 
 large: .venv/test.done install
 	$(BIN)/python -m pytest -m large

@@ -5,6 +5,6 @@ add_custom_command(OUTPUT metal_source.cpp
           -P ${CMAKE_CURRENT_LIST_DIR}/assemble_shader.cmake
   DEPENDS ${shader_parts} ${CMAKE_CURRENT_LIST_DIR}/assemble_shader.cmake)
 target_sources(plica PRIVATE metal_source.cpp)
-# It runs once, and holds all the catalogue's mathematics.
-set_source_files_properties(src/formula/metal/source.cpp PROPERTIES
+# They run once, and hold all the catalogue's mathematics.
+set_source_files_properties(src/formula/metal/tiers.cpp src/sampler/metal/tiers.cpp PROPERTIES
   COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

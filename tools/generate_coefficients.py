@@ -43,6 +43,7 @@ class Format:
     sin_terms: int
     cot_terms: int
     likelihood_terms: tuple[int, ...]  # in the order of likelihood_source
+    draw_terms: tuple[int, int]  # in each variable of draws_source
 
     def round(self, value: Real) -> Real:
         with mp.workprec(self.bits):
@@ -54,8 +55,8 @@ class Format:
 
 
 FORMATS = (
-    Format("f32", "float", 24, 8, True, 8, 4, 6, likelihood_terms=(4, 6, 6, 9, 9, 8)),
-    Format("f64", "double", 53, 15, False, 7, 8, 14, likelihood_terms=(11, 12, 23, 29, 31, 27)),
+    Format("f32", "float", 24, 8, True, 8, 4, 6, (4, 6, 6, 9, 9, 8), (7, 4)),
+    Format("f64", "double", 53, 15, False, 7, 8, 14, (11, 12, 23, 29, 31, 27), (15, 10)),
 )
 
 
@@ -449,6 +450,48 @@ def tails_source(to: Format) -> str:
     )
 
 
+def draw_derivative(logarithm: Real, t: Real) -> Real:
+    """K of math/variates/gamma.h, by its series and its continued fraction."""
+    a, x = 1 / t - 1, mp.exp(logarithm) / t
+    m = mp.log(x) - mp.digamma(a + 1)
+    if x < a:
+        total, fall = mp.mpf(1), mp.mpf(0)
+        for k in range(60 + int(12 * mp.sqrt(a)), 0, -1):
+            total, fall = 1 + x / (a + k) * total, x / (a + k) * (fall + total / (a + k))
+        return fall - m * total
+    terms = 60 + int(4 * mp.sqrt(a))
+    below, fall = x - a + 2 * terms + 1, mp.mpf(1)
+    for k in range(terms, 0, -1):
+        fall = 1 + k / below * ((k - a) / below * fall - 1)
+        below = x - a + 2 * k - 1 + k * (a - k) / below
+    return (a * (m + fall / below) + 1) / below
+
+
+def draws_source(to: Format) -> str:
+    """It interpolates on a grid of Chebyshev nodes."""
+
+    def nodes(low: Real, high: Real, count: int) -> list[Real]:
+        angles = (mp.cospi((i + mp.mpf(0.5)) / count) for i in range(count))
+        return [(low + high + (high - low) * each) / 2 for each in angles]
+
+    def inverse_powers(points: list[Real]) -> Any:
+        return mp.matrix([[x**k for k in range(len(points))] for x in points]) ** -1
+
+    one, (across, down) = mp.mpf(1), to.draw_terms
+    logs, ts = nodes(-one, one, across), nodes(0 * one, one / 5, down)
+    with mp.workprec(160):
+        values = mp.matrix([[draw_derivative(each, t) for t in ts] for each in logs])
+    table = inverse_powers(logs) * values * inverse_powers(ts).T
+    inner = "horner" if to.c_type == "float" else "PLICA_HORNER"
+    rows = ",\n".join(f"      {inner}(t,\n{wrapped(row, to, 8)})" for row in table.tolist())
+    return (
+        f"template <> struct DrawSeries<{to.c_type}> {{\n"
+        "  // K of variates/gamma.h, for |logarithm| <= 1 and t = 1 / (a + 1) <= 1/5\n"
+        "  template <class F> static PLICA_FN F log_derivative(F logarithm, F t) {\n"
+        f"    return horner(logarithm,\n{rows});\n  }}\n}};\n"
+    )
+
+
 def parts_of(to: Format) -> list[str]:
     return [
         elementary_source(to),
@@ -479,6 +522,7 @@ def main() -> None:
         for to in FORMATS:
             (folder / f"coefficients_{to.c_type}.h").write_text(header(parts_of(to)))
         (folder / "coefficients_tails.h").write_text(header([tails_source(FORMATS[1])]))
+        (folder / "coefficients_draws.h").write_text(header([*map(draws_source, FORMATS)]))
 
 
 if __name__ == "__main__":

@@ -51,7 +51,29 @@
   X(lgamma, LgammaEntry, x)                                                 \
   X(digamma, DigammaEntry, x)                                               \
   X(trigamma, TrigammaEntry, x)
+
+/// These become members of plica::Sampler and, in plica/samplers.h, C++ functions.
+#define PLICA_ELEMENT_SAMPLERS(X)                                           \
+  X(gamma_sample, GammaSampler, concentration, rate)                        \
+  X(log_gamma_sample, LogGammaSampler, concentration, rate)                 \
+  X(beta_sample, BetaSampler, a, b)                                         \
+  X(student_t_sample, StudentSampler, df, loc, scale)                       \
+  X(poisson_sample, PoissonSamplerByRate, rate)                             \
+  X(poisson_sample_by_log_rate, PoissonSamplerByLogRate, log_rate)          \
+  X(binomial_sample, BinomialSamplerByP, n, p)                              \
+  X(binomial_sample_by_logits, BinomialSamplerByLogits, n, logits)          \
+  X(nb_sample, NbSamplerByMu, mu, theta, zi_logits)                         \
+  X(nb_sample_by_log_mu, NbSamplerByLogMu, log_mu, theta, zi_logits)        \
+  X(nb_sample_by_logits, NbSamplerByLogits, logits, theta, zi_logits)       \
+  X(beta_binomial_sample, BetaBinomialSampler, n, a, b)
+
+#define PLICA_SAMPLERS_ALONG_AXIS(X)                                        \
+  X(dirichlet_sample, DirichletSampler, alpha)                              \
+  X(log_dirichlet_sample, LogDirichletSampler, alpha)                       \
+  X(dirichlet_multinomial_sample, DirichletMultinomialSampler, n, alpha)
 // clang-format on
+
+#define PLICA_SAMPLERS(X) PLICA_ELEMENT_SAMPLERS(X) PLICA_SAMPLERS_ALONG_AXIS(X)
 
 /// The functions of single numbers that get a C++ function from their line.
 #define PLICA_CATALOGUE(X) PLICA_POLYGAMMAS(X) PLICA_ELEMENTWISE(X)

@@ -24,7 +24,7 @@ PLICA_ELEMENTWISE(PLICA_FOR_BOTH)
 #undef PLICA_FOR
 
 #define PLICA_FOR(T, name, Routine) \
-  PLICA_ROUTINE T name(T x) { return gamma_of_one(Routine{}, x); }
+  PLICA_ROUTINE T name(T x) { return gamma_of_one(Routine(), x); }
 PLICA_FOR_BOTH(lgamma, Lgamma)
 PLICA_FOR_BOTH(digamma, Digamma)
 PLICA_FOR_BOTH(trigamma, Trigamma)

@@ -20,6 +20,9 @@ namespace plica::metal {
 /// The shader, whole. Compile it with safe math.
 PLICA_API std::string_view source();
 
+/// The shader with only that kernel, which is far quicker to compile.
+PLICA_API std::string source(std::string_view kernel);
+
 /// A place in one of the caller's MTLBuffers.
 struct Location {
   int buffer;           ///< a number of the caller's choice, from 0 to 32766

@@ -8,6 +8,7 @@
 #include "plica/gamma.h"
 #include "plica/likelihood.h"
 #include "plica/metal.h"
+#include "plica/samplers.h"
 #include "plica/tiles.h"
 #include "plica/triangle.h"
 #include "plica/view.h"

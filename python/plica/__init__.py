@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from plica import _core, _frameworks, metal  # noqa: F401 (_frameworks registers itself)
 from plica._gamma.incomplete import *  # noqa: F403
 from plica._gamma.likelihoods import *  # noqa: F403
+from plica._gamma.samplers import *  # noqa: F403
 from plica._gamma.special import *  # noqa: F403
 from plica._threads import *  # noqa: F403
 from plica._triangle.band import *  # noqa: F403

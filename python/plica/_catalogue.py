@@ -26,7 +26,16 @@ class Function(NamedTuple):
     example: tuple[tuple[float, ...], float]
 
 
-# A call's arguments by name. In that of a catalogue function, the operands are one tuple, `inputs`.
+class Sampler(NamedTuple):
+    """A sampler of include/plica/catalogue.h."""
+
+    name: str
+    has_axis: bool
+    counts: bool  # then it has no gradients
+    example: tuple[tuple[float, ...], float]  # the parameters, and the mean
+
+
+# A call's arguments by name. In that of a catalogue entry, the operands are one tuple, `inputs`.
 Parameters = Any
 
 
@@ -37,8 +46,10 @@ class Operator(NamedTuple):
     required: int
     is_internal: bool
     moves_bits: bool  # so it takes any dtype
-    function: Function | None  # None for the triangle and window operators
-    defaults: tuple[tuple[str, Any], ...]  # of all but the inputs of a function
+    function: Function | None  # the triangle and window operators have neither of these
+    sampler: Sampler | None
+    arity: int  # the count of its operands
+    defaults: tuple[tuple[str, Any], ...]  # of all but the operands
     parameters: Any  # the class of its Parameters
 
     def filled(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -50,10 +61,9 @@ class Operator(NamedTuple):
 
     def named(self, arguments: Any) -> Parameters:
         """Also of anything else that comes once for each argument, such as tangents."""
-        if self.function is None:
+        if not self.arity:
             return self.parameters(*arguments)
-        arity = self.function.arity
-        return self.parameters(tuple(arguments[:arity]), *arguments[arity:])
+        return self.parameters(tuple(arguments[: self.arity]), *arguments[self.arity :])
 
     def arguments(self, given: Parameters = None, /, **changes: Any) -> tuple[Any, ...]:
         """Each is from `changes`, else from the field of that name in `given`, else the default."""
@@ -61,7 +71,7 @@ class Operator(NamedTuple):
             changes[name] if name in changes else getattr(given, name, default)
             for name, default in self.defaults
         ]
-        if self.function is None:
+        if not self.arity:
             return tuple(rest)
         return (*changes.get("inputs", getattr(given, "inputs", ())), *rest)
 
@@ -88,16 +98,18 @@ def _parameters(defaults: tuple[tuple[str, Any], ...], has_inputs: bool) -> Any:
 
 def _described() -> dict[str, Operator]:
     found = {}
-    for name, fields, required, is_internal, moves_bits, facts in _core.operators():
-        function = facts and Function(**facts)
-        defaults = tuple((own, DEFAULTS.get(kind)) for own, kind in fields if kind != "operand")
-        parameters = _parameters(defaults, function is not None)
+    for name, fields, required, is_internal, moves_bits, function, sampler in _core.operators():
         names, kinds = zip(*fields, strict=True)
+        arity = kinds.count("operand")
+        defaults = tuple((own, DEFAULTS.get(kind)) for own, kind in fields[arity:])
+        entry = function and Function(**function), sampler and Sampler(**sampler), arity
+        parameters = _parameters(defaults, arity > 0)
         found[name] = Operator(
-            name, names, kinds, required, is_internal, moves_bits, function, defaults, parameters
+            name, names, kinds, required, is_internal, moves_bits, *entry, defaults, parameters
         )
     return found
 
 
 OPERATORS = _described()
 FUNCTIONS = {each.function.name: each.function for each in OPERATORS.values() if each.function}
+SAMPLERS = {each.sampler.name: each.sampler for each in OPERATORS.values() if each.sampler}

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from plica import _core, _examples
+from plica._catalogue import SAMPLERS
 
 DEVICES = ("cpu", "cuda", "mps")
 
@@ -24,7 +25,7 @@ def _mismatches(cuda_index: int | None) -> list[str]:
         for problem in _examples.mismatch(
             case, _examples.compute(case, dtype, cuda_index), case.expected
         )
-    ]
+    ] + [x for each in SAMPLERS.values() for x in _examples.mismatch_of_draws(each, cuda_index)]
 
 
 def _cpu() -> Iterator[_Finding]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from plica import _core
 from plica._arrays import library
-from plica._catalogue import ARRAYS, FUNCTIONS, OPERATORS, Function
+from plica._catalogue import ARRAYS, FUNCTIONS, OPERATORS, Function, Sampler
 from plica._rules.linear import EXAMPLES
 from plica._rules.samples import Example, example
 
@@ -54,6 +54,17 @@ def compute(case: Example, dtype: type, cuda_index: int | None = None) -> NDArra
         return np.asarray(_core.call(library.NumpyLike(), case.name, arguments))
     mirrored = _Mirrored(cuda_index)
     return mirrored.fetch(_core.call(mirrored, case.name, arguments))
+
+
+def mismatch_of_draws(sampler: Sampler, cuda_index: int | None) -> list[str]:
+    """The mean of many draws must be the example's, within five standard errors."""
+    parameters, mean = sampler.example
+    inputs = [np.full((1, 1), each) for each in parameters]
+    case = example(sampler.name, mean, inputs=inputs, shape=[8192, 2], seed=1, dtype="float32")
+    draws = compute(case, np.float32, cuda_index)[:, 0]
+    if abs(draws.mean() - mean) <= 5 * draws.std() / math.sqrt(draws.size):
+        return []
+    return [f"{sampler.name} gave draws with a mean of {draws.mean()}; expected {mean}"]
 
 
 def mismatch(case: Example, got: NDArray[Any], expected: Any) -> list[str]:

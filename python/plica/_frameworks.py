@@ -12,7 +12,8 @@ from plica._arrays.adapter import Adapter
 
 
 def _torch(x: Any) -> Adapter | None:
-    if not hasattr(x, "__torch_function__"):
+    """Also for a generator or a dtype, which say where draws from plain numbers belong."""
+    if not hasattr(x, "__torch_function__") and type(x).__module__ not in ("torch", "torch._C"):
         return None
     import plica.torch._adapter as own
 

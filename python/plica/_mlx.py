@@ -10,7 +10,7 @@ from plica._arrays import array_api, ndarrays
 from plica._arrays.adapter import Adapter
 from plica._arrays.array_api import adopt, to_host
 from plica._catalogue import OPERATORS, Operator
-from plica._rules import formulas, linear
+from plica._rules import draws, formulas, linear
 from plica._rules.array_ops import ArrayOps, sum_to
 
 
@@ -65,6 +65,9 @@ def without_derivatives(what: str, value: Any, *sources: Any) -> Any:
 def _gradients(operator: Operator, arguments: Sequence[Any], grad: Any, wanted: list[int]) -> Any:
     """By the place of each argument. All arrays are NumPy's."""
     function, p = operator.function, operator.named(arguments)
+    if operator.sampler:
+        needed = [i in wanted for i in range(operator.arity)]
+        return draws.gradients(_NUMPY, operator.sampler, p, grad, needed)
     if function is None:
         shapes = {i: (operator.names[i], grad, arguments[i].shape) for i in wanted}
         return {i: linear.gradient(_NUMPY, operator.name, *each, p) for i, each in shapes.items()}
@@ -90,6 +93,8 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
         return out
     result = array_api.apply(name, arguments, out, like)
     if out is not None or not own or not mx.issubdtype(result.dtype, mx.inexact):
+        return result
+    if operator.sampler and operator.sampler.counts:
         return result
     own = [i for i in own if mx.issubdtype(arguments[i].dtype, mx.inexact)]
     wanted = [i for i in own if operator.kinds[i] in ("operand", "array")]

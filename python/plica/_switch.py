@@ -10,34 +10,34 @@ from dataclasses import dataclass
 class _Block:
     """An open `with` block."""
 
-    level_before: int
+    parts_before: int
 
 
 class Switch:
-    """Level 0 is off, and each further one replaces more. `move(old, new)` does the work."""
+    """A bit for each part that is on. `move(old, new)` does the work."""
 
     def __init__(self, move: Callable[[int, int], None]) -> None:
         self._move = move
         self._lock = threading.RLock()
         self._blocks: list[_Block] = []
-        self.level = 0
+        self.parts = 0
 
-    def set(self, level: int) -> None:
+    def set(self, parts: int) -> None:
         with self._lock:
-            if level != self.level:
-                self._move(self.level, level)
-                self.level = level
+            if parts != self.parts:
+                self._move(self.parts, parts)
+                self.parts = parts
 
-    def raise_to(self, level: int) -> None:
+    def add(self, parts: int) -> None:
         with self._lock:
-            self.set(max(level, self.level))
+            self.set(parts | self.parts)
 
     @contextlib.contextmanager
-    def at_least(self, level: int) -> Iterator[None]:
-        """Where the blocks of several threads overlap, the last to end restores the level."""
+    def including(self, parts: int) -> Iterator[None]:
+        """Where the blocks of several threads overlap, the last to end restores what was on."""
         with self._lock:
-            block = _Block(self.level)
-            self.raise_to(level)
+            block = _Block(self.parts)
+            self.add(parts)
             self._blocks.append(block)
         try:
             yield
@@ -46,6 +46,6 @@ class Switch:
                 place = self._blocks.index(block)
                 del self._blocks[place]
                 if place < len(self._blocks):
-                    self._blocks[place].level_before = block.level_before
+                    self._blocks[place].parts_before = block.parts_before
                 else:
-                    self.set(block.level_before)
+                    self.set(block.parts_before)

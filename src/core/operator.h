@@ -16,7 +16,8 @@
 
 namespace plica::plan {
 struct FunctionFacts;
-}
+struct SamplerFacts;
+}  // namespace plica::plan
 
 namespace plica::ops {
 
@@ -24,6 +25,7 @@ namespace plica::ops {
 struct Conventions {
   DType default_float = DType::float32;  // the result of integers alone
   bool scalars_defer = false;            // a 0-d array has no say in the dtype beside a larger one
+  bool counts_in_floats = false;         // or else a sampler gives them in int64
 };
 
 // An array field, which is empty until a binding sets it.
@@ -66,7 +68,7 @@ struct Fields {
   void integer(std::string_view name, std::int64_t& x) { all.push_back({name, "integer", &x}); }
   void integers(std::string_view name, Dims& x) { all.push_back({name, "integers", &x}); }
   void flag(std::string_view name, bool& x) { all.push_back({name, "flag", &x}); }
-  // The number of one of a few alternatives.
+  // The number of one of a few alternatives, or a small count. It starts as 0.
   void choice(std::string_view name, std::int64_t& x) { all.push_back({name, "choice", &x}); }
   // An element of the first array's dtype.
   void fill(std::string_view name, Fill& x) { all.push_back({name, "fill", &x}); }
@@ -80,6 +82,7 @@ struct Result {
   DType dtype;
   bool wanted = true;
   bool may_convert = false;  // to an `out` of any floating dtype
+  bool is_count = false;     // and then of any integer one
 };
 
 struct Results {
@@ -121,13 +124,25 @@ struct Operation {
   virtual void run(Outputs outputs, const Context& context) const = 0;
 };
 
+// An operator's entry in the catalogue, if it has one.
+struct Entry {
+  const plan::FunctionFacts* function = nullptr;
+  const plan::SamplerFacts* sampler = nullptr;
+
+  Entry() = default;
+  Entry(const plan::FunctionFacts* facts) : function(facts) {}
+  Entry(const plan::SamplerFacts* facts) : sampler(facts) {}
+
+  explicit operator bool() const { return function != nullptr || sampler != nullptr; }
+};
+
 struct Operator {
   std::string name;
-  Operation* (*create)(void* storage, const plan::FunctionFacts* facts);
+  Operation* (*create)(void* storage, Entry entry);
   bool moves_bits;
   bool is_internal;
-  const plan::FunctionFacts* facts;  // for a function of the catalogue
-  std::size_t required = 0;          // of its fields
+  Entry entry;
+  std::size_t required = 0;  // of its fields
 };
 
 // An operator's Operation and its fields. It lies on the stack, because the heap would add a tenth
@@ -136,7 +151,7 @@ class Invocation {
  public:
   static constexpr std::size_t kMostBytes = 10240;
 
-  explicit Invocation(const Operator& op) : operation_(op.create(storage_, op.facts)) {
+  explicit Invocation(const Operator& op) : operation_(op.create(storage_, op.entry)) {
     operation_->declare(fields);
   }
   Invocation(const Invocation&) = delete;
@@ -153,17 +168,18 @@ class Invocation {
 };
 
 template <class Own>
-Operator operator_of(std::string name, const plan::FunctionFacts* facts = nullptr) {
+Operator operator_of(std::string name, Entry entry = {}) {
   static_assert(sizeof(Own) <= Invocation::kMostBytes);
-  const auto create = [](void* storage,
-                         [[maybe_unused]] const plan::FunctionFacts* own) -> Operation* {
+  const auto create = [](void* storage, [[maybe_unused]] Entry own) -> Operation* {
     if constexpr (std::is_default_constructible_v<Own>) {
       return new (storage) Own;
+    } else if constexpr (std::is_constructible_v<Own, const plan::FunctionFacts&>) {
+      return new (storage) Own(*own.function);
     } else {
-      return new (storage) Own(*own);
+      return new (storage) Own(*own.sampler);
     }
   };
-  Operator op = {std::move(name), create, Own::kMovesBits, Own::kIsInternal, facts};
+  Operator op = {std::move(name), create, Own::kMovesBits, Own::kIsInternal, entry};
   const Invocation sample(op);
   op.required = sample.fields.required.value_or(sample.fields.all.size());
   return op;
@@ -181,6 +197,7 @@ void add_folding(Operators& all);
 void add_tiles(Operators& all);
 void add_local_filter(Operators& all);
 void add_formulas(Operators& all);
+void add_samplers(Operators& all);
 
 // What can be checked of the caller's `out` without its memory.
 void check_out_fits(const Result& result, const ConstView& out);

@@ -19,10 +19,6 @@ const plan::FunctionFacts& checked_facts(Function function) {
   return plan::facts(function);
 }
 
-bool goes_anywhere(const ConstView& view) {
-  return view.shape.empty() && view.device.kind == DeviceKind::cpu;
-}
-
 // The three arrays of a sparse matrix.
 std::array<ConstView, 3> parts_of(const Argument& matrix) {
   const SparseIndex& index = matrix.sparse;

@@ -12,6 +12,10 @@ namespace plica::ops {
 // Numbers and integers have no say, so counts do not widen a float32 model.
 DType promoted(std::span<const Argument> arguments, Conventions conventions);
 
+inline bool goes_anywhere(const ConstView& view) {
+  return view.shape.empty() && view.device.kind == DeviceKind::cpu;
+}
+
 Dims broadcast(const Dims& known, std::string_view name, const Dims& shape);
 
 // It refers to what it is made from. A set of axes has a bit for each.

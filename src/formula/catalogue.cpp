@@ -1,14 +1,10 @@
 #include "formula/catalogue.h"
 
-#include <algorithm>
-#include <stdexcept>
-
 #include "plica/math/catalogue/entries.h"
 
 namespace plica::plan {
 namespace {
 
-// `names` is "a, b".
 template <class Entry>
 consteval FunctionFacts facts_of(Function function, const char* label, std::string_view names) {
   FunctionFacts facts = {function,
@@ -30,13 +26,7 @@ consteval FunctionFacts facts_of(Function function, const char* label, std::stri
                          Entry::kIsPolygamma,
                          Entry::kTakesOrder,
                          Entry::kOrder};
-  if (std::ranges::count(names, ',') + 1 != facts.arity) {
-    throw std::logic_error("an entry has one domain for each argument in the catalogue");
-  }
-  for (int i = 0; i < facts.arity; ++i) {
-    facts.arguments[i] = names.substr(0, names.find(','));
-    names.remove_prefix(std::min(names.size(), facts.arguments[i].size() + 2));
-  }
+  facts.arguments = split_names(names, facts.arity);
   return facts;
 }
 

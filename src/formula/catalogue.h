@@ -1,8 +1,10 @@
 // What the catalogue says of each function, for code that runs none of its mathematics.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
+#include <stdexcept>
 #include <string_view>
 
 #include "plica/functions.h"
@@ -11,6 +13,20 @@
 namespace plica::plan {
 
 using math::kMostArguments;
+
+// From a line of the catalogue, as "a, b".
+consteval std::array<std::string_view, kMostArguments> split_names(std::string_view names,
+                                                                   int arity) {
+  if (std::ranges::count(names, ',') + 1 != arity) {
+    throw std::logic_error("an entry has one domain for each argument in the catalogue");
+  }
+  std::array<std::string_view, kMostArguments> found{};
+  for (int i = 0; i < arity; ++i) {
+    found[i] = names.substr(0, names.find(','));
+    names.remove_prefix(std::min(names.size(), found[i].size() + 2));
+  }
+  return found;
+}
 
 struct FunctionFacts {
   Function function;

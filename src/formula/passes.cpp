@@ -21,16 +21,11 @@ using plan::kMostArguments;
 using plan::Pass;
 using plan::Storage;
 
-bool fits_floats(double number, bool as_pair) {
-  if (static_cast<float>(number) == number || std::isnan(number)) return true;
-  return as_pair && std::abs(number) > 0x1p-64 && std::abs(number) < 0x1p64;
-}
-
 // Gathers the operands. Outputs that are summed along the same axes share a pass.
 class Passes {
  public:
   Passes(const CheckedArguments& call, Pass pass)
-      : call_(call), formula_{call.facts.function, pass} {
+      : call_(call), formula_{{}, call.facts.function, pass} {
     for (const int64_t size : call.shape) axes_.push_back({size, {}});
   }
 
@@ -45,7 +40,8 @@ class Passes {
       const Argument& each = call_.arguments[i];
       if (each.kind == Argument::Kind::number) {
         formula_.operands[i] = {Storage::number, DType::float64, nullptr, each.number};
-        formula_.wide |= !fits_floats(each.number, (call_.facts.takes_pairs >> i & 1U) != 0);
+        formula_.wide |=
+            !formula_.operands[i].fits_floats((call_.facts.takes_pairs >> i & 1U) != 0);
         continue;
       }
       add(i, each.view, 0);
@@ -64,7 +60,7 @@ class Passes {
     if (view.device != call_.device) {
       cpu::reader_of<double>(view.dtype)(view.data, 0, 1, &added.number, 1);
       added.storage = Storage::number;
-      formula_.wide |= !fits_floats(added.number, false);
+      formula_.wide |= !added.fits_floats(false);
     }
     const Dims strides = stretched_strides(view, call_.shape, absent);
     for (std::size_t i = 0; i < strides.size(); ++i) axes_[i].strides[operand] = strides[i];

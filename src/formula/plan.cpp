@@ -9,8 +9,9 @@ namespace {
 
 constexpr int64_t kMostJoined = 1 << 14;
 
-// Appends the axes that `chosen` has a bit for, merged among themselves. Returns their count.
-int64_t append(SharedAxes& axes, const SharedAxes& all, std::uint64_t chosen) {
+}  // namespace
+
+int64_t Operands::append(const SharedAxes& all, std::uint64_t chosen) {
   const std::size_t first = axes.size();
   int64_t count = 1;
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -29,8 +30,6 @@ int64_t append(SharedAxes& axes, const SharedAxes& all, std::uint64_t chosen) {
   return count;
 }
 
-}  // namespace
-
 void Formula::arrange(const SharedAxes& all, std::uint64_t summed_axes) {
   axes = {};
   summed = inner = period = 1;
@@ -40,16 +39,16 @@ void Formula::arrange(const SharedAxes& all, std::uint64_t summed_axes) {
     SharedAxes sorted = all;
     std::ranges::sort(sorted, std::greater(),
                       [lead](const SharedAxis& axis) { return std::abs(axis.strides[lead]); });
-    batch = append(axes, sorted, ~std::uint64_t{0});
+    batch = append(sorted, ~std::uint64_t{0});
     if (!axes.empty()) period = axes.back().size;
     return;
   }
   const std::uint64_t outer = facts(function).has_axis
                                   ? ~std::uint64_t{0}
                                   : ~std::uint64_t{0} >> std::countl_zero(summed_axes);
-  batch = append(axes, all, outer & ~summed_axes);
-  summed = append(axes, all, summed_axes);
-  inner = append(axes, all, ~outer);
+  batch = append(all, outer & ~summed_axes);
+  summed = append(all, summed_axes);
+  inner = append(all, ~outer);
   for (std::size_t i = all.size(); i-- > 0;) {
     if (period > 1 && (i == 0 || period * all[i].size > kMostJoined)) break;
     period *= all[i].size;

@@ -30,6 +30,12 @@ struct Operand {
   void* data = nullptr;
   double number = 0;
 
+  // Whether a float holds the number, or else with its low part.
+  [[nodiscard]] bool fits_floats(bool as_pair) const {
+    if (static_cast<float>(number) == number || std::isnan(number)) return true;
+    return as_pair && std::abs(number) > 0x1p-64 && std::abs(number) < 0x1p64;
+  }
+
   // What a float lacks of the number.
   [[nodiscard]] float low() const {
     return std::abs(number) < 0x1p127 ? static_cast<float>(number - static_cast<float>(number)) : 0;
@@ -52,7 +58,21 @@ enum class Pass : std::uint8_t {
 // How often to differentiate by each argument.
 using Orders = std::array<int, kMostArguments>;
 
-struct Formula {
+// The arrays of a pass, and the order of its elements.
+struct Operands {
+  std::array<Operand, kOperands> operands{};
+  SparseIndex sparse{};
+  int64_t sparse_cols = 1;
+  SharedAxes axes{};        // merged, outermost first
+  SharedAxis along{1, {}};  // a function's own axis. An element of `axes` is then a row.
+
+  [[nodiscard]] bool has(int operand) const { return operands[operand].storage != Storage::absent; }
+
+  // Appends the axes that `chosen` has a bit for, merged among themselves. Returns their count.
+  int64_t append(const SharedAxes& all, std::uint64_t chosen);
+};
+
+struct Formula : Operands {
   Function function;
   Pass pass;
   Orders orders{};
@@ -61,23 +81,17 @@ struct Formula {
   bool keeps_masked = false;     // a masked element of the output stays as it is
   unsigned wanted = 0;           // one bit for each output
   unsigned sums = 0;
-  std::array<Operand, kOperands> operands{};
-  SparseIndex sparse{};
-  int64_t sparse_cols = 1;
 
-  SharedAxes axes{};  // merged, outermost first
   int64_t batch = 1;
   int64_t summed = 1;
   int64_t inner = 1;
   int64_t period = 1;  // the length of the arrays' last axis, or of a few short ones
 
-  // For a function along an axis, an element above is a row, and `inner` is 1.
-  SharedAxis along{1, {}};
+  // For a function along an axis, `inner` is 1.
   bool sums_along = false;  // each output has one number for a row
 
   void* workspace = nullptr;
 
-  [[nodiscard]] bool has(int operand) const { return operands[operand].storage != Storage::absent; }
   [[nodiscard]] int64_t count() const { return batch * summed * inner; }
 
   // Takes the arrays' axes, of which `summed_axes` has a bit for each that is summed.

@@ -6,7 +6,7 @@ FetchContent_Declare(GTest
 FetchContent_MakeAvailable(GTest)
 
 add_executable(plica_tests api_test.cpp functions_test.cpp released_test.cpp tiles_test.cpp
-  grid_test.cpp plan_test.cpp threads_test.cpp)
+  grid_test.cpp plan_test.cpp samplers_test.cpp threads_test.cpp)
 plica_internal(plica_tests)
 # It inlines every thread routine, which takes minutes to optimise.
 set_source_files_properties(grid_test.cpp PROPERTIES COMPILE_OPTIONS -O0)

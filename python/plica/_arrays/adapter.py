@@ -1,5 +1,6 @@
 """What the array layer asks of each kind of array."""
 
+import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,10 @@ from typing import Any
 
 def _never(_value: Any) -> bool:
     return False
+
+
+def _fresh_seed(_rng: Any, _like: Any) -> Any:
+    return secrets.randbits(64)
 
 
 @dataclass(eq=False)
@@ -24,3 +29,8 @@ class Adapter:
     follows_a_shape: Callable[[Any], bool] = _never
     # From a text, a value and its sources: the value, which raises if it is differentiated.
     without_derivatives: Callable[..., Any] | None = None
+    # From its library's own generator or None, and one of its arrays or None: a seed, or a key of
+    # four words. The generator advances.
+    next_key: Callable[[Any, Any], Any] = _fresh_seed
+    # Whether its functions may be compiled, so that a host's generator would be asked only once.
+    is_staged: bool = False

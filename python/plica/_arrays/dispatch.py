@@ -40,8 +40,8 @@ def apply(name: str, arguments: tuple[Any, ...], out: Array) -> Array:
         if result is not NotImplemented:
             return result
         break
-    function = OPERATORS[name].function
-    for like in arguments[: function.arity if function else 1]:
+    operator = OPERATORS[name]
+    for like in arguments if operator.sampler else arguments[: operator.arity or 1]:
         if (adapter := adapter_for(like)) is not ndarrays.ADAPTER:
             return adapter.apply(name, arguments, out, like)
     for each in arguments:

@@ -227,6 +227,12 @@ def aligned_call(
     operator: Operator, arguments: tuple[Any, ...], may_keep_labels: bool
 ) -> tuple[tuple[Any, ...], bool]:
     function = operator.function
+    if operator.sampler and any(is_labelled(x) or _is_variable(x) for x in arguments):
+        p = operator.named(arguments)
+        own_axis = p.axis if operator.sampler.has_axis else None
+        arrays = dict(zip(operator.names, p.inputs, strict=False))
+        arrays, keeps_labels = aligned(arrays, may_keep_labels=may_keep_labels, own_axis=own_axis)
+        return operator.arguments(p, inputs=arrays.values()), keeps_labels
     needs_positions = not may_keep_labels and any(map(_is_variable, arguments))
     if function is None or not (needs_positions or any(map(is_labelled, arguments))):
         return arguments, False

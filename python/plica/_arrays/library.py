@@ -14,6 +14,7 @@ SOME_ADDRESS = 16  # for an array whose memory is not looked at
 class Library:
     default_float = _core.DType.float64  # the result of integers alone
     scalars_defer = False  # a 0-d array has no say in the dtype beside a larger one
+    counts_in_floats = False  # or else a sampler gives them in int64
     has_values = True  # if not, a call only checks and allocates
     uses_torch_threads = False
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plica import _core
-from plica._arrays import library, ufuncs
+from plica._arrays import library, ufuncs, wrapped_draws
 from plica._arrays.adapter import Adapter
 from plica._catalogue import ARRAYS, OPERATORS
 
@@ -53,7 +53,7 @@ def run(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
     arguments = tuple(map(converted, operator.names, operator.kinds, arguments))
     if out is None:
         result = _core.call(LIBRARY, name, arguments)
-        return result[()] if operator.function and getattr(result, "ndim", None) == 0 else result
+        return result[()] if operator.arity and getattr(result, "ndim", None) == 0 else result
     check_out(out)
     target = out if _suits_kernels(out) else out.astype(out.dtype.newbyteorder("="))
     _core.call(LIBRARY, name, arguments, target)
@@ -65,6 +65,8 @@ def run(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
 def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
     if OPERATORS[name].function and ufuncs.any_wraps((*arguments, out)):
         return ufuncs.apply(OPERATORS[name], arguments, out, run)
+    if OPERATORS[name].sampler and ufuncs.any_wraps(arguments):
+        return wrapped_draws.apply(OPERATORS[name], arguments, out, run)
     return run(name, arguments, out)
 
 

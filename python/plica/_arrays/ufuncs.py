@@ -22,13 +22,13 @@ def _is_masked(value: Any) -> bool:
     return is_instance(value, "numpy.ma", "MaskedArray")
 
 
-def _is_lazy(value: Any) -> bool:
+def is_lazy(value: Any) -> bool:
     return is_instance(value, "dask.array", "Array")
 
 
 def _computed(x: Any) -> Any:
     """np.asarray would drop the masks of Dask's chunks."""
-    return x.compute() if _is_lazy(x) else x
+    return x.compute() if is_lazy(x) else x
 
 
 def _wraps(value: Any) -> bool:
@@ -198,7 +198,7 @@ def apply(operator: Operator, arguments: tuple[Any, ...], out: Any, run: Run) ->
         or (out is not None and (is_pandas(out) or not _wraps(out)))
     )
     is_ufunc = not needs_library and sum_over is None
-    is_lazy_sum = not (needs_library or is_ufunc) and out is None and any(map(_is_lazy, arguments))
+    is_lazy_sum = not (needs_library or is_ufunc) and out is None and any(map(is_lazy, arguments))
     arguments = operator.arguments(p, where=_known_mask(p.where))
     arguments, keeps_labels = labels.aligned_call(operator, arguments, is_ufunc)
     p = operator.named(arguments)
@@ -222,7 +222,7 @@ def apply(operator: Operator, arguments: tuple[Any, ...], out: Any, run: Run) ->
     where = where if where is None else _for_ufunc("where", where, keeps_labels)
     if is_lazy_sum:
         *inputs, where = (
-            np.asarray(x) if _wraps(x) and not _is_lazy(x) else x for x in (*inputs, where)
+            np.asarray(x) if _wraps(x) and not is_lazy(x) else x for x in (*inputs, where)
         )
         inputs = [x.astype(np.float32) if _is_half(_plain_dtype(x)) else x for x in inputs]
     inputs = _typed_numbers(function, inputs, run)

@@ -34,7 +34,7 @@ __all__ = [
 Axes = SupportsIndex | tuple[SupportsIndex, ...] | Literal["all"] | None
 
 
-def _one_of(**alternatives: Array) -> tuple[str, Array]:
+def one_of(**alternatives: Array) -> tuple[str, Array]:
     """The one that is given, and what it adds to the name of the catalogue's function."""
     given = [name for name, value in alternatives.items() if value is not None]
     if len(given) != 1:
@@ -111,7 +111,7 @@ def nb_log_prob(
     >>> plica.nb_log_prob([[0, 3], [1, 0]], log_mu=0, theta=[1, 2], sum_over=1).round(4)
     array([-3.4136, -2.1972])
     """
-    by, mean = _one_of(mu=mu, log_mu=log_mu, logits=logits)
+    by, mean = one_of(mu=mu, log_mu=log_mu, logits=logits)
     if theta is None:
         raise TypeError("theta is missing; expected the inverse dispersion")
     if zi_logits is None:
@@ -134,7 +134,7 @@ def poisson_log_prob(
     >>> plica.poisson_log_prob([0, 3], 2.0)
     array([-2.        , -1.71231793])
     """
-    by, mean = _one_of(rate=rate, log_rate=log_rate)
+    by, mean = one_of(rate=rate, log_rate=log_rate)
     return apply("poisson_log_prob" + by, (x, mean, -1, sum_over, where, dtype), out)
 
 
@@ -154,7 +154,7 @@ def binomial_log_prob(
     >>> np.exp(plica.binomial_log_prob([0, 1, 2], 2, 0.5))
     array([0.25, 0.5 , 0.25])
     """
-    by, chance = _one_of(p=p, logits=logits)
+    by, chance = one_of(p=p, logits=logits)
     return apply("binomial_log_prob" + by, (k, n, chance, -1, sum_over, where, dtype), out)
 
 

@@ -85,7 +85,7 @@ class Reader {
       if (!std::visit(into, field.value)) return false;
     }
     if (count_ == 0) operation_->conventions = library_.conventions(false);
-    return op_.facts != nullptr || convert();
+    return op_.entry || convert();
   }
 
   // An operator without arrays takes its dtype from `out`.
@@ -309,7 +309,7 @@ nb::object call(const ops::Operator& op, Library& library, const nb::tuple& argu
         !out.attr("dtype").equal(like.attr("dtype")))
       refuse<DTypeError>("out has dtype ", text_of(out.attr("dtype")), "; expected ",
                          text_of(like.attr("dtype")));
-    if (op.facts == nullptr) reader.default_to_dtype_of(view);
+    if (!op.entry) reader.default_to_dtype_of(view);
     views[0].emplace(const_cast<void*>(view.data), view.dtype, view.shape, view.strides,
                      view.device);
     arrays[0] = nb::borrow(out);

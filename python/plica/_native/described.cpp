@@ -21,7 +21,8 @@ class Described final : public Library {
 
   ops::Conventions conventions(bool /*has_floats*/) override {
     return {nb::cast<DType>(library_.attr("default_float")),
-            nb::cast<bool>(library_.attr("scalars_defer"))};
+            nb::cast<bool>(library_.attr("scalars_defer")),
+            nb::cast<bool>(library_.attr("counts_in_floats"))};
   }
 
   bool describe(nb::handle array, std::string_view name, Argument& described) override {

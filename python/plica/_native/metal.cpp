@@ -15,7 +15,8 @@ namespace plica::python {
 
 void add_metal(nb::module_& module) {
   using metal::Launch;
-  module.def("metal_source", metal::source);
+  module.def("metal_source", [] { return metal::source(); });
+  module.def("metal_source", [](std::string_view kernel) { return metal::source(kernel); });
   module.def("metal_address", [](int buffer, std::int64_t offset) {
     return reinterpret_cast<std::uintptr_t>(metal::address_of({buffer, offset}));
   });

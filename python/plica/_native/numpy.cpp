@@ -115,7 +115,7 @@ nb::object on_ndarrays(nb::handle name, const nb::tuple& arguments, nb::handle o
   const ops::Operator& op = operator_named(name);
   PlainArrays library;
   nb::object result = call(op, library, arguments, out, nb::none());
-  if (op.facts == nullptr || !out.is_none() || !PyArray_Check(result.ptr())) return result;
+  if (!op.entry || !out.is_none() || !PyArray_Check(result.ptr())) return result;
   return nb::steal(PyArray_Return(reinterpret_cast<PyArrayObject*>(result.release().ptr())));
 }
 

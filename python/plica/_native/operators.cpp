@@ -2,6 +2,7 @@
 
 #include "core/operator.h"
 #include "formula/catalogue.h"
+#include "sampler/plan.h"
 
 namespace nb = nanobind;
 
@@ -29,6 +30,22 @@ nb::dict described(const plan::FunctionFacts& facts) {
   return found;
 }
 
+nb::dict described(const plan::SamplerFacts& facts) {
+  nb::list example;
+  for (int i = 0; i < facts.arity; ++i) example.append(facts.example.arguments[i]);
+  nb::dict found;
+  found["name"] = text(facts.name);
+  found["has_axis"] = facts.along != plan::Along::nothing;
+  found["counts"] = facts.counts;
+  found["example"] = nb::make_tuple(nb::tuple(example), facts.example.value);
+  return found;
+}
+
+template <class Facts>
+nb::object described(const Facts* facts) {
+  return facts != nullptr ? nb::object(described(*facts)) : nb::none();
+}
+
 }  // namespace
 
 void add_operators(nb::module_& module) {
@@ -39,9 +56,9 @@ void add_operators(nb::module_& module) {
       nb::list parameters;
       for (const ops::Field& each : sample.fields.all)
         parameters.append(nb::make_tuple(text(each.name), each.kind));
-      all.append(
-          nb::make_tuple(text(op.name), parameters, op.required, op.is_internal, op.moves_bits,
-                         op.facts != nullptr ? nb::object(described(*op.facts)) : nb::none()));
+      all.append(nb::make_tuple(text(op.name), parameters, op.required, op.is_internal,
+                                op.moves_bits, described(op.entry.function),
+                                described(op.entry.sampler)));
     }
     return all;
   });

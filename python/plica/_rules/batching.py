@@ -3,6 +3,7 @@
 from typing import Any
 
 from plica._catalogue import Function, Operator
+from plica._rules import draws
 from plica._rules.array_ops import ArrayOps
 from plica._rules.linear import RULES
 
@@ -75,6 +76,8 @@ def batched(
     ops: ArrayOps, operator: Operator, count: int, axes: Any, arguments: Any, sample: Any
 ) -> Any:
     """`axes` has None for each unmapped argument. `sample` describes one sample's result."""
+    if operator.sampler:
+        return draws.batched(ops, operator, count, axes, arguments, sample)
     if operator.function is None:
         return _of_linear(ops, operator, count, axes, arguments, sample)
     return _of_function(ops, operator, operator.function, count, axes, arguments, sample)

@@ -34,9 +34,9 @@ def after_import(name: str, action: Callable[[], Any]) -> None:
         sys.meta_path.insert(0, _AfterImport(name, action))
 
 
-def enable_with_each_framework() -> None:
+def enable_with_each_framework(samplers: bool) -> None:
     def drop_in(framework: str) -> Any:
         return importlib.import_module(f"plica.{framework}._drop_in")
 
-    after_import("torch", lambda: drop_in("torch").enable(distributions=True))
-    after_import("jax", lambda: drop_in("jax").enable())
+    after_import("torch", lambda: drop_in("torch").enable(distributions=True, samplers=samplers))
+    after_import("jax", lambda: drop_in("jax").enable(samplers=samplers))

@@ -16,5 +16,6 @@ def _run_the_hidden_sitecustomize() -> None:
 
 # The script may also start a Python that has no plica.
 if os.environ.get("PLICA_RUN_PREFIX") == sys.prefix:
-    importlib.import_module("_plica_imports").enable_with_each_framework()
+    samplers = os.environ.get("PLICA_RUN_SAMPLERS") != "0"
+    importlib.import_module("_plica_imports").enable_with_each_framework(samplers)
 _run_the_hidden_sitecustomize()

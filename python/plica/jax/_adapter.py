@@ -54,6 +54,13 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Any) -> Any:
     if out is not None:
         raise TypeError("out is given; expected none, because JAX arrays cannot be written to")
     operator = OPERATORS[name]
+    if operator.sampler:
+        p = operator.named(arguments)
+        # jax.random has floats for counts out of trials, and integers for the others.
+        default = (float if operator.names[0] == "n" else int) if operator.sampler.counts else None
+        dtype = default if p.dtype is None else p.dtype
+        dtype = None if dtype is None else jax.dtypes.canonicalize_dtype(dtype)
+        arguments = operator.arguments(p, dtype=dtype)
     if operator.kinds[0] in ARRAYS:
         arguments = labels.by_position(operator, arguments)
         return call(
@@ -69,6 +76,18 @@ def adopt(array: Any, like: Any) -> Any:
     return jax.device_put(array, next(iter(like.devices())) if is_placed else None)
 
 
+def _next_key(rng: Any, _like: Any) -> Any:
+    if rng is None:
+        raise TypeError("rng is missing; expected a JAX key, or an integer seed")
+    return jax.random.bits(rng, (4,), np.uint32)
+
+
 ADAPTER = Adapter(
-    apply, to_host, adopt, writes=False, may_be_traced=lambda x: isinstance(x, jax.core.Tracer)
+    apply,
+    to_host,
+    adopt,
+    writes=False,
+    may_be_traced=lambda x: isinstance(x, jax.core.Tracer),
+    next_key=_next_key,
+    is_staged=True,
 )

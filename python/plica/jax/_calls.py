@@ -9,7 +9,7 @@ import numpy as np
 from jax.extend.core import Primitive
 
 from plica import _core
-from plica._catalogue import OPERATORS, summed_axes
+from plica._catalogue import FUNCTIONS, OPERATORS, SAMPLERS, summed_axes
 from plica._rules.array_ops import ArrayOps, sum_to
 from plica._window.geometry import window
 from plica.jax import _internals
@@ -31,12 +31,13 @@ def call(name: str, *given: Any, batch_axes: int = 0) -> Any:
     for i, each in enumerate(apart):
         if id(each) in library.conversions:
             arguments[i] = arguments[i].astype(library.conversions[id(each)])
-    if function := operator.function:
+    if operator.arity:
         p = operator.named(arguments)
-        p = p._replace(sum_over=summed_axes(function, p))
+        if operator.function:
+            p = p._replace(sum_over=summed_axes(operator.function, p))
         # JAX holds a Python number as a weak array, which has no say in the dtype either.
         is_weak = [getattr(x, "weak_type", False) and not x.ndim for x in p.inputs]
-        if any(is_weak) and name == function.name:
+        if any(is_weak) and (name in FUNCTIONS or name in SAMPLERS):
             numbers = [0.0 if weak else x for x, weak in zip(p.inputs, is_weak, strict=True)]
             p = p._replace(dtype=abstract_result(name, operator.arguments(p, inputs=numbers)).dtype)
         arguments = list(operator.arguments(p))

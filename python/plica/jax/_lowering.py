@@ -39,20 +39,21 @@ def _eagerly(*arrays: Any, **parameters: Any) -> Any:
 def _lower(
     platform: str, ctx: Any, *operands: Any, name: str, fixed: Fixed, batch_axes: int
 ) -> Any:
-    function = OPERATORS[name].function
+    operator = OPERATORS[name]
     is_shared = getattr(ctx.module_context.axis_context, "num_devices", 1) > 1
     if (
-        function
+        operator.arity
         and is_shared
         and not batch_axes
-        and math.prod(each.size for each in ctx.avals_in) > 1
+        and ctx.avals_out[0].size + math.prod(each.size for each in ctx.avals_in) > 2
     ):
-        plain = functools.partial(_sharding.without_sums, name, function, fixed)
+        rule = _sharding.with_places if operator.sampler else _sharding.without_sums
+        plain = functools.partial(rule, name, fixed)
         return mlir.lower_fun(plain, multiple_results=True)(ctx, *operands)
     library = AbstractArrays(_core.DeviceKind[platform])
     settings, size = _core.xla_settings(library, name, fixed.filled(ctx.avals_in))
     workspace = [jax.core.ShapedArray((size,), np.uint8)] if size else []
-    extra = _sharding.partitioning(ctx, batch_axes) if batch_axes > 0 else None
+    extra = _sharding.partitioning(ctx, batch_axes) if batch_axes > 0 and not size else None
     rule = jax.ffi.ffi_lowering(_TARGET, extra_attributes=extra)
     with_workspace = ctx.replace(avals_out=[*ctx.avals_out, *workspace])
     results = rule(with_workspace, *operands, name=name, settings=np.array(settings, np.int64))

@@ -14,7 +14,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from plica._catalogue import OPERATORS, Operator
-from plica._rules import dirichlet, formulas, linear
+from plica._rules import dirichlet, draws, formulas, linear
 from plica._rules.batching import batched
 from plica.jax._abstract import Fixed, abstract_result, listed
 from plica.jax._calls import OPS, primitive
@@ -68,17 +68,21 @@ def _change(
     tangents = [each if _or_none(each) is None else jnp.asarray(each) for each in tangents]
     arguments, given = fixed.filled(primals), fixed.spread(map(_or_none, tangents))
     p, t = operator.named(arguments), operator.named(given)
-    if function is None:
+    if operator.sampler and operator.gives_gradients():
+        if any(each is not None for each in t.inputs):
+            raise draws.no_second_derivatives(operator.sampler.name)
+        return OPS.apply(name, p, grad=t.grad)
+    if not operator.arity:
         if getattr(t, "weight", None) is None:
             return linear.tangent(OPS, name, p, t)
         in_steps: Any = linear.RULES[name].in_steps
         return _jvp_of(
             lambda *own: in_steps(OPS, operator.named(fixed.filled(own))), primals, tangents
         )[1]
-    if operator.gives_gradients() and function.has_axis:
+    if function and operator.gives_gradients() and function.has_axis:
         plain = functools.partial(_plain_row_gradients, operator, fixed)
         return tuple(_jvp_of(plain, primals, tangents)[1])
-    if name != function.name or function.order is not None:
+    if function and (name != function.name or function.order is not None):
         dtype = listed(abstract_result(name, arguments))[0].dtype
         return formulas.tangent_rule(operator)(OPS, function, p, t, dtype)
     moving = tuple(_or_none(each) is not None for each in tangents)
@@ -89,7 +93,8 @@ def _change(
 @_with_numpys_promotion()
 def _jvp(primals: Any, tangents: Any, *, name: str, fixed: Fixed, batch_axes: int) -> Any:
     results = primitive.bind(*primals, name=name, fixed=fixed, batch_axes=batch_axes)
-    if OPS.is_whole(results[0].dtype):
+    sampler = OPERATORS[name].sampler
+    if OPS.is_whole(results[0].dtype) or (sampler and sampler.counts):
         return results, [ad.Zero(jax.typeof(results[0]).to_tangent_aval())]
     changes = listed(_change(OPERATORS[name], fixed, primals, tangents))
     return results, [x.astype(own.dtype) for x, own in zip(changes, results, strict=True)]
@@ -103,13 +108,16 @@ def _transpose(grads: Any, *arrays: Any, name: str, fixed: Fixed, **_: Any) -> l
         each for each, x in zip(operator.names, arguments, strict=True) if ad.is_undefined_primal(x)
     )
     aval, grads = getattr(p, by).aval, _as_arrays([*map(ad.instantiate_zeros, grads)])
+    wanted = range(operator.arity if operator.gives_gradients() else 0)
+    own = iter(grads)
+    along = [next(own) if formulas.is_wanted(p, i) else None for i in wanted]
     if function is None and by == "weight":
         raise NotImplementedError(f"plica.{name} has no transpose in its weight; use jax.vjp")
-    if function is None:
+    if operator.sampler:
+        found = OPS.sum_to(draws.tangent(OPS, operator.sampler, p, along), aval.shape)
+    elif function is None:
         found = linear.gradient(OPS, name, by, grads[0], aval.shape, p)
     elif operator.gives_gradients():
-        own = iter(grads)
-        along = [next(own) if formulas.is_wanted(p, i) else None for i in range(function.arity)]
         found = formulas.directional(OPS, function, p, along, aval.dtype)
     else:
         found = formulas.derivative(OPS, function, p, grads[0], *formulas.indices(p.orders))
@@ -133,25 +141,24 @@ def _batch(arrays: Any, axes: Any, *, name: str, fixed: Fixed, **_: Any) -> Any:
 @_with_numpys_promotion()
 def _tangent_in_steps(*arrays: Any, name: str, fixed: Fixed, moving: tuple[bool, ...]) -> Any:
     arguments, own = fixed.filled(_as_arrays(arrays)), iter(_as_arrays(arrays[len(moving) :]))
-    function, given = (
-        OPERATORS[name].function,
-        fixed.spread(next(own) if each else None for each in moving),
-    )
-    assert function is not None
-    dtype = abstract_result(name, arguments).dtype
-    return formulas.directional(
-        OPS, function, OPERATORS[name].named(arguments), given, dtype
-    ).astype(dtype)
+    operator, given = OPERATORS[name], fixed.spread(next(own) if each else None for each in moving)
+    p, dtype = operator.named(arguments), abstract_result(name, arguments).dtype
+    if operator.function is None:
+        return draws.tangent(OPS, draws.sampler_of(name), p, given).astype(dtype)
+    return formulas.directional(OPS, operator.function, p, given, dtype).astype(dtype)
 
 
 def _tangent_transpose(grad: Any, *arrays: Any, name: str, fixed: Fixed, moving: Any) -> list[Any]:
-    function, own = OPERATORS[name].function, iter(arrays[len(moving) :])
-    assert function is not None
-    needed = fixed.spread(each and ad.is_undefined_primal(next(own)) for each in moving)
-    grad, arguments = jnp.asarray(ad.instantiate_zeros(grad)), fixed.filled(_as_arrays(arrays))
-    found = formulas.gradients(
-        OPS, function, OPERATORS[name].named(arguments), grad, list(map(bool, needed))
+    operator, own = OPERATORS[name], iter(arrays[len(moving) :])
+    needed = [*map(bool, fixed.spread(x and ad.is_undefined_primal(next(own)) for x in moving))]
+    grad, p = (
+        jnp.asarray(ad.instantiate_zeros(grad)),
+        operator.named(fixed.filled(_as_arrays(arrays))),
     )
+    if operator.function is None:
+        found = draws.gradients(OPS, draws.sampler_of(name), p, grad, needed)
+    else:
+        found = formulas.gradients(OPS, operator.function, p, grad, needed)
     return [None] * len(moving) + [found[i] for i, each in enumerate(fixed.spread(moving)) if each]
 
 

@@ -104,9 +104,11 @@ def _as_traced(kind: str, value: Any) -> Any:
 def _result(operator: Operator, arguments: tuple[Any, ...], like: Tensor) -> Any:
     overloads = getattr(torch.ops.plica, operator.name)
     likes = [] if takes_arrays(operator) else [like]
+    given = _calls.for_schema(operator, arguments)
     if _internals.is_tracing() and hasattr(overloads, "traced"):
-        return overloads.traced(*map(_as_traced, operator.kinds, arguments), *likes)
-    return overloads.default(*_calls.for_schema(operator, arguments), *[x.device for x in likes])
+        numbers = given[len(operator.kinds) :]
+        return overloads.traced(*map(_as_traced, operator.kinds, given), *numbers, *likes)
+    return overloads.default(*given, *[x.device for x in likes])
 
 
 def _write(operator: Operator, arguments: tuple[Any, ...], out: Any, like: Tensor) -> None:
@@ -147,11 +149,23 @@ def _follows_a_shape(x: Any) -> bool:
     )
 
 
-def adopt(array: Any, like: Tensor) -> Tensor:
+def _next_key(rng: Any, like: Any) -> Tensor:
+    """As a tensor, so that graphs, checkpoints and vmap treat it as any random number."""
+    if rng is not None and not isinstance(rng, torch.Generator):
+        raise TypeError(f"rng is a {type(rng).__name__}; expected an integer seed, or a Generator")
+    device = like.device if isinstance(like, Tensor) else None
+    if rng is None:
+        return torch.randint(-(2**31), 2**31, (4,), dtype=torch.int32, device=device)
+    key = torch.randint(-(2**31), 2**31, (4,), dtype=torch.int32, device=rng.device, generator=rng)
+    return key if device is None else key.to(device)
+
+
+def adopt(array: Any, like: Any) -> Tensor:
     if not isinstance(array, Tensor):
         array = torch.tensor(np.ascontiguousarray(array))
     _check_layout("an array", array)
-    return array.to(like.device).resolve_conj().resolve_neg()  # type: ignore[no-any-return]
+    device = like.device if isinstance(like, Tensor) else torch.get_default_device()
+    return array.to(device).resolve_conj().resolve_neg()  # type: ignore[no-any-return]
 
 
 def without_gradients(*arrays: Any) -> Any:
@@ -181,13 +195,16 @@ def _run_internal(name: str, arguments: tuple[Any, ...], out: Any) -> Any:
 def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
     if OPERATORS[name].is_internal:
         return _run_internal(name, arguments, out)
+    is_sharded = False
     for each in (*arguments, out):
         if isinstance(each, dispatch.PLAIN):
             continue
         if is_proxy(each):
             return each.__torch_function__(dispatch.apply, (), (name, arguments, out), {})
         if type(each).__name__ == "DTensor":
-            from plica.torch import _sharding  # noqa: F401 (registers the rules)
+            from plica.torch import _sharding
+
+            is_sharded = True
         if isinstance(each, Tensor) and like.is_cpu and not like.ndim:
             like = each
     operator = OPERATORS[name]
@@ -197,6 +214,9 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
             operator.names, operator.kinds, operator.filled(arguments), strict=True
         )
     )
+    if is_sharded and operator.sampler:
+        drawn = _sharding.drawn(operator, arguments)
+        return drawn if out is None else out.copy_(drawn)
     if type(like).__name__ == "DTensor" and type(arguments[0]) is float:
         arguments = (_replicated(arguments[0], like), *arguments[1:])
     if out is None:
@@ -205,4 +225,11 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
     return out
 
 
-ADAPTER = Adapter(apply, to_host, adopt, memory_of=_memory_of, follows_a_shape=_follows_a_shape)
+ADAPTER = Adapter(
+    apply,
+    to_host,
+    adopt,
+    memory_of=_memory_of,
+    follows_a_shape=_follows_a_shape,
+    next_key=_next_key,
+)

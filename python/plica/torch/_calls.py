@@ -31,12 +31,12 @@ def _is_number(kind: str, value: Any) -> bool:
 
 
 def for_schema(operator: Operator, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-    if operator.function is None:
+    if not operator.arity:
         return arguments
     p = operator.named(arguments)
     tensors = [each if isinstance(each, Tensor) else None for each in p.inputs]
     numbers = [float(each) for each in p.inputs if not isinstance(each, Tensor)]
-    axes = summed_axes(operator.function, p)
+    axes = operator.function and summed_axes(operator.function, p)
     return (*operator.arguments(p, inputs=tensors, sum_over=axes), numbers or None)
 
 
@@ -44,7 +44,7 @@ def from_schema(operator: Operator, arguments: Sequence[Any]) -> tuple[Any, ...]
     """The dispatcher leaves out the last arguments if they have their defaults."""
     count = len(operator.kinds)
     values = operator.filled(tuple(arguments[:count]))
-    if operator.function is None or len(arguments) <= count or not arguments[count]:
+    if not operator.arity or len(arguments) <= count or not arguments[count]:
         return values
     numbers = iter(arguments[count])
     return tuple(

@@ -10,7 +10,7 @@ from torch.autograd import forward_ad
 
 from plica import _core
 from plica._catalogue import OPERATORS, Operator, Parameters
-from plica._rules import dirichlet, formulas, linear
+from plica._rules import dirichlet, draws, formulas, linear
 from plica.torch import _calls, _internals, _metal, _shapes
 from plica.torch._array_ops import OPS
 from plica.torch._calls import call
@@ -65,7 +65,12 @@ class _Saving(_internals.OneLevelFunction):  # type: ignore[misc]
             p = operator.named(
                 [forward_ad.unpack_dual(x).primal if is_differentiated(x) else x for x in saved]
             )
-            if operator.function is None:
+            if operator.sampler and operator.gives_gradients():
+                wanted = [formulas.is_wanted(p, i) for i in range(operator.arity)]
+                result = draws.unsummed(OPS, operator.sampler, p, t.grad, wanted)
+            elif operator.sampler:
+                result = draws.tangent(OPS, operator.sampler, p, t.inputs)
+            elif operator.function is None:
                 result = linear.tangent(OPS, operator.name, p, t)
             else:
                 result = formulas.tangent_rule(operator)(OPS, operator.function, p, t, ctx.dtype)
@@ -132,6 +137,46 @@ class PlicaDerivative(_Saving):
             operator.names[i]: partial(derivative, weight, i, *by) for i in range(len(p.inputs))
         }
         return _needed(ctx, operator, {**rules, "weight": partial(derivative, grads[0], *by)})
+
+
+class PlicaDraw(_Saving):
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        if grads[0] is None:
+            return _returned(())
+        (operator, p), needed = _saved(ctx), ctx.needs_input_grad[_OWN:]
+        return _returned(draws.gradients(OPS, operator.sampler, p, grads[0], needed))
+
+
+class PlicaDrawGradients(PlicaGradients):
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        operator, p = _saved(ctx)
+        along = [each if formulas.is_wanted(p, i) else None for i, each in enumerate(grads)]
+        if all(each is None for each in along):
+            return _returned(())
+
+        def by_grad() -> Any:
+            change = draws.tangent(OPS, operator.sampler, p, along)
+            return change.sum_to_size(p.grad.shape).to(p.grad.dtype)
+
+        return _needed(ctx, operator, {"grad": by_grad})
+
+
+class PlicaNoSecondDerivative(_internals.OneLevelFunction):  # type: ignore[misc]
+    """A node of its own, so that it raises only if a derivative is asked of that parameter."""
+
+    @staticmethod
+    def forward(ctx: Any, name: str, x: Tensor) -> Any:
+        ctx.sampler = draws.sampler_of(name).name
+        with torch.enable_grad(), _internals.outer_levels_enabled(), _internals.below_autograd():
+            return x.clone()
+
+    @staticmethod
+    def backward(ctx: Any, *_: Any) -> Any:
+        raise draws.no_second_derivatives(ctx.sampler)
+
+    jvp = backward
 
 
 class PlicaLinear(_internals.OneLevelFunction):  # type: ignore[misc]
@@ -215,8 +260,25 @@ def _record_row_gradients(name: str, run: Run, *arguments: Any) -> Any:
     return found if run is None else _calls.padded(found)
 
 
+def _record_counts(name: str, run: Run, *arguments: Any) -> Any:
+    return call(name, *(each.detach() if isinstance(each, Tensor) else each for each in arguments))
+
+
+def _record_draw_gradients(name: str, run: Run, *arguments: Any) -> Any:
+    arity = OPERATORS[name].arity
+    inputs = (
+        PlicaNoSecondDerivative.apply(name, x) if is_differentiated(x) else x
+        for x in arguments[:arity]
+    )
+    return PlicaDrawGradients.apply(name, run, *inputs, *arguments[arity:])
+
+
 def recorder_of(operator: Operator) -> Any:
     function = operator.function
+    if operator.sampler and operator.gives_gradients():
+        return _record_draw_gradients
+    if operator.sampler:
+        return _record_counts if operator.sampler.counts else PlicaDraw.apply
     if function is None:
         return _record_linear
     if operator.gives_gradients() and function.has_axis:

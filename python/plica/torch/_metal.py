@@ -15,6 +15,7 @@ from plica.torch import _internals, _probes
 from plica.torch._views import Tensors
 
 DEVICE = "mps"
+_libraries: list[Any] = []
 
 # It takes the launches, and the tensors by their addresses.
 Submit = Callable[[list[_core.Launch], dict[int, Tensor]], None]
@@ -83,11 +84,15 @@ def _byte_at(address: int, tensors: dict[int, Tensor]) -> Tensor:
     return byte.set_(owner.untyped_storage(), offset, (1,), (1,))
 
 
+def _compiled(kernel: str) -> Any:
+    """Each attribute of PyTorch's library object is a pipeline, which the library must outlive."""
+    _libraries.append(torch.mps.compile_shader(_core.metal_source(kernel)))
+    return getattr(_libraries[-1], kernel)
+
+
 class _Shader:
     def __init__(self) -> None:
-        # Each attribute of PyTorch's library object is a pipeline, built when it is first read.
-        library = torch.mps.compile_shader(_core.metal_source())
-        self._pipeline: Callable[[str], Any] = functools.cache(functools.partial(getattr, library))
+        self._pipeline = functools.cache(_compiled)
         self._spare = functools.cache(lambda _: torch.empty(1, dtype=torch.uint8, device=DEVICE))
         self._tables: dict[int, Tensor] = {}
         self.problem = functools.cache(self._check)
@@ -113,7 +118,9 @@ class _Shader:
                 with _with_indices(wide):
                     whole = _probes.run(probe, _OneCall(self._launch, DEVICE), DEVICE)
                 found = _probes.mismatch(probe, whole.cpu())
-            except (SyntaxError, RuntimeError) as error:
+            except SyntaxError as error:
+                found = f"does not build: {error}"
+            except RuntimeError as error:
                 found = f"did not run: {error}"
         return found and f"the kernel {kernel}, for {probe.name}, {found}"
 
@@ -128,10 +135,7 @@ class _Shader:
 def _first_use() -> _Shader | str:
     if os.environ.get("PYTORCH_MPS_FAST_MATH", "0") != "0":
         return "PYTORCH_MPS_FAST_MATH is set, and plica's kernels need safe math"
-    try:
-        return _Shader()
-    except (SyntaxError, RuntimeError) as error:
-        return f"the shader does not build: {error}"
+    return _Shader()
 
 
 def problems() -> list[str]:

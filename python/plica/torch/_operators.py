@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from plica._catalogue import DEFAULTS, MOST_ARGUMENTS, OPERATORS, Operator
+from plica._catalogue import DEFAULTS, FUNCTIONS, MOST_ARGUMENTS, OPERATORS, Operator
 from plica.torch import _batching, _calls, _derivatives, _kernels, _shapes
 
 library = torch.library.Library("plica", "DEF")
@@ -41,7 +41,7 @@ def _parameters(operator: Operator, types: dict[str, str]) -> list[str]:
         # A traced size is a tensor, and has no default. Then nothing before it has.
         if types is _TYPES or "size" not in operator.kinds[i:]:
             found[i] += f"={DEFAULTS.get(operator.kinds[i])}"
-    if operator.function is not None:
+    if operator.arity:
         found.append("float[]? numbers=None")
     return found if takes_arrays(operator) else [*found, f"{types['device']}? device=None"]
 
@@ -122,12 +122,12 @@ def _register(operator: Operator) -> None:
         torch.library.register_vmap(
             f"plica::{name}", partial(_batching.batched, operator), lib=library
         )
-    if {"size", "sizes"} & set(operator.kinds):
+    if {"size", "sizes"} & set(operator.kinds) and not operator.gives_gradients():
         library.define(
             f"{name}.traced({', '.join(_parameters(operator, _TRACED_TYPES))}) -> Tensor"
         )
         library.impl(f"{name}.traced", partial(_run_traced, operator), "CompositeImplicitAutograd")
-    if operator.function is None or operator.function.name == name:
+    if not (operator.arity and name.startswith("_") and name not in FUNCTIONS):
         parameters.insert(operator.required, "Tensor(a!) out")
         into = _define(
             f"{name}_into",

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from plica import _core
 from plica._arrays.library import Library
-from plica._catalogue import FUNCTIONS, OPERATORS, Function
+from plica._catalogue import FUNCTIONS, OPERATORS, SAMPLERS, Function, Sampler
 from plica._rules import linear
 from plica._rules.samples import Probe, Sample, probe
 from plica.torch._views import META, TENSORS
@@ -80,7 +80,20 @@ def _of_function(function: Function) -> Iterator[Probe]:
     yield gradients._replace(ulps=64)
 
 
+def _of_sampler(sampler: Sampler) -> Iterator[Probe]:
+    """The last parameter is sometimes too small for the first tier."""
+    *others, last = sampler.example[0]
+    inputs = [*others, Sample((3, 37), "float32", (*[last] * 10, last * 2.0**-45))]
+    given = {"inputs": inputs, "shape": [], "seed": 7, "dtype": "float32"}
+    yield probe(sampler.name, **given)._replace(ulps=64)
+    if not sampler.counts:
+        given |= {"grad": Sample((3, 37), "float32"), "wanted": 2 ** len(inputs) - 1}
+        yield probe(f"_{sampler.name}_gradients", **given)._replace(ulps=256)
+
+
 def all_probes() -> Iterator[Probe]:
+    for sampler in SAMPLERS.values():
+        yield from _of_sampler(sampler)
     for function in FUNCTIONS.values():
         yield from _of_function(function)
     yield probe("digamma", inputs=[Sample((3, 5, 23), "float16")])

@@ -13,7 +13,9 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from plica import _core
 from plica._catalogue import Function, Operator
+from plica._rules import draws
 from plica._rules.linear import RULES
+from plica.torch._array_ops import OPS
 from plica.torch._kernels import device_among
 from plica.torch._views import META, MetaTensors
 
@@ -78,6 +80,19 @@ def _of_function(
     return _laid_out_like(leader, shape, small.dtype).to(device)
 
 
+def _of_sampler(operator: Operator, arguments: tuple[Any, ...], device: torch.device) -> Any:
+    p = operator.named(arguments)
+    shape = draws.whole_shape(OPS, p)
+    changes = {"shape": [1] * len(shape), "seed": 0, "key": None}
+    shrunk = operator.arguments(operator.named(tuple(map(_shrunk, arguments))), **changes)
+    small = _core.call(META, operator.name, shrunk, None, torch.empty(0))
+
+    def whole(x: Any) -> Any:
+        return None if x is None else torch.empty(shape, dtype=x.dtype, device=device)
+
+    return tuple(map(whole, small)) if operator.gives_gradients() else whole(small)
+
+
 def _own_dtype(operator: Operator, p: Any) -> torch.dtype:
     """Of a triangle or window operator."""
     dtypes = [x.dtype for x, kind in zip(p, operator.kinds, strict=True) if kind == "array"]
@@ -95,6 +110,8 @@ def result(
         return _core.call(MetaTensors(device), operator.name, arguments)
     if operator.function is not None:
         return _of_function(operator, operator.function, arguments, device)
+    if operator.sampler:
+        return _of_sampler(operator, arguments, device)
     p = operator.named(arguments)
     shape = RULES[operator.name].shape(p, torch.sym_max)
     return torch.empty(

@@ -4,10 +4,12 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch.distributed.tensor import Partial, Replicate, Shard
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor
 from torch.distributed.tensor.experimental import register_sharding
 
 from plica._catalogue import MOST_ARGUMENTS, OPERATORS, Function, Operator
+from plica._rules import draws
+from plica.torch._array_ops import OPS
 
 
 def _along(shape: Any, axes: list[int], axis: int | None, otherwise: Any) -> Any:
@@ -54,6 +56,38 @@ def _rules(
         ], inputs
 
     return [rule(None), *(rule(axis) for axis in elements if axis != own and shape[axis] != 1)]
+
+
+def drawn(operator: Operator, arguments: tuple[Any, ...]) -> Any:
+    """Each shard's rows get keys with their indices in the whole. The key is the first rank's."""
+    p, has_axis = operator.named(arguments), draws.sampler_of(operator.name).has_axis
+    shape = draws.whole_shape(OPS, p)
+    leader = max((x for x in p.inputs if isinstance(x, DTensor)), key=torch.numel).expand(shape)
+    mesh, end = leader.device_mesh, p.axis % len(shape) if has_axis else len(shape)
+    placed = [x if x.is_shard() and x.dim < end else Replicate() for x in leader.placements]
+    count = max([x.dim + 1 for x in placed if x.is_shard()], default=0)
+    strides = torch.empty(shape, device="meta").stride()
+
+    def local(x: Any) -> Any:
+        if not isinstance(x, torch.Tensor):
+            return x
+        x = x if isinstance(x, DTensor) else DTensor.from_local(x, mesh)
+        own = x.expand(*shape[:count], *x[(None,) * (len(shape) - x.ndim)].shape[count:])
+        return own.redistribute(mesh, placed).to_local()
+
+    index = torch.zeros((), dtype=torch.int64, device=leader.device)
+    for axis in range(count):
+        cuts = [Shard(0) if x.is_shard(axis) else Replicate() for x in placed]
+        places = distribute_tensor(torch.arange(shape[axis]) * strides[axis], mesh, cuts)
+        index = index[..., None] + places.to_local()
+    key = torch.tensor([p.seed, 0]) if p.key is None else p.key.view(torch.int64)
+    seed, first = distribute_tensor(key, mesh).to_local()
+    keys = torch.stack(torch.broadcast_tensors(seed, first + index), -1).view(torch.int32)
+    changes = {"inputs": map(local, p.inputs), "key": keys, "batch_axes": count}
+    found = OPS.apply(
+        operator.name, p, **changes, shape=[*index.shape, *shape[count:]], is_whole_shape=True
+    )
+    return DTensor.from_local(found, mesh, placed, shape=torch.Size(shape), stride=strides)
 
 
 for _operator in OPERATORS.values():

@@ -24,6 +24,7 @@ def _own_dtype(dtype: _core.DType, like: Any) -> Any:
 
 class Tensors(library.Library):
     scalars_defer = True
+    counts_in_floats = True
     uses_torch_threads = True
 
     @property

@@ -11,7 +11,7 @@ namespace plica::cpu {
 
 using plan::Storage;
 
-void Stream::open(const plan::Formula& formula, int operand, Walk walk) {
+void Stream::open(const plan::Operands& formula, int operand, Walk walk) {
   formula_ = &formula;
   operand_ = &formula.operands[operand];
   long_integers_ = operand < plan::kWeight ? LongIntegers::not_a_number : LongIntegers::rounded;
@@ -56,6 +56,16 @@ void Stream::for_each_runs(int64_t first, int count, const Visit& visit) const {
     done += whole * row_.size;
   }
   if (done < count) visit({offset_of_row(row), step, count - done}, done);
+}
+
+void Stream::offsets(int64_t first, int count, int64_t* column) const {
+  for_each_runs(first, count, [&](const Runs runs, int64_t done) {
+    for (int64_t i = 0; i < runs.rows; ++i) {
+      int64_t* to = column + done + i * runs.pitch;
+      for (int64_t j = 0; j < runs.count; ++j)
+        to[j] = runs.first + i * runs.row_stride + j * runs.stride;
+    }
+  });
 }
 
 template <class T>

@@ -16,7 +16,7 @@ class Stream {
   };
 
   Stream() {}  // NOLINT(modernize-use-equals-default): that would clear the axes' whole capacity
-  void open(const plan::Formula& formula, int operand, Walk walk = Walk::elements);
+  void open(const plan::Operands& formula, int operand, Walk walk = Walk::elements);
 
   [[nodiscard]] bool is_constant() const { return rows_.size == 1 && row_.in_stride == 0; }
 
@@ -27,6 +27,9 @@ class Stream {
   // Where they lie, if they do so as a column. Else null.
   template <class T>
   T* column_at(int64_t first, int count) const;
+
+  // Of the elements from `first` on, from the operand's start.
+  void offsets(int64_t first, int count, int64_t* column) const;
 
   template <class T>
   void write(int64_t first, int count, const T* column) const;
@@ -39,7 +42,7 @@ class Stream {
   template <class T>
   void read_sparse(int64_t offset, T* to, int64_t count) const;
 
-  const plan::Formula* formula_;
+  const plan::Operands* formula_;
   const plan::Operand* operand_;
   LongIntegers long_integers_;
   plan::Axes outer_;

@@ -1,4 +1,4 @@
-// The name under which source.cpp writes a function's kernel.
+// The name under which tiers.cpp writes a function's kernel.
 #pragma once
 
 #include <string>

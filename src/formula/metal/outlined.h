@@ -87,6 +87,39 @@ auto solve_quantile(Symbolic<T> a, Symbolic<T> b, math::Chances<Symbolic<T>> cha
   return outlined("quantile", math::solve_quantile<Family, Symbolic<T>>, a, b, chances, tolerance);
 }
 
+template <class T>
+using SymbolicSource = math::Source<Symbolic<T>>;
+
+template <class T>
+auto further_bits(SymbolicSource<T> source, math::BitsOf<Symbolic<T>> attempt) {
+  return outlined("further_bits", math::further_bits<Symbolic<T>>, source, attempt);
+}
+
+template <class T>
+auto uniforms(SymbolicSource<T> source, math::BitsOf<Symbolic<T>> attempt) {
+  return outlined("uniforms", math::uniforms<Symbolic<T>>, source, attempt);
+}
+
+template <class T>
+auto gamma_variate(Symbolic<T> a, SymbolicSource<T> source) {
+  return outlined("gamma_variate", math::gamma_variate<Symbolic<T>>, a, source);
+}
+
+template <class T>
+auto gamma_log_derivative(Symbolic<T> a, math::GammaVariate<Symbolic<T>> draw) {
+  return outlined("gamma_log_derivative", math::gamma_log_derivative<Symbolic<T>>, a, draw);
+}
+
+template <class T>
+auto poisson_variate(Symbolic<T> mean, SymbolicSource<T> source) {
+  return outlined("poisson_variate", math::poisson_variate<Symbolic<T>>, mean, source);
+}
+
+template <class T>
+auto binomial_variate(Symbolic<T> n, math::Chances<Symbolic<T>> chances, SymbolicSource<T> source) {
+  return outlined("binomial_variate", math::binomial_variate<Symbolic<T>>, n, chances, source);
+}
+
 #undef PLICA_OUTLINE_1
 #undef PLICA_OUTLINE_2
 #undef PLICA_OUTLINE_3

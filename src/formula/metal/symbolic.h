@@ -69,6 +69,7 @@ struct Symbolic {
   PLICA_OPERATOR(Symbolic, /)
   PLICA_OPERATOR(Symbolic, &)
   PLICA_OPERATOR(Symbolic, |)
+  PLICA_OPERATOR(Symbolic, ^)
   PLICA_OPERATOR(Symbolic, <<)
   PLICA_OPERATOR(Symbolic, >>)
   PLICA_OPERATOR(Symbolic, &&)
@@ -104,6 +105,20 @@ inline auto from_bits(Symbolic<math::U32> bits) {
   return Symbolic<float>::of("from_bits(%)", bits);
 }
 inline auto from_bits(Symbolic<math::U64> bits) { return Symbolic<double>::of("Soft{%}", bits); }
+
+inline math::Split<Symbolic<math::U32>> word_product(Symbolic<math::U32> a, Symbolic<math::U32> b) {
+  return {Symbolic<math::U32>::of("static_cast<U32>(U64{%} * % >> 32)", a, b), a * b};
+}
+inline math::Split<Symbolic<math::U64>> word_product(Symbolic<math::U64> a, Symbolic<math::U64> b) {
+  const auto whole = (a & 0xFFFFFFFFU) * b;
+  return {whole >> 32, whole};
+}
+inline auto to_real(Symbolic<math::U32> whole) {
+  return Symbolic<float>::of("static_cast<float>(%)", whole);
+}
+inline auto to_real(Symbolic<math::U64> whole) {
+  return Symbolic<double>::of("softened(kI64, %)", whole);
+}
 
 // These two take a lane, or a struct of nothing but lanes.
 template <class... Wholes>
@@ -145,16 +160,28 @@ struct Lane<metal::Symbolic<T>> {
 };
 
 template <>
-struct Loop<metal::Symbolic<bool>> {
+struct Control<metal::Symbolic<bool>> {
+  using Test = metal::Symbolic<bool>;
+
   template <class State, class Round>
-  static void run(State& state, const Round& round) {
+  static void loop(State& state, const Round& round, const metal::Term* guard = nullptr) {
     const auto written = [&](metal::Terms& terms) {
       set_terms(terms, state);
-      const metal::Symbolic<bool> more = round();
+      const Test more = round();
       terms = metal::terms_of(state);
       return more.term;
     };
-    set_terms(metal::Writer::current().loop(metal::terms_of(state), written), state);
+    set_terms(metal::Writer::current().loop(guard, metal::terms_of(state), written), state);
+  }
+
+  // A loop of one round, so that what follows stands only once.
+  template <class State, class Body>
+  static void branch(Test test, State& state, const Body& body) {
+    const auto once = [&] {
+      body();
+      return Test(false);
+    };
+    loop(state, once, test.term);
   }
 };
 

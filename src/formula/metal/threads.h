@@ -1,5 +1,5 @@
 // Metal's engine for the catalogue: one thread takes an element, a row, or a share of one sum.
-// source.cpp writes each function's tiers, which read and deliver through an Element. Part of the
+// tiers.cpp writes each function's tiers, which read and deliver through an Element. Part of the
 // shader, and read by the host.
 #pragma once
 
@@ -220,7 +220,7 @@ struct FinishThread {
   }
 };
 
-// The results of a routine that source.cpp has written.
+// The results of a routine that tiers.cpp has written.
 template <class T, int Count>
 struct Values {
   T at[Count];

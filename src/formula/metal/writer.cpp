@@ -70,10 +70,11 @@ void Writer::for_each_path(const std::function<std::string()>& body) {
   draft_.paths.pop_back();
 }
 
-Terms Writer::loop(const Terms& start, const std::function<const Term*(Terms&)>& round) {
+Terms Writer::loop(const Term* guard, const Terms& start,
+                   const std::function<const Term*(Terms&)>& round) {
   Terms carried;
   for (const Term* term : start) carried.push_back(variable("s", term->type, term->text));
-  statement("for (;;) {");
+  statement(guard != nullptr ? "if (" + guard->text + ") for (;;) {" : "for (;;) {");
   for_each_path([&] {
     Terms state;
     for (const Term* term : carried) state.push_back(variable("v", term->type, term->text));

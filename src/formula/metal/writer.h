@@ -32,8 +32,10 @@ class Writer {
   // The code around it is run again for each answer, and each run is written up to its end.
   bool branch(const Term* test);
 
-  // `round` changes the state, and returns whether to go on. Returns the last state.
-  Terms loop(const Terms& start, const std::function<const Term*(Terms& state)>& round);
+  // `round` changes the state, and returns whether to go on. Returns the last state. Where there is
+  // a guard, the loop runs only if that holds.
+  Terms loop(const Term* guard, const Terms& start,
+             const std::function<const Term*(Terms& state)>& round);
 
   // A call of `body` as a function of its own, which is written once for each `key`.
   Terms call(const std::string& name, const void* key, const Terms& arguments,

@@ -60,6 +60,8 @@ struct Summation {
 template <class T>
 struct Products;
 
+struct SamplerKernels;
+
 struct Kernels {
   const char* name;
   GammaKernel<float> gamma_f32;
@@ -68,6 +70,7 @@ struct Kernels {
   const CopyKernels* copy_kernels;
   const FormulaKernels* formulas;
   const FormulaKernels* iterations;
+  const SamplerKernels* samplers;
   TileRoutines<float> tiles_f32;
   TileRoutines<double> tiles_f64;
   Replay replay;

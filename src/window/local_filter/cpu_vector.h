@@ -23,7 +23,7 @@ namespace fused = intrinsics;
 template <class T, int Sums>
 void add_products_of(const Products<T>& given) {
   using Vector = Factors<T>;
-  constexpr int kWidth = sizeof(Vector) / sizeof(T);
+  constexpr int kWidth = sizeof(Vector) / sizeof(T);  // NOLINT(bugprone-sizeof-expression)
   constexpr int kVectors = Sums <= 4 && 2 * kWidth <= Products<T>::kMultiple ? 2 : 1;
   const auto load = [](const T* from) PLICA_INLINE {
     Vector vector;

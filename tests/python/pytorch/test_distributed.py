@@ -68,6 +68,14 @@ def work(rank, store, device):
     found = step(sharded.floor(), sharded, DTensor.from_local(theta, mesh, [Replicate()]))
     assert all(each.placements[0].is_partial() for each in found)
     assert_close([each.full_tensor() for each in found], list(step(images.floor(), images, theta)))
+
+    # Each shard draws its part of the whole, whatever its own generator holds.
+    for draw in plica.gamma_sample, plica.dirichlet_sample:
+        assert torch.equal(draw(sharded, rng=3).full_tensor(), draw(images, rng=3))
+        torch.manual_seed(0)
+        expected = draw(images)
+        torch.manual_seed(rank)
+        assert torch.equal(draw(sharded).full_tensor(), expected)
     distributed.destroy_process_group()
 
 

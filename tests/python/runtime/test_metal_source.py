@@ -14,7 +14,7 @@ import reference
 from arrays import assert_same_bits
 from devices import Metal
 
-FIXED = plica.metal.source().partition("// The catalogue's functions, as")[0]
+FIXED = plica.metal.source().partition("// The catalogue's kernels, as")[0]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="stands in for a Mac")
 
 

@@ -51,10 +51,12 @@ class Library:
     def __init__(self, source):
         assert source.isascii()
         Library.compiled += 1
-        self._library = simulator.compiled(source)
+        # One text has the same code for all kernels, and takes far less time than each one's.
+        self._chosen = re.match(r"#define PLICA_CHOSEN_(\w+)", source)
+        self._library = simulator.compiled(plica.metal.source() if self._chosen else source)
 
     def __getattr__(self, name):
-        if not hasattr(self._library, name):
+        if not hasattr(self._library, name) or (self._chosen and name != self._chosen[1]):
             raise RuntimeError(f"Failed to create function state object for: {name}")
         Library.built.append(name)
         return Pipeline(self._library, name)
@@ -117,14 +119,24 @@ def test_direct_calls_compile_once_and_cache_their_pipelines():
     for _ in range(2):
         (grad,) = torch.autograd.grad(plica.lgamma(x).sum(), x)
         torch.testing.assert_close(grad, x.digamma())
-    assert Library.compiled == 1
-    assert len(Library.built) == len(set(Library.built)) < len(Library.launched)
+    assert Library.compiled == len(Library.built) == len(set(Library.built)) == 2
+    assert len(Library.launched) > 2
+
+
+def kernels_in(source):
+    symbols = subprocess.check_output(["nm", "-g", simulator.compiled(source)._name], text=True)
+    return set(re.findall(r" T _?([a-z]\w+_I(?:32|64))$", symbols, re.MULTILINE))
+
+
+@pytest.mark.parametrize("kernel", ["band_U32_I32", "betainc_I64", "dirichlet_sample_merge_I64"])
+def test_a_kernels_own_text_has_no_other(kernel):
+    source = _core.metal_source(kernel)
+    assert kernels_in(source) == {kernel}
+    assert len(source) < len(plica.metal.source()) / 3
 
 
 def test_every_kernel_has_a_probe_and_passes_it(monkeypatch, capsys):
-    library = simulator.compiled(plica.metal.source())._name
-    symbols = subprocess.check_output(["nm", "-g", library], text=True)
-    kernels = set(re.findall(r" T _?([a-z]\w+_I(?:32|64))$", symbols, re.MULTILINE))
+    kernels = kernels_in(plica.metal.source())
     # PyTorch's only dtype of 16 bytes is complex128, which Metal lacks.
     assert set(_metal.probes_by_kernel()) == {each for each in kernels if "U128" not in each}
     monkeypatch.setattr(_check, "sys", mock.Mock(platform="darwin"))
@@ -154,7 +166,7 @@ def test_faults_in_the_text_are_caught(monkeypatch):
     for right, wrong, _ in PLANTED.values():
         assert right in source
         source = source.replace(right, wrong)
-    monkeypatch.setattr(_core, "metal_source", lambda: source)
+    monkeypatch.setattr(_core, "metal_source", lambda _: source)
     shader = _metal._first_use()
     assert [fault for fault, (*_, kernel) in PLANTED.items() if not shader.problem(kernel)] == []
     assert shader.problem("band_U32_I32") is None
@@ -197,7 +209,7 @@ def test_refusals():
 )
 def test_a_shader_that_fails_leaves_the_device_to_pytorch(monkeypatch, cause):
     if cause == "does not build":
-        monkeypatch.setattr(_core, "metal_source", lambda: "not a shader")
+        monkeypatch.setattr(_core, "metal_source", lambda _: "not a shader")
     elif cause == "FAST_MATH":
         monkeypatch.setenv("PYTORCH_MPS_FAST_MATH", "1")
     else:

@@ -9,7 +9,8 @@ import entries
 import plica
 from arrays import FLOATS, NUMBERS, random_bits
 from plica import _core
-from plica._catalogue import FUNCTIONS
+from plica._arrays import dispatch
+from plica._catalogue import FUNCTIONS, OPERATORS, SAMPLERS
 
 
 def fractions(rng, shape):
@@ -41,6 +42,11 @@ def digest():
         results += [value := entries.run(name, arrays), *entries.gradients(name, arrays, value)]
         if FUNCTIONS[name].reduces or not FUNCTIONS[name].has_axis:
             results += [entries.run(name, arrays, 0)]
+    for name, dtype in itertools.product(sorted(SAMPLERS), (np.float32, np.float64)):
+        *others, last = SAMPLERS[name].example[0]
+        inputs = [*others, (last * rng.integers(1, 2**12, (90, 67)) / 2**10).astype(dtype)]
+        arguments = OPERATORS[name].arguments(inputs=inputs, shape=[], seed=1)
+        results += [dispatch.apply(name, arguments, None)]
     with np.errstate(invalid="ignore"):
         results = [np.nan_to_num(y.astype(np.float64), nan=0.25) for y in results]
     for dtype in NUMBERS:

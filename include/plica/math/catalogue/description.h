@@ -87,4 +87,14 @@ inline constexpr double kTolerance = 0x1p-52 / kMostCancellation;
 
 inline constexpr int kGroups = 4;
 
+inline constexpr int kMostParameters = 3;  // of a sampler
+inline constexpr int kTotalParts = 5;      // of a row of shares
+
+// What a sampler does along an axis.
+enum class Along : U8 {
+  nothing,
+  shares,  // each element draws an amount, and gets its share of the row's total
+  urn,     // each element in turn draws its part of the trials that are left
+};
+
 }  // namespace plica::math

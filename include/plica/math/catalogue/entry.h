@@ -44,22 +44,6 @@ PLICA_FN F plus_low(F sum, F factor, F low) {
   return fma(factor, low, sum);
 }
 
-// Metal's lanes specialise it.
-template <class Test>
-struct Loop {
-  template <class State, class Round>
-  static PLICA_FN void run(State& /*state*/, const Round& round) {
-    while (any(round())) {
-    }
-  }
-};
-
-// Repeats `round` until the test that it returns holds for no number. It changes only `state`.
-template <class State, class Round>
-PLICA_FN void iterate(State& state, const Round& round) {
-  Loop<decltype(round())>::run(state, round);
-}
-
 struct Entry {
   static constexpr Bound kBound = {32, 32, true};
   static constexpr bool kValueInDouble = false;  // it has no tier 1

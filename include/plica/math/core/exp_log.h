@@ -4,6 +4,7 @@
 // logarithms, `inverse` and `root` take positive normal numbers only.
 #pragma once
 
+#include "plica/math/core/control.h"
 #include "plica/math/core/elementary.h"
 #include "plica/math/generated/coefficients_double.h"
 
@@ -48,8 +49,8 @@ PLICA_FN F root(F x) {
   return sqrt(x);
 }
 
-#if defined(PLICA_ON_DEVICE)
-// One instruction each, where correct rounding takes eight.
+#if defined(PLICA_ON_DEVICE) && !defined(PLICA_ROUNDS_AS_HOST)
+// One instruction each, where correct rounding takes eight. The samplers do without them.
 PLICA_FN float inverse(float x) { return rough_reciprocal(x); }
 
 PLICA_FN float root(float x) {

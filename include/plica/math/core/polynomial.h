@@ -23,6 +23,9 @@ struct Elementary;
 template <class T>
 struct LikelihoodSeries;
 
+template <class T>
+struct DrawSeries;
+
 // Piece 0 serves x < 1/16, pieces 1 to 30 a quarter of a binade each, and piece 31 x >= 12.
 // Column 0 holds the centres; the coefficients follow, highest first. A float's piece ends with the
 // slope and the height of a line, which is added exactly. With 32 pieces a column is

@@ -102,7 +102,7 @@ PLICA_RARE D reflected_lbeta(Placed<D> a, Placed<D> b, Placed<D> sum) {
 // weight times a logarithm that may be -inf.
 template <class D>
 PLICA_FN D weighted(D weight, D logarithm) {
-  return select(weight == 0, D(0), weight * logarithm);
+  return select(weight == D(0), D(0), weight * logarithm);
 }
 
 }  // namespace plica::math

@@ -1,7 +1,9 @@
-// The log probability of k successes in n trials, at a fixed chance or one drawn from Beta(a, b).
+// The distribution of k successes in n trials, at a fixed chance or one drawn from Beta(a, b).
 #pragma once
 
+#include "plica/math/distributions/beta.h"
 #include "plica/math/distributions/parameters.h"
+#include "plica/math/variates/counts.h"
 
 namespace plica::math {
 
@@ -16,8 +18,12 @@ struct GivenProbability {
   static constexpr Domain kDomain = kProbability;
 
   template <class F>
+  static PLICA_FN Chances<F> of(F p, F low) {
+    return {p, plus_low(F(1) - p, F(-1), low)};
+  }
+  template <class F>
   static PLICA_FN Chances<F> chances(const F* in) {
-    return {in[2], plus_low(F(1) - in[2], F(-1), low_part(in, 2))};
+    return of(in[2], low_part(in, 2));
   }
   template <class F>
   static PLICA_FN F shortfall(const F* in, Chances<F> at) {
@@ -47,6 +53,10 @@ struct GivenProbability {
 struct GivenLogits {
   static constexpr Domain kDomain = kLogarithm;
 
+  template <class F>
+  static PLICA_FN Chances<F> of(F logit, F /*low*/) {
+    return sigmoids(logit);
+  }
   template <class F>
   static PLICA_FN auto never_succeeds(F logit) {
     return logit == -infinity<F>();
@@ -253,6 +263,72 @@ struct BetaBinomial : OutOfTrials {
     }
     if ((wanted & 4U) != 0) out[2] = at.by_a();
     if ((wanted & 8U) != 0) out[3] = at.swapped().by_a();
+  }
+};
+
+// The first parameter is a whole number of trials.
+struct DrawsOutOfTrials : ElementSampler {
+  static constexpr bool kCounts = true;
+
+  template <class F>
+  static PLICA_FN auto in_support(const F* in) {
+    return rint(in[0]) == in[0] && low_part(in, 0) == F(0);
+  }
+};
+
+template <class Given>
+struct BinomialDraws : DrawsOutOfTrials {
+  static constexpr Domain kDomains[] = {kDrawnTrials,
+                                        {Given::kDomain.valid, Given::kDomain.valid, kWholeLine}};
+
+  // A number just past 1 has 1 as its high part.
+  template <class F>
+  static PLICA_FN auto is_usual(const F* in) {
+    return in[1] != F(1) || low_part(in, 1) <= F(0);
+  }
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return in[0] == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return select(Given::never_succeeds(in[1]), F(0), in[0]);
+  }
+
+  template <class F>
+  static PLICA_FN void draw(const F* in, Source<F> source, F* out) {
+    out[0] = binomial_variate(in[0], Given::of(in[1], low_part(in, 1)), source);
+  }
+};
+
+struct BinomialSamplerByP : BinomialDraws<GivenProbability> {
+  static constexpr Example kExample = {{8, 0.25}, 2};
+};
+
+struct BinomialSamplerByLogits : BinomialDraws<GivenLogits> {
+  static constexpr Example kExample = {{60, 0}, 30};
+};
+
+struct BetaBinomialSampler : DrawsOutOfTrials {
+  static constexpr Domain kDomains[] = {kDrawnTrials, kDrawnShape, kDrawnShape};
+  static constexpr Example kExample = {{40, 2, 6}, 10};
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(in[0], max(in[1], in[2])) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return select(in[2] < infinity<F>() || in[0] == F(0), in[0],
+                  nan_unless(max(in[0], in[1]) < infinity<F>(), F(0)));
+  }
+
+  template <class F>
+  static PLICA_FN void draw(const F* in, Source<F> source, F* out) {
+    out[0] = binomial_variate(in[0], BetaSampler::chances(in[1], in[2], source.next()), source);
   }
 };
 

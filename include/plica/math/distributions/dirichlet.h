@@ -365,4 +365,104 @@ struct DirichletMultinomial : AlongAxis {
   };
 };
 
+// Gamma variates over their sum, or the logarithms of those. An element's parts are its variate as
+// a mantissa and an exponent, the derivative of its logarithm, and the result's gradient. A total
+// has an exponent, and two pairs: the sum of the variates, and that of the gradient, which weights
+// the variates unless the result is a logarithm. Exponents are whole, and held in units of
+// kPowerUnit.
+template <bool Logarithm>
+struct DirichletDraws : ElementSampler {
+  static constexpr Domain kDomains[] = {{kFinitePositive.valid, kModerate, kWholeLine}};
+  static constexpr Along kAlong = Along::shares;
+
+  template <class F>
+  static PLICA_FN void split(GammaVariate<F> variate, F* parts) {
+    const NearOne<F> factor = near_one(variate.factor);
+    const auto is_whole = variate.units < F(-0x1p-8F);
+    const F power = select(is_whole, F(0), variate.power());
+    const F whole = rint(power);
+    parts[0] = times_exp2(factor.mantissa, power - whole);
+    parts[1] = select(is_whole, variate.units, (whole + factor.exponent) * F(1 / kPowerUnit));
+  }
+
+  template <class F>
+  static PLICA_FN void draw(const F* in, Source<F> source, F* parts) {
+    split(gamma_variate(in[0], source), parts);
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, Source<F> source, F* parts, unsigned /*wanted*/) {
+    const GammaVariate<F> variate = gamma_variate(in[0], source);
+    split(variate, parts);
+    parts[2] = gamma_log_derivative(in[0], variate);
+  }
+
+  template <class F>
+  static PLICA_FN void start(const F* parts, F* total) {
+    total[0] = parts[1];
+    total[1] = parts[0];
+    total[2] = F(0);
+    total[3] = Logarithm ? parts[3] : parts[3] * parts[0];
+    total[4] = Logarithm ? F(0) : fma(parts[3], parts[0], -total[3]);
+  }
+
+  template <class F>
+  static PLICA_FN void merge(F* total, const F* other) {
+    const auto leads = total[0] > other[0];
+    const F gap = -abs(total[0] - other[0]) * F(kPowerUnit);
+    const F shrunk = power_of_two(max(gap, F(-Format<ScalarOf<F>>::kBias)));
+    total[0] = max(total[0], other[0]);
+    PLICA_UNROLL
+    for (int i = 1; i < kTotalParts; i += 2) {
+      const F own = Logarithm && i > 1 ? F(1) : select(leads, F(1), shrunk);
+      const F theirs = Logarithm && i > 1 ? F(1) : select(leads, shrunk, F(1));
+      const Split<F> sum = two_sum(total[i] * own, other[i] * theirs);
+      total[i + 1] = fma(total[i + 1], own, fma(other[i + 1], theirs, sum.low));
+      total[i] = sum.high;
+    }
+  }
+
+  // The pairs keep what the others add to a share that rounds to 1.
+  template <bool Gradients, class F>
+  static PLICA_FN F finish(const F* parts, const F* total) {
+    const F power = (parts[1] - total[0]) * F(kPowerUnit);
+    const F sum = total[1] + total[2];
+    const F ratio = parts[0] / sum;
+    const F share = scaled(ratio, power);
+    if constexpr (Gradients) {
+      const F own = Logarithm ? scaled(parts[0], power) : F(1);
+      const F excess = cross_difference(parts[3], total[1], own, total[3]) +
+                       fma(parts[3], total[2], -own * total[4]);
+      return weighted((Logarithm ? excess : excess * share) / sum, parts[2]);
+    } else if constexpr (Logarithm) {
+      const auto is_most = share > F(0.5F);
+      const F rest = ((total[1] - scaled(parts[0], power)) + total[2]) / sum;
+      const F near =
+          log1p(select(is_most, -rest, ratio - F(1)), select(is_most, share, ratio)).value;
+      return nan_unless(!isnan(sum), plus_binades(select(is_most, F(0), power), near));
+    } else {
+      return share;
+    }
+  }
+};
+
+struct DirichletSampler : DirichletDraws<false> {
+  static constexpr Example kExample = {{2}, 0.5};
+};
+
+struct LogDirichletSampler : DirichletDraws<true> {
+  static constexpr Example kExample = {{1}, -1};
+};
+
+// A count is beta-binomial, out of the trials that the counts before it have left, between its own
+// concentration and the sum of those after it.
+struct DirichletMultinomialSampler : ElementSampler {
+  static constexpr Domain kDomains[] = {kDrawnTrials, kFinitePositive};
+  static constexpr Example kExample = {{12, 2}, 6};
+  static constexpr bool kCounts = true;
+  static constexpr Along kAlong = Along::urn;
+
+  using Step = BetaBinomialSampler;
+};
+
 }  // namespace plica::math

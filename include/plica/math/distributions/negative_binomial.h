@@ -1,11 +1,12 @@
-// The negative binomial's log probability of (x, a parameter, theta), with or without extra zeros.
+// The negative binomial distribution of a parameter and theta, with or without extra zeros.
 //
-// It is theta / (theta + x) times the probability of x successes and theta failures, at the chance
-// p = mu / (theta + mu). So it is two deviances, and for x = 0 one logarithm.
+// A count x has theta / (theta + x) times the probability of x successes and theta failures, at the
+// chance p = mu / (theta + mu). So its log is two deviances, and for x = 0 one logarithm.
 #pragma once
 
-#include "plica/math/catalogue/tiers.h"
 #include "plica/math/distributions/parameters.h"
+#include "plica/math/variates/counts.h"
+#include "plica/math/variates/gamma.h"
 
 namespace plica::math {
 
@@ -79,10 +80,21 @@ template <class Given>
 struct ByMean {
   static constexpr Domain kDomain = Given::kDomain;
   static constexpr Domain kThetaDomain = kPositiveOfAnySize;
+  static constexpr Domain kDrawnDomain = Given::kDrawnDomain;
   static constexpr double kNegligible = Given::kNegligible;
+  static constexpr double kMostTheta = 0x1p500;  // from here on the distribution is Poisson's
 
   template <class F>
   using Counts = CountsByMean<Given, F>;
+
+  // Poisson's rate, from a gamma variate of shape theta.
+  template <class F>
+  static PLICA_FN F rate(F parameter, F theta, GammaVariate<F> variate) {
+    const auto [mu, beyond] = Given::of(parameter);
+    const NearOne<F> parts = log_argument(theta);
+    const F power = fma(beyond, F(SeriesOf<F>::log2_e()), variate.power());
+    return weighted(times_exp2(variate.factor / parts.mantissa, power, -parts.exponent), mu);
+  }
 
   template <class D>
   static PLICA_FN D mean(const D* in) {
@@ -105,10 +117,19 @@ struct ByMean {
 struct ByLogits {
   static constexpr Domain kDomain = kLogarithm;
   static constexpr Domain kThetaDomain = kNotNegative;  // at 0, as in PyTorch, every count is 0
+  static constexpr Domain kDrawnDomain = LogMean::kDrawnDomain;
   static constexpr double kNegligible = -kInfinity;
+  static constexpr double kMostTheta = kMostDouble;
 
   template <class F>
   using Counts = CountsByLogits<F>;
+
+  template <class F>
+  static PLICA_FN F rate(F logit, F /*theta*/, GammaVariate<F> variate) {
+    const auto [odds, beyond] = exponentiated(logit);
+    const F power = fma(beyond, F(SeriesOf<F>::log2_e()), variate.power());
+    return times_exp2(variate.factor, power) * odds;
+  }
 
   template <class D>
   static PLICA_FN D mean(const D* in) {
@@ -336,6 +357,55 @@ struct ZinbByLogMu : ZeroInflated<ByMean<LogMean>> {
 
 struct ZinbByLogits : ZeroInflated<ByLogits> {
   static constexpr Example kExample = {{1, 0, 2, 0}, -2.0794415416798357};
+};
+
+// Poisson's count at a rate that is drawn from a gamma distribution. The last parameter is the
+// logit of an extra zero.
+template <class By>
+struct NegativeBinomialDraws : ElementSampler {
+  static constexpr Domain kDomains[] = {
+      By::kDrawnDomain, {By::kThetaDomain.valid, kModerate, kWholeLine}, kAny};
+  static constexpr bool kCounts = true;
+
+  // The parameters as the log probability has them.
+  template <class F>
+  static PLICA_FN Block<F> after_a_count(const F* in) {
+    return {F(0), in[0], in[1], in[2]};
+  }
+
+  template <class F>
+  static PLICA_FN auto in_support(const F* in) {
+    const Block<F> all = after_a_count(in);
+    return !By::is_mean_infinite(all.at) || By::has_mean(all.at);
+  }
+
+  template <class F>
+  static PLICA_FN void draw(const F* in, Source<F> source, F* out) {
+    F theta = in[1];
+    if constexpr (kWide<F>) theta = max(F(kLeastDouble), min(F(By::kMostTheta), theta));
+    F rate = By::rate(in[0], theta, gamma_variate(theta, source.next()));
+    if constexpr (kWide<F>) {
+      rate = select(in[1] == F(0), F(0), rate);
+      rate = select(By::is_mean_infinite(after_a_count(in).at), infinity<F>(), rate);
+    }
+    when(in[2] > -infinity<F>(), rate, [&] {
+      const F u = uniforms(source.next().next(), BitsOf<F>(0)).at[0];
+      rate = select(exponential_variate(u) > softplus(-in[2]), F(0), rate);
+    });
+    out[0] = poisson_variate(rate, source);
+  }
+};
+
+struct NbSamplerByMu : NegativeBinomialDraws<ByMean<Mean>> {
+  static constexpr Example kExample = {{8, 4, -kInfinity}, 8};
+};
+
+struct NbSamplerByLogMu : NegativeBinomialDraws<ByMean<LogMean>> {
+  static constexpr Example kExample = {{0, 4, 0}, 0.5};
+};
+
+struct NbSamplerByLogits : NegativeBinomialDraws<ByLogits> {
+  static constexpr Example kExample = {{0, 4, -kInfinity}, 4};
 };
 
 }  // namespace plica::math

@@ -21,6 +21,7 @@ PLICA_FN Exponentiated<F> exponentiated(F logarithm) {
 
 struct Mean {
   static constexpr Domain kDomain = kNotNegative;
+  static constexpr Domain kDrawnDomain = {kDomain.valid, {0, kModerate.most}, kWholeLine};
   static constexpr double kNegligible = 0x1p200;  // beside kBroad.most, even when squared
 
   template <class F>
@@ -60,6 +61,7 @@ struct Mean {
 
 struct LogMean {
   static constexpr Domain kDomain = kLogarithm;
+  static constexpr Domain kDrawnDomain = {kWholeLine, {-kInfinity, 27}, kWholeLine};
   static constexpr double kNegligible = 138;
 
   template <class F>

@@ -1,10 +1,12 @@
-// Poisson's log probability x log(rate) - rate - lgamma(x + 1), as one deviance.
+// Poisson's distribution of a rate, or of its logarithm.
 #pragma once
 
 #include "plica/math/distributions/parameters.h"
+#include "plica/math/variates/counts.h"
 
 namespace plica::math {
 
+// The log probability x log(rate) - rate - lgamma(x + 1), as one deviance.
 template <class Rate>
 struct Poisson : Elementwise {
   static constexpr Domain kDomains[] = {kCount, Rate::kDomain};
@@ -55,6 +57,25 @@ struct PoissonByRate : Poisson<Mean> {
 
 struct PoissonByLogRate : Poisson<LogMean> {
   static constexpr Example kExample = {{3, 0}, -2.791759469228055};
+};
+
+template <class Rate>
+struct PoissonDraws : ElementSampler {
+  static constexpr Domain kDomains[] = {Rate::kDrawnDomain};
+  static constexpr bool kCounts = true;
+
+  template <class F>
+  static PLICA_FN void draw(const F* in, Source<F> source, F* out) {
+    out[0] = poisson_variate(Rate::plain(in[0]), source);
+  }
+};
+
+struct PoissonSamplerByRate : PoissonDraws<Mean> {
+  static constexpr Example kExample = {{4}, 4};
+};
+
+struct PoissonSamplerByLogRate : PoissonDraws<LogMean> {
+  static constexpr Example kExample = {{3}, 20.085536923187668};
 };
 
 }  // namespace plica::math

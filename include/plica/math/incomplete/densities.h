@@ -3,7 +3,8 @@
 // positive.
 #pragma once
 
-#include "plica/math/distributions/densities.h"
+#include "plica/math/distributions/beta.h"
+#include "plica/math/distributions/gamma.h"
 #include "plica/math/incomplete/families.h"
 
 namespace plica::math {

@@ -11,9 +11,9 @@ import torch
 from plica import _core
 from plica._switch import Switch
 from plica.torch import _internals, _metal
-from plica.torch._drop_in import compiler, devices, distributions, fallback, metal
+from plica.torch._drop_in import compiler, devices, distributions, fallback, metal, samplers
 
-_KERNELS, _DISTRIBUTIONS = 1, 2
+_KERNELS, _DISTRIBUTIONS, _SAMPLERS = 1, 2, 4
 _overrides: list[torch.library.Library] = []
 
 
@@ -82,27 +82,32 @@ def _switch_kernels(on: bool) -> None:
 
 
 def _move(old: int, new: int) -> None:
-    if (old >= _KERNELS) != (new >= _KERNELS):
-        _switch_kernels(new >= _KERNELS)
-    if _DISTRIBUTIONS in (old, new):
-        (distributions.turn_on if new == _DISTRIBUTIONS else distributions.turn_off)()
+    if (old ^ new) & _KERNELS:
+        _switch_kernels(bool(new & _KERNELS))
+    for part, patches in (_DISTRIBUTIONS, distributions.PATCHES), (_SAMPLERS, samplers.PATCHES):
+        if (old ^ new) & part:
+            (patches.apply if new & part else patches.undo)()
+
+
+def _parts(distributions: bool, samplers: bool) -> int:
+    return _KERNELS | (_DISTRIBUTIONS | _SAMPLERS * bool(samplers)) * bool(distributions)
 
 
 _switch = Switch(_move)
 
 
-def enable(*, distributions: bool = False) -> None:
+def enable(*, distributions: bool = False, samplers: bool = True) -> None:
     """Put plica behind PyTorch's gamma, triangle and window operators, in the whole process.
 
-    With `distributions`, also behind the likelihoods, CDFs and quantiles of torch.distributions.
-    Other threads may run meanwhile. It turns nothing off.
+    With `distributions`, also behind torch.distributions. A seed then gives other draws, unless
+    `samplers` is false. Other threads may run meanwhile. It turns nothing off.
 
     >>> plica.torch.enable()
     >>> torch.polygamma(1, torch.tensor(-4.0))
     tensor(inf)
     >>> plica.torch.disable()
     """
-    _switch.raise_to(_DISTRIBUTIONS if distributions else _KERNELS)
+    _switch.add(_parts(distributions, samplers))
 
 
 def disable() -> None:
@@ -122,11 +127,11 @@ def is_enabled() -> bool:
     ...     plica.torch.is_enabled()
     True
     """
-    return bool(_switch.level)
+    return bool(_switch.parts)
 
 
 @contextlib.contextmanager
-def enabled(*, distributions: bool = False) -> Iterator[None]:
+def enabled(*, distributions: bool = False, samplers: bool = True) -> Iterator[None]:
     """Turn the drop-in on for a block, and leave it afterwards as it was before.
 
     Where the blocks of several threads overlap, it stays on until the last of them ends.
@@ -135,5 +140,5 @@ def enabled(*, distributions: bool = False) -> Iterator[None]:
     ...     torch.polygamma(2, torch.tensor(float("inf")))
     tensor(-0.)
     """
-    with _switch.at_least(_DISTRIBUTIONS if distributions else _KERNELS):
+    with _switch.including(_parts(distributions, samplers)):
         yield

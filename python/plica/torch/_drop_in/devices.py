@@ -2,14 +2,20 @@
 
 import functools
 import warnings
+from collections.abc import Callable
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from plica import _core
 from plica.torch import _internals, _kernels
 
 # ROCm's tensors call themselves CUDA's.
 HAS_CUDA_KERNELS = _core.built_with_cuda() and not torch.version.hip
+
+# The subclasses that plica's operators work on, among those that handle operators themselves.
+_KNOWN_SUBCLASSES = ("FakeTensor", "FunctionalTensor", "DTensor")
 
 warned: set[str] = set()
 
@@ -39,3 +45,21 @@ def _runs_a_kernel(device: torch.device) -> bool:
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def is_served(device: torch.device) -> bool:
     return device.type == "cpu" or (device.type in ("cuda", "mps") and _runs_a_kernel(device))
+
+
+def has_kernels(x: Any) -> bool:
+    if type(x) is not Tensor:
+        if not isinstance(x, Tensor):
+            return False
+        is_plain = type(x).__torch_dispatch__ is Tensor.__torch_dispatch__
+        if not is_plain and type(x).__name__ not in _KNOWN_SUBCLASSES:
+            return False
+    return x.layout == torch.strided and not x.is_nested and is_served(x.device)
+
+
+def or_stock(ours: Callable[[], Any], stock: Callable[[], Any], device: torch.device) -> Any:
+    try:
+        return ours()
+    except _core.DeviceError as error:  # Metal's kernels are checked one by one
+        warn_once(str(device), str(error))
+        return stock()

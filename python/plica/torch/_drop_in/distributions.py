@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, distributions
 from torch.distributions.utils import clamp_probs
 
-from plica import _core
 from plica._gamma import likelihoods
+from plica._patches import Patches
 from plica.torch import _internals
 from plica.torch._drop_in import cdfs, devices, stock_dtypes
 
@@ -51,7 +51,7 @@ def _negative_binomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
 
 
 def _of_parameters(function: Callable[..., Any]) -> Method:
-    return lambda self, x, dtype: function(x, *_parameters(self).values(), dtype=dtype)
+    return lambda self, x, dtype: function(x, *parameters_of(self).values(), dtype=dtype)
 
 
 _LOG_PROBS: dict[Any, Method] = {
@@ -74,13 +74,9 @@ _NAMES = {
     distributions.StudentT: ("df", "loc", "scale"),
     distributions.Dirichlet: ("concentration",),
 }
-# The subclasses that plica's operators work on, among those that handle operators themselves.
-_KNOWN_SUBCLASSES = ("FakeTensor", "FunctionalTensor", "DTensor")
-
-_undoing: list[Callable[[], Any]] = []
 
 
-def _parameters(self: Any) -> dict[str, Any]:
+def parameters_of(self: Any) -> dict[str, Any]:
     """As the constructor takes them, and in the order of plica's function."""
     for kind, names in _NAMES.items():
         if isinstance(self, kind):
@@ -89,46 +85,30 @@ def _parameters(self: Any) -> dict[str, Any]:
     return {"total_count": self.total_count, chance: getattr(self, chance)}
 
 
-def _has_kernels(x: Any) -> bool:
-    if type(x) is not Tensor:
-        if not isinstance(x, Tensor):
-            return False
-        is_plain = type(x).__torch_dispatch__ is Tensor.__torch_dispatch__
-        if not is_plain and type(x).__name__ not in _KNOWN_SUBCLASSES:
-            return False
-    return x.layout == torch.strided and not x.is_nested and devices.is_served(x.device)
-
-
-def _or_stock(ours: Callable[[], Any], stock: Callable[[], Any], device: torch.device) -> Any:
-    try:
-        return ours()
-    except _core.DeviceError as error:  # Metal's kernels are checked one by one
-        devices.warn_once(str(device), str(error))
-        return stock()
-
-
 def _patched(kind: Any, name: str, fused: Method) -> Callable[[Any, Any], Any]:
     stock = stock_dtypes.remember(kind, name, getattr(kind, name))
     takes_numbers = name != "log_prob" or kind is distributions.Gamma
 
     @functools.wraps(stock)
     def method(self: Any, value: Any) -> Any:
-        parameters = _parameters(self)
+        parameters = parameters_of(self)
         like, x = list(parameters.values())[-1], value
-        if not all(map(_has_kernels, parameters.values())):
+        if not all(map(devices.has_kernels, parameters.values())):
             return stock(self, value)
         if takes_numbers and not isinstance(x, Tensor):
             x = torch.as_tensor(x, dtype=cdfs.working_dtype(like), device=like.device)
         elif name == "log_prob" and kind is distributions.Gamma and x.device != like.device:
             x = x.to(like.device, like.dtype)
-        if not _has_kernels(x):
+        if not devices.has_kernels(x):
             return stock(self, value)
         dtype = stock_dtypes.of_method(kind, name, parameters, x if x is value else like)
         if dtype is None:
             return stock(self, value)
         if name != "icdf":
             _internals.validate(self, x)
-        return _or_stock(lambda: fused(self, x, dtype), lambda: stock(self, value), like.device)
+        return devices.or_stock(
+            lambda: fused(self, x, dtype), lambda: stock(self, value), like.device
+        )
 
     return method
 
@@ -146,42 +126,34 @@ def _expand(stock: Callable[..., Any]) -> Callable[..., Any]:
     return expand
 
 
-def _replace(kind: Any, name: str, method: Callable[..., Any]) -> None:
-    stock, is_own = getattr(kind, name), name in vars(kind)
-    _undoing.append(lambda: setattr(kind, name, stock) if is_own else delattr(kind, name))
-    setattr(kind, name, method)
-
-
 def _kl(kind: Any, stock: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     stock_dtypes.remember(kind, "kl", stock)
 
     def divergence(p: Any, q: Any) -> Any:
-        own, other = _parameters(p), _parameters(q)
-        if not all(map(_has_kernels, (*own.values(), *other.values()))):
+        own, other = parameters_of(p), parameters_of(q)
+        if not all(map(devices.has_kernels, (*own.values(), *other.values()))):
             return stock(p, q)
         dtype = stock_dtypes.of_divergence(kind, own, other)
         a, b = _CONCENTRATIONS[kind](p), _CONCENTRATIONS[kind](q)
         if dtype is None or a.device != b.device:
             return stock(p, q)
-        return _or_stock(
+        return devices.or_stock(
             lambda: likelihoods.dirichlet_kl(a, b, dtype=dtype), lambda: stock(p, q), a.device
         )
 
     return divergence
 
 
-def turn_on() -> None:
+def _patch(patches: Patches) -> None:
     for name, table in (("log_prob", _LOG_PROBS), ("cdf", cdfs.CDFS), ("icdf", cdfs.QUANTILES)):
         for kind, fused in table.items():
-            _replace(kind, name, _patched(kind, name, fused))
+            patches.replace(kind, name, _patched(kind, name, fused))
     for kind in (distributions.Binomial, distributions.NegativeBinomial):
-        _replace(kind, "expand", _expand(kind.expand))
+        patches.replace(kind, "expand", _expand(kind.expand))
     for kind in _CONCENTRATIONS:
         register, stock = distributions.register_kl(kind, kind), _internals.registered_kl(kind)
-        _undoing.append(functools.partial(register, stock))
+        patches.on_undo(functools.partial(register, stock))
         register(_kl(kind, stock))
 
 
-def turn_off() -> None:
-    while _undoing:
-        _undoing.pop()()
+PATCHES = Patches(_patch)

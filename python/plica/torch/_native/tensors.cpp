@@ -107,7 +107,7 @@ class PlainTensors final : public python::Library {
   }
 
   ops::Conventions conventions(bool has_floats) override {
-    ops::Conventions conventions = {DType::float32, true};
+    ops::Conventions conventions = {DType::float32, true, true};
     if (!has_floats)
       describe_dtype(checked(PyObject_CallNoArgs(default_dtype_.ptr())), conventions.default_float);
     return conventions;

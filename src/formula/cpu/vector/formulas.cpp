@@ -1,7 +1,6 @@
 // The functions that do not iterate. Compiled once for each instruction set, like kernels.cpp.
 
 // With two registers at a time these formulas are no faster, and take six times as long to compile.
-#undef PLICA_PARTS
 #define PLICA_PARTS 1
 
 #include "formula/cpu/vector/formulas.h"

@@ -133,6 +133,44 @@ PLICA_FN void look_up_four(const double* table, U64 offsets, F64 (&columns)[4]) 
 
 #endif
 
+// The products of the low 32 bits of each lane, in 64 bits.
+#if defined(PLICA_SET_avx512)
+PLICA_FN U64 long_product(U64 a, U64 b) {
+  return reinterpret_cast<U64>(
+      _mm512_maskz_mul_epu32(0xFF, reinterpret_cast<__m512i>(a), reinterpret_cast<__m512i>(b)));
+}
+#elif defined(PLICA_SET_avx2)
+PLICA_FN U64 long_product(U64 a, U64 b) {
+  return reinterpret_cast<U64>(
+      _mm256_mul_epu32(reinterpret_cast<__m256i>(a), reinterpret_cast<__m256i>(b)));
+}
+#else
+PLICA_FN U64 long_product(U64 a, U64 b) { return (a & 0xFFFFFFFFU) * (b & 0xFFFFFFFFU); }
+#endif
+
+PLICA_FN void word_product(U64 a, U64 b, U64& high, U64& low) {
+  low = long_product(a, b);
+  high = low >> 32;
+}
+
+// All lanes of b are equal.
+PLICA_FN void word_product(U32 a, U32 b, U32& high, U32& low) {
+#if defined(PLICA_SET_neon)
+  high = vuzp2q_u32(vreinterpretq_u32_u64(vmull_u32(vget_low_u32(a), vget_low_u32(b))),
+                    vreinterpretq_u32_u64(vmull_high_u32(a, b)));
+#else
+  const U64 even = long_product(reinterpret_cast<U64>(a), reinterpret_cast<U64>(b)) >> 32;
+  const U64 odd = long_product(reinterpret_cast<U64>(a) >> 32, reinterpret_cast<U64>(b));
+#if defined(PLICA_SET_avx2)
+  high = reinterpret_cast<U32>(
+      _mm256_blend_epi32(reinterpret_cast<__m256i>(even), reinterpret_cast<__m256i>(odd), 0xAA));
+#else
+  high = reinterpret_cast<U32>(even | (odd & ~math::U64{0xFFFFFFFF}));
+#endif
+#endif
+  low = a * b;
+}
+
 // Of Count values, `compress` appends those whose bits are set, and `expand` puts such values back.
 // Both return the new end of the packed values, and may touch one vector past it.
 #if defined(PLICA_SET_avx512)

@@ -4,6 +4,7 @@
 #include "formula/cpu/vector/tile.h"
 #include "gamma/cpu_vector.h"
 #include "runtime/cpu/vector/convert.h"
+#include "sampler/cpu/tile.h"
 #include "window/folding/cpu/vector_sums.h"
 #include "window/local_filter/cpu_vector.h"
 
@@ -12,6 +13,7 @@ namespace plica::cpu {
 extern const CopyKernels PLICA_COPY_KERNELS;
 extern const FormulaKernels PLICA_FORMULA_KERNELS[];
 extern const FormulaKernels PLICA_ITERATIONS[];
+extern const SamplerKernels PLICA_SAMPLER_KERNELS[];
 extern const Kernels PLICA_KERNELS = {PLICA_SET,
                                       gamma<float>,
                                       gamma<double>,
@@ -19,6 +21,7 @@ extern const Kernels PLICA_KERNELS = {PLICA_SET,
                                       &PLICA_COPY_KERNELS,
                                       PLICA_FORMULA_KERNELS,
                                       PLICA_ITERATIONS,
+                                      PLICA_SAMPLER_KERNELS,
                                       kTileRoutines<float>,
                                       kTileRoutines<double>,
                                       replay,

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "plica/math/core/pair_sum.h"
 #include "plica/math/core/polynomial.h"
 #include "runtime/cpu/vector/intrinsics.h"
 
@@ -34,13 +35,24 @@ PLICA_FN math::U64 lanes_set(bool mask) { return mask ? 1 : 0; }
 
 #else
 
-// Several registers at a time, so that their chains of dependent operations overlap.
+// Two registers at a time, so that their chains of dependent operations overlap. A file may ask for
+// one, which is then both the first part and the last.
+#if !defined(PLICA_PARTS)
+#define PLICA_PARTS 2
+#endif
 constexpr int kParts = PLICA_PARTS;
+constexpr int kLastPart = kParts - 1;
 
-#define PLICA_EACH_PART(Result, expression)                     \
-  Result result;                                                \
-  PLICA_UNROLL                                                  \
-  for (int i = 0; i < kParts; ++i) result.part[i] = expression; \
+// Written out, because a loop keeps every lane in memory through the compiler's first passes.
+#define PLICA_PART(index, ...)    \
+  {                               \
+    constexpr int i = index;      \
+    result.part[i] = __VA_ARGS__; \
+  }
+#define PLICA_EACH_PART(Result, ...) \
+  Result result;                     \
+  PLICA_PART(0, __VA_ARGS__)         \
+  PLICA_PART(kLastPart, __VA_ARGS__) \
   return result
 
 template <class T>
@@ -64,7 +76,8 @@ struct Lanes {
 
   Lanes() = default;
   PLICA_FN explicit Lanes(T value) {
-    for (Native& each : part) each = value - Native{};
+    part[0] = value - Native{};
+    part[kLastPart] = part[0];
   }
 
   friend PLICA_FN Lanes operator-(Lanes a) { PLICA_EACH_PART(Lanes, -a.part[i]); }
@@ -85,6 +98,9 @@ struct Lanes {
   }
   friend PLICA_FN Lanes operator|(Lanes a, Lanes b) {
     PLICA_EACH_PART(Lanes, a.part[i] | b.part[i]);
+  }
+  friend PLICA_FN Lanes operator^(Lanes a, Lanes b) {
+    PLICA_EACH_PART(Lanes, a.part[i] ^ b.part[i]);
   }
   friend PLICA_FN Lanes operator<<(Lanes a, int by) { PLICA_EACH_PART(Lanes, a.part[i] << by); }
   friend PLICA_FN Lanes operator>>(Lanes a, int by) { PLICA_EACH_PART(Lanes, a.part[i] >> by); }
@@ -135,20 +151,40 @@ PLICA_FN Lanes<T> abs(Lanes<T> x) {
   return from_bits(to_bits(x) & Lanes<WordOf<T>>(~WordOf<T>{0} >> 1));
 }
 
+// These two are as in plica/math/core/random.h.
+template <class Word>
+PLICA_FN math::Split<Lanes<Word>> word_product(Lanes<Word> a, Lanes<Word> b) {
+  math::Split<Lanes<Word>> product;
+  intrinsics::word_product(a.part[0], b.part[0], product.high.part[0], product.low.part[0]);
+  intrinsics::word_product(a.part[kLastPart], b.part[kLastPart], product.high.part[kLastPart],
+                           product.low.part[kLastPart]);
+  return product;
+}
+
+PLICA_FN Lanes<float> to_real(Lanes<math::U32> whole) {
+  PLICA_EACH_PART(Lanes<float>, __builtin_convertvector(
+                                    reinterpret_cast<intrinsics::Vector<math::I32>>(whole.part[i]),
+                                    intrinsics::F32));
+}
+
+PLICA_FN Lanes<double> to_real(Lanes<math::U64> whole) {
+  const Lanes<double> shift(0x1p52);
+  return from_bits(whole | to_bits(shift)) - shift;
+}
+
 // One bit for each lane.
 template <class Word>
 PLICA_FN math::U64 lanes_set(Mask<Word> mask) {
-  math::U64 bits = 0;
-  for (int i = 0; i < kParts; ++i) {
-    const auto part = reinterpret_cast<intrinsics::Vector<Word>>(mask.part[i]);
-    bits |= math::U64{intrinsics::sign_bits(part)} << (i * kLanesPerPart<Word>);
-  }
-  return bits;
+  using Part = intrinsics::Vector<Word>;
+  return intrinsics::sign_bits(reinterpret_cast<Part>(mask.part[0])) |
+         math::U64{intrinsics::sign_bits(reinterpret_cast<Part>(mask.part[kLastPart]))}
+             << (kLastPart * kLanesPerPart<Word>);
 }
 
 template <class Word>
 PLICA_FN bool any(Mask<Word> mask) {
-  return lanes_set(mask) != 0;
+  return intrinsics::sign_bits(
+             reinterpret_cast<intrinsics::Vector<Word>>(mask.part[0] | mask.part[kLastPart])) != 0;
 }
 
 // Loads and stores convert between the lanes' type and the stored one.
@@ -186,6 +222,7 @@ alignas(64) constexpr auto kRows = [] {
   return rows;
 }();
 
+#undef PLICA_PART
 #undef PLICA_EACH_PART
 #endif
 

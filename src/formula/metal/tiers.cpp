@@ -1,12 +1,8 @@
-// The shader: every kernels.metal, and then the tiers and entry points of each function in the
-// catalogue.
-#include <utility>
-
-#include "core/float_mode.h"
+// Writes the tiers and the entry points of each function in the catalogue.
+#include "plica/math/catalogue/tiers.h"
 #include "formula/metal/kernel_name.h"
 #include "formula/metal/outlined.h"
-#include "plica/math/catalogue/tiers.h"
-#include "runtime/metal/launch.h"
+#include "runtime/metal/written.h"
 
 namespace plica::metal {
 namespace {
@@ -171,39 +167,35 @@ bool tier() {
   }
 }
 
-void write_kernel(Function function, plan::Pass pass, bool (*in_float)(), bool (*in_double)()) {
+void write_kernel(const std::string& name, bool (*in_float)(), bool (*in_double)()) {
   Writer& writer = Writer::current();
   const auto block = [&](bool (*body)()) {
     return writer.block([&] { return body() ? "return true;" : "return false;"; });
   };
-  const std::string name = kernel_name(function, pass);
   const std::string tiers = "static PLICA_FN bool in_float(thread Element& at) " + block(in_float) +
                             "static PLICA_RARE bool in_double(thread Element& at) " +
                             block(in_double);
-  writer.text += "struct " + name + "_tiers {\n" + tiers + "};\nPLICA_FORMULA_KERNEL(" + name +
-                 ", FormulaThread<" + name + "_tiers>)\n\n";
+  writer.text += "struct " + name + "_tiers {\n" + tiers + "};\nPLICA_KERNEL11(" + name +
+                 ", FormulaArguments, FormulaThread<" + name + "_tiers>)\n\n";
 }
 
-template <class Entry>
-void write_function(Function function) {
-  write_kernel(function, plan::Pass::value, tier<Entry, float, false>, tier<Entry, double, false>);
-  write_kernel(function, plan::Pass::gradients, tier<Entry, float, true>,
-               tier<Entry, double, true>);
+template <class Entry, bool Gradients>
+WrittenKernel kernel_of(Function function) {
+  const std::string name =
+      kernel_name(function, Gradients ? plan::Pass::gradients : plan::Pass::value);
+  return {name, [name] {
+            write_kernel(name, tier<Entry, float, Gradients>, tier<Entry, double, Gradients>);
+          }};
 }
 
 }  // namespace
 
-std::string_view source() {
-  static const std::string whole = [] {
-    const plan::DefaultFloatMode mode;
-#define PLICA_WRITE(name, Entry, ...) write_function<math::Entry>(Function::name);
-    PLICA_FORMULAS(PLICA_WRITE)
-#undef PLICA_WRITE
-    return std::string(fixed_source()) +
-           "\n// The catalogue's functions, as source.cpp writes them.\n" +
-           std::exchange(Writer::current(), {}).text;
-  }();
-  return whole;
+void add_formula_kernels(WrittenKernels& all) {
+#define PLICA_ADD(name, Entry, ...)                             \
+  all.push_back(kernel_of<math::Entry, false>(Function::name)); \
+  all.push_back(kernel_of<math::Entry, true>(Function::name));
+  PLICA_FORMULAS(PLICA_ADD)
+#undef PLICA_ADD
 }
 
 }  // namespace plica::metal

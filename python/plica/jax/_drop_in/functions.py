@@ -1,17 +1,16 @@
 """Puts plica's kernels behind JAX's own primitives. Their derivatives stay JAX's."""
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.extend.core import Primitive, primitives
 from jax.interpreters import mlir
 
-from plica._switch import Switch
+from plica._patches import Patches
 from plica.jax import _internals, _transforms  # noqa: F401 (registers the rules)
 from plica.jax._calls import OPS
 from plica.jax._lowering import PLATFORMS
@@ -65,8 +64,6 @@ _REPLACEMENTS = (
     _Replacement(primitives.regularized_incomplete_beta_p, _named("betainc")),
 )
 
-_stock: dict[tuple[Any, str], Any] = {}
-
 
 def _pays(replacement: _Replacement, platform: str, result: Any) -> bool:
     if result.dtype.itemsize == 1 or not all(isinstance(size, int) for size in result.shape):
@@ -82,72 +79,16 @@ def _lower(replacement: _Replacement, platform: str, stock: Any, ctx: Any, *oper
     return mlir.lower_fun(replacement.ours, multiple_results=False)(ctx, *operands)
 
 
-def _replace() -> None:
-    pairs = [(each, platform) for each in _REPLACEMENTS for platform in PLATFORMS]
-    _stock.update({(a.primitive, b): _internals.stock_lowering(a.primitive, b) for a, b in pairs})
-    for replacement, platform in pairs:
-        stock = _stock[replacement.primitive, platform]
+def _patch(patches: Patches) -> None:
+    for replacement, platform in itertools.product(_REPLACEMENTS, PLATFORMS):
+        stock = _internals.stock_lowering(replacement.primitive, platform)
         if replacement.primitive is primitives.polygamma_p:
             mlir.register_lowering(_stock_polygamma, stock, platform)
-        rule = functools.partial(_lower, replacement, platform, stock)
-        mlir.register_lowering(replacement.primitive, rule, platform)
+        register = functools.partial(
+            mlir.register_lowering, replacement.primitive, platform=platform
+        )
+        patches.on_undo(functools.partial(register, stock))
+        register(functools.partial(_lower, replacement, platform, stock))
 
 
-def _restore() -> None:
-    while _stock:
-        (primitive, platform), stock = _stock.popitem()
-        mlir.register_lowering(primitive, stock, platform)
-
-
-def _move(_old: int, new: int) -> None:
-    (_replace if new else _restore)()
-    jax.clear_caches()
-
-
-_switch = Switch(_move)
-
-
-def enable() -> None:
-    """Put plica behind JAX's lgamma, digamma, polygamma, igamma, igammac and betainc.
-
-    It is for the whole process, and serves the calls where it is faster. A switch clears JAX's
-    caches, so functions are compiled again.
-
-    >>> plica.jax.enable()
-    >>> print(f"{jax.scipy.special.gammaincc(3.0, 80.0):.6e}")
-    5.921717e-32
-    >>> plica.jax.disable()
-    """
-    _switch.set(1)
-
-
-def disable() -> None:
-    """Give the functions back to JAX. A second call does nothing.
-
-    >>> plica.jax.disable()
-    >>> plica.jax.is_enabled()
-    False
-    """
-    _switch.set(0)
-
-
-def is_enabled() -> bool:
-    """Whether the drop-in is on.
-
-    >>> with plica.jax.enabled():
-    ...     plica.jax.is_enabled()
-    True
-    """
-    return bool(_switch.level)
-
-
-@contextlib.contextmanager
-def enabled() -> Iterator[None]:
-    """Turn the drop-in on for a block, and leave it afterwards as it was before.
-
-    >>> with plica.jax.enabled():
-    ...     float(jax.scipy.special.betainc(2.0, 1.0, 0.5))
-    0.25
-    """
-    with _switch.at_least(1):
-        yield
+PATCHES = Patches(_patch)

@@ -1,0 +1,116 @@
+// The beta distribution of the shapes a and b.
+#pragma once
+
+#include "plica/math/distributions/densities.h"
+#include "plica/math/variates/gamma.h"
+
+namespace plica::math {
+
+// a b / ((a + b) x (1 - x)) times the probability of a successes and b failures at the chance x.
+struct BetaDensity : Elementwise {
+  static constexpr Domain kDomains[] = {kShare, kPositive, kPositive};
+  static constexpr unsigned kTakesPairs = 0b111;
+  static constexpr Example kExample = {{0.5, 2, 2}, 0.4054651081081644};
+
+  template <class F>
+  static PLICA_FN F complement(const F* in) {
+    return plus_low(F(1) - in[0], F(-1), low_part(in, 0));
+  }
+
+  template <class F>
+  static PLICA_FN Trials<F> trials(const F* in) {
+    const Split<F> sum = two_sum(in[1], in[2]);
+    F shortfall = fma(sum.low, in[0], fma(sum.high, in[0], -in[1]));
+    shortfall = plus_low(shortfall, sum.high, low_part(in, 0));
+    shortfall = plus_low(shortfall, -complement(in), low_part(in, 1));
+    return {in[1], in[2], {in[0], complement(in)}, plus_low(shortfall, in[0], low_part(in, 2))};
+  }
+
+  template <class F>
+  static PLICA_FN Estimate<F> value(const F* in) {
+    const Trials<F> at = trials(in);
+    const F factor = quotient(in[1], in[1] + in[2]) * quotient(in[2], in[0] * complement(in));
+    const Estimate<F> sum = at.log_probability(factor);
+    return {sum.value, absolute(max(sum.size, max(at.successes.u, at.failures.u) * F(0.5F)))};
+  }
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(in[1], in[2]) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return degenerate_density<F>(
+        min(in[1], in[2]) < infinity<F>(),
+        (in[0] == F(0) && in[1] <= F(1)) || (in[0] == F(1) && in[2] <= F(1)));
+  }
+
+  // As two gamma densities at the rate a + b.
+  template <class D>
+  static PLICA_FN D fallback(const D* in) {
+    using Pair = DoublePair<D>;
+    if (in[0] == 0 && in[1] != 1) return at_boundary(in[1] - 1);
+    if (in[0] == 1 && in[2] != 1) return at_boundary(in[2] - 1);
+    const Pair total = Pair(in[1]) + in[2];
+    const auto terms = [&](Pair x, D shape) {
+      const D rate = select(is_near_mode(x.high, shape, total.high), D(0), D(1));
+      return pair_gamma_terms(x, Pair(shape), total) - total * x * rate;
+    };
+    const D sum =
+        (terms(in[0], in[1]) + terms(1 - Pair(in[0]), in[2]) + pair_reduced_lgamma(total)).high;
+    return select(isnan(sum) && total.high < kInfinity, D(-kInfinity), sum);
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
+    const Trials<F> at = trials(in);
+    const auto by_shape = [&](F x, const Deviation<F>& own, F other) {
+      const F inside = at.derivative(own, other) + quotient(quotient(other, in[1] + in[2]), own.k);
+      return derivative_by_exponent(x, own.k, inside, [&] { return digamma_rise(own.k, other); });
+    };
+    const F rest = complement(in);
+    if ((wanted & 1U) != 0)
+      out[0] = xlogy_derivative(less_one(in, 1), in[0]) - xlogy_derivative(less_one(in, 2), rest);
+    if ((wanted & 2U) != 0) out[1] = by_shape(in[0], at.successes, in[2]);
+    if ((wanted & 4U) != 0) out[2] = by_shape(rest, at.failures, in[1]);
+  }
+};
+
+// The first of two gamma variates over their sum. Its gradients are those through the two.
+struct BetaSampler : ElementSampler {
+  static constexpr Domain kDomains[] = {kDrawnShape, kDrawnShape};
+  static constexpr Example kExample = {{2, 6}, 0.25};
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(in[0], in[1]) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return nan_unless(in[0] != in[1], select(in[0] > in[1], F(1), F(0)));
+  }
+
+  template <class F>
+  static PLICA_FN Chances<F> chances(F a, F b, Source<F> source) {
+    const GammaVariate<F> first = gamma_variate(a, source);
+    return shares_of(first, gamma_variate(b, source.next()));
+  }
+
+  template <class F>
+  static PLICA_FN void draw(const F* in, Source<F> source, F* out) {
+    out[0] = chances(in[0], in[1], source).p;
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, Source<F> source, F* out, unsigned wanted) {
+    const GammaVariate<F> first = gamma_variate(in[0], source);
+    const GammaVariate<F> second = gamma_variate(in[1], source.next());
+    const auto [p, q] = shares_of(first, second);
+    if ((wanted & 1U) != 0) out[0] = weighted(p * q, gamma_log_derivative(in[0], first));
+    if ((wanted & 2U) != 0) out[1] = -weighted(p * q, gamma_log_derivative(in[1], second));
+  }
+};
+
+}  // namespace plica::math

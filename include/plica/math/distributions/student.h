@@ -1,0 +1,148 @@
+// Student's t distribution with df degrees of freedom, a location and a scale.
+#pragma once
+
+#include "plica/math/distributions/densities.h"
+#include "plica/math/variates/gamma.h"
+
+namespace plica::math {
+
+// log((1 + z^2 / df)^(-(df + 1) / 2) / (scale sqrt(df) B(df / 2, 1/2))), for z = (x - loc) / scale.
+// With h = df / 2, the normalising constant is a polynomial in 1 / (h + 1).
+struct StudentDensity : Elementwise {
+  static constexpr Domain kDomains[] = {kRealOutcome, kPositiveOfAnySize, kReal, kPositive};
+  static constexpr unsigned kTakesPairs = 0b1111;
+  static constexpr Example kExample = {{1, 1, 0, 1}, -1.8378770664093453};
+
+  template <class F>
+  static PLICA_FN F distance(const F* in) {
+    return plus_low(in[0] - in[2], F(1), low_part(in, 0) - low_part(in, 2));
+  }
+
+  template <class F>
+  struct Standard {
+    F df;
+    F h;
+    F t;
+    F z;
+    F w;  // z^2 / df
+
+    // Past the clamp, the distribution is normal to the last bit.
+    PLICA_FN explicit Standard(const F* in)
+        : df(kWide<F> ? min(F(two_to<ScalarOf<F>>(kWide<F> ? 300 : 0)), in[1]) : in[1]),
+          h(df * F(0.5F)),
+          t(inverse(h + F(1))),
+          z(quotient(distance(in), in[3])),
+          w(z * quotient(z, df)) {}
+  };
+
+  // So that w is finite.
+  template <class F>
+  static PLICA_FN auto is_usual(const F* in) {
+    return abs(distance(in)) <= in[3] * F(two_to<ScalarOf<F>>(kWide<F> ? 250 : 40));
+  }
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(abs(in[2]), in[3]) == infinity<F>();
+  }
+
+  // lgamma(z + 1/2) - lgamma(z) - log(z) / 2, for z = 1 / t >= 1. Within 3 ULP.
+  template <class F>
+  static PLICA_FN F half_rise(F t) {
+    return t * SeriesOf<F>::half_rise(t - F(0.5F));
+  }
+
+  template <class F>
+  static PLICA_FN Estimate<F> value(const F* in) {
+    const auto [df, h, t, z, w] = Standard<F>(in);
+    const F tail = (h + F(0.5F)) * log1p(w);
+    const F peak = log(quotient(root(h * (h + F(1))), (h + F(0.5F)) * in[3]));
+    return {(peak - tail) + (half_rise(t) - half_log_two_pi<F>()), absolute(tail * F(0.625F))};
+  }
+
+  template <class D>
+  static PLICA_FN D fallback(const D* in) {
+    using Pair = DoublePair<D>;
+    const auto [df, h, t, z, w] = Standard<D>(in);
+    const Pair apart = Pair(max(in[0], in[2])) - min(in[0], in[2]);
+    const Pair scale = in[3];
+    const Pair half = Pair(h) + 0.5;
+    Pair log_spread;
+    if (w < kBroad.most) {
+      const Pair ratio = apart / scale * (apart / scale) / df;
+      log_spread = w < 0x1p-36 ? ratio - ratio * ratio * 0.5 : pair_log(ratio + 1);
+    } else {
+      log_spread = (pair_log(apart) - pair_log(scale)) * 2 - pair_log(Pair(df));
+    }
+    const Pair peak =
+        (pair_log(Pair(h)) + pair_log(Pair(h) + 1)) * 0.5 - pair_log(half) - pair_log(scale);
+    return (peak - half * log_spread + (half_rise(t) - half_log_two_pi<D>())).high;
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, F* out, unsigned wanted) {
+    const auto [df, h, t, z, w] = Standard<F>(in);
+    const F kept = inverse(w + F(1));
+    const F pull = quotient(z * kept * quotient(df + F(1), df), in[3]);
+    out[0] = -pull;
+    out[2] = pull;
+    if ((wanted & 2U) != 0) {
+      const Secant<F> over_t = SeriesOf<F>::half_rise(Secant<F>::between(t, t));
+      const F by_peak =
+          t * fma(-t, fma(over_t.slope, t, over_t.value), F(0.25F) * inverse(h * (h + F(0.5F))));
+      out[1] = F(0.5F) * (by_peak + (log1p(-w * kept, kept).nonlinear + quotient(w * kept, df)));
+    }
+    if ((wanted & 8U) != 0) out[3] = quotient(fma(z, z, F(-1)) * kept, in[3]);
+  }
+};
+
+// A normal variate over the root of G / h, for a gamma variate G of shape h = df / 2.
+struct StudentSampler : ElementSampler {
+  static constexpr Domain kDomains[] = {kPositive, kReal, kPositive};
+  static constexpr Example kExample = {{9, 1, 0.5}, 1};
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(abs(in[1]), in[2]) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return nan_unless(in[2] < infinity<F>(), in[1]);
+  }
+
+  // Past the clamp, the distribution is normal to the last bit.
+  template <class F>
+  static PLICA_FN F half_of(F df) {
+    if constexpr (kWide<F>) return max(F(kLeastDouble), min(F(0x1p300), df * F(0.5)));
+    return df * F(0.5F);
+  }
+
+  template <class F>
+  static PLICA_FN F standard(F h, GammaVariate<F> variate, Source<F> source, F scale) {
+    const Block<F> u = uniforms(source.next(), BitsOf<F>(0));
+    const NearOne<F> parts = log_argument(scale);
+    const F z = normal_variate(u.at[0], u.at[1]) * (sqrt(h / variate.factor) * parts.mantissa);
+    return times_exp2(z, variate.power() * F(-0.5F), parts.exponent);
+  }
+
+  template <class F>
+  static PLICA_FN void draw(const F* in, Source<F> source, F* out) {
+    const F h = half_of(in[0]);
+    out[0] = standard(h, gamma_variate(h, source), source, in[2]) + in[1];
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, Source<F> source, F* out, unsigned wanted) {
+    const F h = half_of(in[0]);
+    const GammaVariate<F> variate = gamma_variate(h, source);
+    out[1] = F(1);
+    out[2] = standard(h, variate, source, F(1));
+    if ((wanted & 1U) != 0) {
+      const F by_log = F(0.25F) * (inverse(h) - gamma_log_derivative(h, variate));
+      out[0] = select(in[0] == infinity<F>(), F(0), out[2] * by_log * in[2]);
+    }
+  }
+};
+
+}  // namespace plica::math

@@ -1,0 +1,1 @@
+#include "sampler/metal/precision.h"
