@@ -46,8 +46,8 @@ add_library(plica::plica ALIAS plica)
 # Most of these files are short, and would spend half their time on the same headers.
 target_precompile_headers(plica PRIVATE <algorithm> <array> <cmath> <functional> <map> <memory>
   <numeric> <optional> <span> <sstream> <vector>)
-# It runs once for each derivative, and full optimisation would double its build time.
-set_source_files_properties(src/formula/cpu/tape.cpp PROPERTIES
+# Full optimisation would double their build time.
+set_source_files_properties(src/formula/cpu/tape.cpp src/formula/cpu/second_derivative.cpp PROPERTIES
   COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 plica_internal(plica)
 target_compile_features(plica PUBLIC cxx_std_20)

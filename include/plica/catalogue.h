@@ -37,7 +37,27 @@
   X(log_betainc, LogLowerBeta, a, b, x)                                     \
   X(log_betaincc, LogUpperBeta, a, b, x)                                    \
   X(betaincinv, LowerBetaInverse, a, b, p)                                  \
-  X(betainccinv, UpperBetaInverse, a, b, q)
+  X(betainccinv, UpperBetaInverse, a, b, q)                                 \
+  X(gamma_cdf, GammaCdf, x, concentration, rate)                            \
+  X(beta_cdf, BetaCdf, x, a, b)                                             \
+  X(student_t_cdf, StudentCdf, x, df, loc, scale)                           \
+  X(poisson_cdf, PoissonCdfByRate, x, rate)                                 \
+  X(poisson_cdf_by_log_rate, PoissonCdfByLogRate, x, log_rate)              \
+  X(binomial_cdf, BinomialCdfByP, k, n, p)                                  \
+  X(binomial_cdf_by_logits, BinomialCdfByLogits, k, n, logits)              \
+  X(nb_cdf, NbCdfByMu, x, mu, theta, zi_logits)                             \
+  X(nb_cdf_by_log_mu, NbCdfByLogMu, x, log_mu, theta, zi_logits)            \
+  X(nb_cdf_by_logits, NbCdfByLogits, x, logits, theta, zi_logits)           \
+  X(gamma_quantile, GammaQuantile, p, concentration, rate)                  \
+  X(beta_quantile, BetaQuantile, p, a, b)                                   \
+  X(student_t_quantile, StudentQuantile, p, df, loc, scale)                 \
+  X(poisson_quantile, PoissonQuantileByRate, p, rate)                       \
+  X(poisson_quantile_by_log_rate, PoissonQuantileByLogRate, p, log_rate)    \
+  X(binomial_quantile, BinomialQuantileByP, q, n, p)                        \
+  X(binomial_quantile_by_logits, BinomialQuantileByLogits, q, n, logits)    \
+  X(nb_quantile, NbQuantileByMu, p, mu, theta, zi_logits)                   \
+  X(nb_quantile_by_log_mu, NbQuantileByLogMu, p, log_mu, theta, zi_logits)  \
+  X(nb_quantile_by_logits, NbQuantileByLogits, p, logits, theta, zi_logits)
 
 /// These take an axis after their arguments.
 #define PLICA_CATALOGUE_ALONG_AXIS(X)                                       \
@@ -79,8 +99,10 @@
 #define PLICA_CATALOGUE(X) PLICA_POLYGAMMAS(X) PLICA_ELEMENTWISE(X)
 
 /// What the engines run. These come first in plica::Function.
-#define PLICA_FORMULAS(X) \
-  PLICA_ELEMENTWISE(X) PLICA_CATALOGUE_ALONG_AXIS(X) X(_product, Product, a, b)
+#define PLICA_FORMULAS(X)                                                                     \
+  PLICA_ELEMENTWISE(X)                                                                        \
+  PLICA_CATALOGUE_ALONG_AXIS(X) X(_product, Product, a, b) X(_gamma_entropy, GammaEntropy, a) \
+      X(_gamma_kl, GammaKl, a, rate, b, other_rate)
 
 #define PLICA_WHOLE_CATALOGUE(X) \
   PLICA_FORMULAS(X) PLICA_POLYGAMMAS(X) X(polygamma, PolygammaEntry, x)

@@ -24,8 +24,15 @@ PLICA_API void local_filter_weights_gradient(const ConstView& grad, const ConstV
                                              const Window& window, const View& out,
                                              const Context& context = {});
 
-/// The shape of the result, after checking the arguments.
+/// For each position of `a` and each tap of the window of `b` there, the sum of products over a
+/// group's channels. `a` has the shape of local_filter's result, and `out` that of its weights.
+PLICA_API void local_correlation(const ConstView& a, const ConstView& b, const Window& window,
+                                 std::int64_t groups, const View& out, const Context& context = {});
+
+/// The shapes of the results, after checking the arguments.
 PLICA_API Dims local_filter_shape(const ConstView& x, const ConstView& weights,
                                   const Window& window);
+PLICA_API Dims local_correlation_shape(const ConstView& a, const ConstView& b, const Window& window,
+                                       std::int64_t groups);
 
 }  // namespace plica

@@ -62,6 +62,8 @@ struct Options {
   /// Boolean, and broadcast. Where it is false, an element adds nothing to a sum or a gradient,
   /// and an unsummed `out` stays as it was.
   std::optional<ConstView> where = std::nullopt;
+  bool upper = false;  ///< for a CDF or a quantile: the chance is P(X > x)
+  bool log = false;    ///< and it is a logarithm
 };
 
 /// The shape of the result, after checking the arguments.

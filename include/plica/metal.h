@@ -33,7 +33,8 @@ struct Location {
 /// that overlaps are seen.
 PLICA_API void* address_of(Location location);
 
-/// One call of dispatchThreads, with any size of threadgroup.
+/// One call of dispatchThreads, with any size of threadgroup. Each has a bounded amount of work, so
+/// commit the command buffer between two launches of the same kernel.
 struct Launch {
   std::string kernel;
   std::vector<std::byte> arguments;  ///< for setBytes at index 0; a multiple of 8, below 4 KB

@@ -60,6 +60,15 @@ PLICA_API void tril_unpack(const ConstView& v, std::int64_t rows, std::int64_t c
                            std::int64_t diagonal, const Fill& fill, const View& out,
                            const Context& context = {});
 
+/// The same into square matrices, with each element at its mirror image too. The triangle must not
+/// reach across the main diagonal.
+PLICA_API void triu_unpack_symmetric(const ConstView& v, std::int64_t side, std::int64_t diagonal,
+                                     const Fill& fill, const View& out,
+                                     const Context& context = {});
+PLICA_API void tril_unpack_symmetric(const ConstView& v, std::int64_t side, std::int64_t diagonal,
+                                     const Fill& fill, const View& out,
+                                     const Context& context = {});
+
 /// From floating (..., T) to (..., T, T): x[j + 1] + ... + x[i] where i >= j, and -inf above. A sum
 /// is within 2 ULP of the sum of its terms' magnitudes.
 PLICA_API void segsum(const ConstView& x, const View& out, const Context& context = {});

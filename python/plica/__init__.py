@@ -6,6 +6,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from plica import _core, _frameworks, metal  # noqa: F401 (_frameworks registers itself)
+from plica._gamma.cumulative import *  # noqa: F403
 from plica._gamma.incomplete import *  # noqa: F403
 from plica._gamma.likelihoods import *  # noqa: F403
 from plica._gamma.samplers import *  # noqa: F403

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from plica import _core
@@ -18,8 +19,9 @@ class Function(NamedTuple):
     arity: int
     has_axis: bool
     reduces: bool
-    iterates: bool  # then it has no higher derivatives
-    has_density: bool  # but those of its derivative by the last argument
+    iterates: bool
+    closed_forms: int  # a bit for each argument whose gradient has derivatives of any order
+    takes_tail: bool
     order: int | None  # for lgamma, which is -1, and its derivatives
     takes_order: bool
     bound: tuple[float, float, bool]
@@ -77,6 +79,23 @@ class Operator(NamedTuple):
 
     def gives_gradients(self) -> bool:
         return "wanted" in self.names
+
+
+UPPER_TAIL, LOG_TAIL = 1, 2
+
+
+def has_closed_form(function: Function, p: Parameters, by: Iterable[int]) -> bool:
+    """If not, the derivative by these arguments is at most a second one, and only the CPU has it."""
+    is_logarithm = function.takes_tail and p.tail & LOG_TAIL
+    return not is_logarithm and any(function.closed_forms >> i & 1 for i in by)
+
+
+def is_only_on_cpu(operator: Operator, p: Parameters) -> bool:
+    """Of a derivative that CUDA has no kernel for."""
+    if operator.function is None or "orders" not in operator.names or sum(p.orders) < 2:
+        return False
+    by = [i for i, order in enumerate(p.orders) if order]
+    return sum(p.orders) > 2 or not has_closed_form(operator.function, p, by)
 
 
 def summed_axes(function: Function, p: Parameters) -> list[int] | None:

@@ -41,5 +41,12 @@ def _without_torch_gradients(*arrays: Any) -> Any:
     return without_gradients(*arrays)
 
 
+def _to_device(array: Any, device: Any) -> Any:
+    from plica.torch._adapter import to_device
+
+    return to_device(array, device)
+
+
+dispatch.to_device = _to_device
 dispatch.frameworks += [_torch, _others]
 dispatch.gradient_guards.append(_without_torch_gradients)

@@ -41,7 +41,8 @@ struct FunctionFacts {
   bool gradients_in_double;
   unsigned takes_pairs;
   bool iterates;
-  bool has_density;
+  unsigned closed_forms;
+  bool takes_tail;
   bool has_axis;
   bool reduces;
   bool is_discrete;

@@ -15,18 +15,20 @@ namespace {
 struct Value : Operation {
   const plan::FunctionFacts& facts;
   Argument arguments[plan::kMostArguments];
-  int64_t axis = -1;  // or polygamma's order. The other elementwise functions ignore it.
+  int64_t axis;  // or polygamma's order, or a tail. The other elementwise functions ignore it.
   Axes sum_over;
   std::optional<ConstView> where;
   std::optional<DType> dtype;
 
-  explicit Value(const plan::FunctionFacts& function) : facts(function) {}
+  explicit Value(const plan::FunctionFacts& function)
+      : facts(function), axis(function.takes_tail ? 0 : -1) {}
 
   void declare_shared(Fields& fields, bool has_optional) {
     for (int i = 0; i < facts.arity; ++i) fields.operand(facts.arguments[i], arguments[i]);
     const bool needs_axis = !facts.is_polygamma || facts.takes_order;
     if (has_optional && !needs_axis) fields.optional();
-    fields.integer(facts.takes_order ? "n" : "axis", axis);
+    facts.takes_tail ? fields.choice("tail", axis)
+                     : fields.integer(facts.takes_order ? "n" : "axis", axis);
     if (has_optional && needs_axis) fields.optional();
     fields.axes("sum_over", sum_over);
     fields.optional_array("where", where);
@@ -37,7 +39,12 @@ struct Value : Operation {
 
   // What is checked refers to these, so they must outlive it.
   [[nodiscard]] Options options() const {
-    Options found = {axis, axis, sum_over.some, where};
+    Options found = {axis,
+                     axis,
+                     sum_over.some,
+                     where,
+                     (axis & math::kUpperTail) != 0,
+                     (axis & math::kLogTail) != 0};
     if (!sum_over.all) return found;
     Dims all = checked(found).result_shape();
     std::iota(all.begin(), all.end(), 0);

@@ -21,6 +21,15 @@ using plan::kMostArguments;
 using plan::Pass;
 using plan::Storage;
 
+int tail_of(const CheckedArguments& call) {
+  constexpr std::array kFormats = {DType::float32, DType::float16, DType::bfloat16};
+  const DType* format =
+      std::find(kFormats.data(), kFormats.data() + 3, call.arguments[0].view.dtype);
+  const auto number = static_cast<int>((format - kFormats.data() + 1) % 4);
+  return (call.options.upper ? math::kUpperTail : 0) + (call.options.log ? math::kLogTail : 0) +
+         number * math::kTailFormat;
+}
+
 // Gathers the operands. Outputs that are summed along the same axes share a pass.
 class Passes {
  public:
@@ -32,8 +41,9 @@ class Passes {
   plan::Formula& formula() { return formula_; }
 
   void add_inputs() {
-    // The CPU widens whole columns faster than single elements.
-    formula_.wide = call_.device.kind == DeviceKind::cpu &&
+    if (call_.facts.takes_tail) formula_.tail = tail_of(call_);
+    // The CPU widens whole columns faster than single elements. On CUDA it halves the kernels.
+    formula_.wide = (call_.device.kind == DeviceKind::cpu || call_.facts.takes_tail) &&
                     (formula_.pass == Pass::value ? call_.facts.value_in_double
                                                   : call_.facts.gradients_in_double);
     for (int i = 0; i < call_.facts.arity; ++i) {
@@ -271,11 +281,6 @@ void run_derivative(const CheckedArguments& call, const ConstView& weight,
   if (order < 1 || (order > 2 && call.device.kind == DeviceKind::cuda) ||
       (order > 1 && call.device.kind == DeviceKind::metal))
     refuse("the order is ", order, "; expected 1 or more: at most 2 on CUDA, and 1 on Metal");
-  const bool starts_from_density = call.facts.has_density && orders[call.facts.arity - 1] > 0;
-  if (order > 1 && call.facts.iterates && !starts_from_density) {
-    refuse("the order is ", order, "; expected 1, because ", call.facts.name,
-           " has no second derivatives by these arguments");
-  }
   call.check_output(out, call.shape, false);
   if (is_empty(call.shape)) return;
   const auto output =
@@ -287,6 +292,11 @@ void run_derivative(const CheckedArguments& call, const ConstView& weight,
   passes.want(output, 0);
   passes.formula().orders = orders;
   passes.formula().wide |= order > 1;
+  if (order > 1 && passes.formula().closed_form() < 0 &&
+      (order > 2 || call.device.kind != DeviceKind::cpu))
+    refuse("the order is ", order,
+           "; expected at most 2 on the CPU and 1 on a GPU, by these arguments of ",
+           call.facts.name);
   passes.run(context);
 }
 

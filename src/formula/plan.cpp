@@ -55,4 +55,20 @@ void Formula::arrange(const SharedAxes& all, std::uint64_t summed_axes) {
   }
 }
 
+int Formula::closed_form() const {
+  const unsigned forms = (tail & math::kLogTail) != 0 ? 0 : facts(function).closed_forms;
+  int found = kMostArguments - 1;
+  while (found >= 0 && (orders[found] == 0 || (forms >> found & 1U) == 0)) --found;
+  return found;
+}
+
+std::pair<int, int> two_arguments(Orders orders, int first) {
+  const auto next = [&] {
+    return static_cast<int>(std::ranges::find_if(orders, std::identity()) - orders.begin());
+  };
+  first = first < 0 ? next() : first;
+  --orders[first];
+  return {first, next()};
+}
+
 }  // namespace plica::plan

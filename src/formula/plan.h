@@ -8,6 +8,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <utility>
 
 #include "core/axes.h"
 #include "formula/catalogue.h"
@@ -58,6 +59,9 @@ enum class Pass : std::uint8_t {
 // How often to differentiate by each argument.
 using Orders = std::array<int, kMostArguments>;
 
+// Those of a second derivative, with `first` in front unless it is -1.
+std::pair<int, int> two_arguments(Orders orders, int first);
+
 // The arrays of a pass, and the order of its elements.
 struct Operands {
   std::array<Operand, kOperands> operands{};
@@ -76,6 +80,7 @@ struct Formula : Operands {
   Function function;
   Pass pass;
   Orders orders{};
+  int tail = 0;                  // a sum of math::TailCode
   bool wide = false;             // worked in double, else in float
   double most_cancellation = 0;  // for the tier in double
   bool keeps_masked = false;     // a masked element of the output stays as it is
@@ -93,6 +98,9 @@ struct Formula : Operands {
   void* workspace = nullptr;
 
   [[nodiscard]] int64_t count() const { return batch * summed * inner; }
+
+  // The argument whose closed form a higher derivative starts from, or -1 if it has none.
+  [[nodiscard]] int closed_form() const;
 
   // Takes the arrays' axes, of which `summed_axes` has a bit for each that is summed.
   void arrange(const SharedAxes& all, std::uint64_t summed_axes);

@@ -39,13 +39,13 @@ void run(const plan::Gamma& gamma, Launches& launches) {
         static_cast<grid::Stored>(gamma.in_type), static_cast<grid::Stored>(gamma.out_type),
         plan::float_order(gamma.order), layout.grid<Index>()};
     if (tabled) {
-      list(launches, "table_U16", arguments, {gamma.in, gamma.out},
+      list(launches, "table_U16", arguments, kStepsOfCopy, {gamma.in, gamma.out},
            gamma.in_type == DType::float16 ? table_of<math::Float16>(gamma.order)
                                            : table_of<math::BFloat16>(gamma.order));
     } else {
       constexpr std::array kRoutines = {"lgamma_U8", "digamma_U8", "trigamma_U8", "polygamma_U8"};
       list(launches, kRoutines[std::min(gamma.order, 2) - plan::kLgammaOrder], arguments,
-           {gamma.in, gamma.out});
+           512.0 * (1 + std::max(gamma.order, 0) / 8.0), {gamma.in, gamma.out});
     }
   });
 }

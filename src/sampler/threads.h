@@ -162,7 +162,7 @@ struct ElementDrawThread {
     PLICA_UNROLL
     for (int i = 0; i < Tiers::kOutputs; ++i) {
       if ((draw.wanted >> i & 1U) != 0)
-        place.write(i, weight == Precision<T>::of(0) ? weight : draw.out[i] * weight);
+        place.write(i, select(weight == Precision<T>::of(0), weight, draw.out[i] * weight));
     }
   }
 

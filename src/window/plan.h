@@ -31,6 +31,11 @@ struct WindowAxis {
   [[nodiscard]] int64_t start(int64_t window) const {
     return window * stride - (window == windows - 1 ? shift : 0) - padding;
   }
+  // How many of its windows may hold one element.
+  [[nodiscard]] double overlap() const {
+    return static_cast<double>(
+        std::min({kernel, windows, ceil_div(kernel * dilation, stride) + 1}));
+  }
   [[nodiscard]] bool is_shifted() const { return shift != 0 || tap_shift != 0; }
 
   // How far the last window reaches past the image. It is negative if that stops short.

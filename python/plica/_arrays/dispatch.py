@@ -20,6 +20,9 @@ frameworks: list[Callable[[Any], Adapter | None]] = []
 # Each gives a context in which its framework records no gradient, and refuses arrays that need one.
 gradient_guards: list[Callable[..., Any]] = []
 
+# Gives an array as a tensor on a device.
+to_device: Callable[[Any, Any], Any]
+
 # A framework may name types that go straight to `fast_call`, except while it `is_compiling`.
 fast_types: tuple[type, ...] = ()
 fast_call: Callable[[str, tuple[Any, ...]], Any] = lambda *_: NotImplemented  # noqa: E731

@@ -229,6 +229,8 @@ def apply(operator: Operator, arguments: tuple[Any, ...], out: Any, run: Run) ->
     if function.takes_order:
         run(function.name, (1.0, p.n), None)  # refuses a bad order now, even for lazy arrays
         inputs.insert(0, np.int64(p.n))
+    if function.takes_tail:
+        inputs.insert(0, np.int64(p.tail))
     if is_lazy_sum:
         terms = _terms(function.name, inputs, where, None if _is_half(dtype) else dtype)
         return _lazy_sum(terms, sum_over, dtype)

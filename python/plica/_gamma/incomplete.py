@@ -1,8 +1,7 @@
 """The incomplete gamma and beta functions, their logarithms and their inverses.
 
-They have SciPy's argument order and special values. The arguments broadcast, and each has a first
-derivative. The tails have the higher ones that start with x. The log forms take `sum_over`,
-as likelihoods do.
+They have SciPy's argument order and special values. The arguments broadcast, and have first and
+second derivatives. The log forms take `sum_over`, as likelihoods do.
 """
 
 from typing import Any

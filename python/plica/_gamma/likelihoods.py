@@ -9,6 +9,7 @@ in `out`. The floating arrays set the result's dtype, unless `dtype` does.
 A sum has at least 32 bits.
 """
 
+import math
 from typing import Any, Literal, SupportsIndex
 
 from plica._arguments import integer
@@ -43,6 +44,16 @@ def one_of(**alternatives: Array) -> tuple[str, Array]:
             f"expected exactly one of {', '.join(alternatives)}"
         )
     return "" if given[0] == next(iter(alternatives)) else f"_by_{given[0]}", alternatives[given[0]]
+
+
+def negative_binomial(
+    mu: Array, theta: Array, zi_logits: Array, log_mu: Array, logits: Array
+) -> tuple[str, Array, Array, Array]:
+    """What one_of gives, theta, and the logit of an extra zero."""
+    by, mean = one_of(mu=mu, log_mu=log_mu, logits=logits)
+    if theta is None:
+        raise TypeError("theta is missing; expected the inverse dispersion")
+    return by, mean, theta, -math.inf if zi_logits is None else zi_logits
 
 
 def lbeta(
@@ -111,9 +122,7 @@ def nb_log_prob(
     >>> plica.nb_log_prob([[0, 3], [1, 0]], log_mu=0, theta=[1, 2], sum_over=1).round(4)
     array([-3.4136, -2.1972])
     """
-    by, mean = one_of(mu=mu, log_mu=log_mu, logits=logits)
-    if theta is None:
-        raise TypeError("theta is missing; expected the inverse dispersion")
+    by, mean, *_ = negative_binomial(mu, theta, zi_logits, log_mu, logits)
     if zi_logits is None:
         return apply("nb_log_prob" + by, (x, mean, theta, -1, sum_over, where, dtype), out)
     return apply("zinb_log_prob" + by, (x, mean, theta, zi_logits, -1, sum_over, where, dtype), out)

@@ -8,7 +8,6 @@ A parameter outside its domain gives NaN. Counts have the dtype that the array l
 samplers give. An integer is -1 in place of NaN, and of a count that it cannot hold.
 """
 
-import math
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -16,7 +15,7 @@ import numpy as np
 from plica._arguments import Integers, integer, integers
 from plica._arrays import ndarrays
 from plica._arrays.dispatch import PLAIN, Array, adapter_for, apply, described, moved
-from plica._gamma.likelihoods import one_of
+from plica._gamma.likelihoods import negative_binomial, one_of
 from plica._tracing import traced_whole
 
 __all__ = [
@@ -208,11 +207,8 @@ def nb_sample(
     >>> plica.nb_sample(4, 2, rng=0, shape=1_000_000).var().round()
     np.float64(12.0)
     """
-    by, mean = one_of(mu=mu, log_mu=log_mu, logits=logits)
-    if theta is None:
-        raise TypeError("theta is missing; expected the inverse dispersion")
-    zeros = -math.inf if zi_logits is None else zi_logits
-    return _draw("nb_sample" + by, mean, theta, zeros, rng=rng, shape=shape, dtype=dtype, out=out)
+    by, *parameters = negative_binomial(mu, theta, zi_logits, log_mu, logits)
+    return _draw("nb_sample" + by, *parameters, rng=rng, shape=shape, dtype=dtype, out=out)
 
 
 def beta_binomial_sample(

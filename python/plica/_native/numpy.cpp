@@ -135,9 +135,13 @@ constexpr std::array<std::array<DType, 2>, 6> kLoops = {{
     {DType::float64, DType::float32},
 }};
 
+bool takes_integer(const plan::FunctionFacts& facts) {
+  return facts.takes_order || facts.takes_tail;
+}
+
 void run_loop(const Loop& loop, char** data, npy_intp count, const npy_intp* steps) {
-  // An order comes first. Each run of equal ones is a call.
-  const int first = loop.facts->takes_order ? 1 : 0;
+  // An order or a tail comes first. Each run of equal ones is a call.
+  const int first = takes_integer(*loop.facts) ? 1 : 0;
   const auto order = [&](npy_intp i) {
     return first == 0 ? 0 : *reinterpret_cast<const std::int64_t*>(data[0] + i * steps[0]);
   };
@@ -150,7 +154,10 @@ void run_loop(const Loop& loop, char** data, npy_intp count, const npy_intp* ste
     const auto arity = static_cast<std::size_t>(loop.facts->arity);
     std::array<Argument, plan::kMostArguments> arguments;
     for (int i = 0; i < loop.facts->arity; ++i) arguments[i] = view(first + i, loop.in);
-    evaluate(loop.facts->function, {arguments.data(), arity}, {.order = order(begin)},
+    evaluate(loop.facts->function, {arguments.data(), arity},
+             {.order = order(begin),
+              .upper = (order(begin) & math::kUpperTail) != 0,
+              .log = (order(begin) & math::kLogTail) != 0},
              view(first + loop.facts->arity, loop.out));
   }
 }
@@ -231,11 +238,11 @@ void add_ufunc(nb::module_& module, const plan::FunctionFacts& facts) {
     const auto [in, out] = kLoops[i];
     tables.data[i] = &(tables.loops[i] = {&facts, in, out});
     tables.functions[i] = loop_function;
-    if (facts.takes_order) tables.types.push_back(NPY_INT64);
+    if (takes_integer(facts)) tables.types.push_back(NPY_INT64);
     tables.types.insert(tables.types.end(), facts.arity, static_cast<char>(number_of(in)));
     tables.types.push_back(static_cast<char>(number_of(out)));
   }
-  const int inputs = facts.arity + (facts.takes_order ? 1 : 0);
+  const int inputs = facts.arity + (takes_integer(facts) ? 1 : 0);
   const char* name =
       facts.name.data();  // NOLINT(bugprone-suspicious-stringview-data-usage): it ends a literal
   const nb::object ufunc = nb::steal(

@@ -20,7 +20,8 @@ nb::dict described(const plan::FunctionFacts& facts) {
   found["arity"] = facts.arity;
   found["has_axis"] = facts.has_axis;
   found["iterates"] = facts.iterates;
-  found["has_density"] = facts.has_density;
+  found["closed_forms"] = facts.closed_forms;
+  found["takes_tail"] = facts.takes_tail;
   found["reduces"] = facts.reduces;
   found["order"] = facts.is_polygamma ? nb::object(nb::int_(facts.order)) : nb::none();
   found["takes_order"] = facts.takes_order;

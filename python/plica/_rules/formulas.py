@@ -15,6 +15,7 @@ from plica._catalogue import (
     Function,
     Operator,
     Parameters,
+    has_closed_form,
     summed_axes,
 )
 from plica._rules.array_ops import ArrayOps, total
@@ -46,13 +47,10 @@ def summed(function: Function, p: Parameters, terms: Any) -> Any:
 
 def derivative(ops: ArrayOps, function: Function, p: Parameters, weight: Any, *by: int) -> Any:
     """`weight` times the derivative by the inputs of those indices, with no sum."""
-    if function.iterates and len(by) > 1:
-        if not function.has_density:
-            raise NotImplementedError(f"plica.{function.name} has no second derivatives")
-        if function.arity - 1 not in by:
-            raise NotImplementedError(
-                f"plica.{function.name} has no second derivatives in its shapes alone"
-            )
+    if len(by) > 2 and not has_closed_form(function, p, by):
+        raise NotImplementedError(
+            f"plica.{function.name} has no third derivatives in these arguments"
+        )
     name, orders = f"_{function.name}_derivative", [by.count(i) for i in range(function.arity)]
     changes = {"sum_over": None, "dtype": ops.real_dtype(weight.dtype), "weight": weight}
     return ops.derivative(name, *OPERATORS[name].arguments(p, **changes, orders=orders))
@@ -81,7 +79,7 @@ def gradients(ops: ArrayOps, function: Function, p: Parameters, grad: Any, neede
     wanted = 0
     for i in range(function.arity):
         wanted |= needed[i] << i
-    settings = p.axis, p.sum_over, p.where, p.dtype
+    settings = p[1], p.sum_over, p.where, p.dtype  # the first is an axis or a tail
     return ops.call(f"_{function.name}_gradients", *p.inputs, *settings, grad, wanted)
 
 

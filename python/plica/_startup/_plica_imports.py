@@ -39,4 +39,4 @@ def enable_with_each_framework(samplers: bool) -> None:
         return importlib.import_module(f"plica.{framework}._drop_in")
 
     after_import("torch", lambda: drop_in("torch").enable(distributions=True, samplers=samplers))
-    after_import("jax", lambda: drop_in("jax").enable(samplers=samplers))
+    after_import("jax", lambda: drop_in("jax").enable(distributions=True, samplers=samplers))

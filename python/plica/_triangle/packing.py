@@ -5,6 +5,8 @@ from typing import Any, SupportsIndex
 
 from plica._arguments import integer
 from plica._arrays.dispatch import Array, adapter_for, apply
+from plica._catalogue import Parameters
+from plica._rules.array_ops import ArrayOps
 from plica._rules.linear import EXAMPLES, PROBES, RULES, Rules
 from plica._rules.samples import SIZES, Probe, Sample, example, probe
 from plica._tracing import traced_whole
@@ -33,10 +35,10 @@ def tril_pack(x: Array, diagonal: SupportsIndex = 0, *, out: Array = None) -> Ar
 
 
 def _unpack(
-    name: str, v: Array, rows: Any, cols: Any, diagonal: Any, fill: Any, out: Array
+    name: str, v: Array, rows: Any, cols: Any, diagonal: Any, fill: Any, symmetric: bool, out: Array
 ) -> Array:
     arguments = (integer("rows", rows), integer("cols", cols), integer("diagonal", diagonal), fill)
-    return apply(name, (v, *arguments), out)
+    return apply(name, (v, *arguments, bool(symmetric)), out)
 
 
 @traced_whole
@@ -47,15 +49,21 @@ def triu_unpack(
     diagonal: SupportsIndex = 0,
     *,
     fill: Any = 0,
+    symmetric: bool = False,
     out: Array = None,
 ) -> Array:
     """Put what `triu_pack` gave back into matrices, with `fill` elsewhere.
 
+    With `symmetric`, each element also goes to its mirror image, as in SciPy's `squareform`.
+
     >>> plica.triu_unpack([1, 2, 4], 2, 2)
     array([[1, 2],
            [0, 4]])
+    >>> plica.triu_unpack([7], 2, 2, 1, symmetric=True)
+    array([[0, 7],
+           [7, 0]])
     """
-    return _unpack("triu_unpack", v, rows, cols, diagonal, fill, out)
+    return _unpack("triu_unpack", v, rows, cols, diagonal, fill, symmetric, out)
 
 
 @traced_whole
@@ -66,6 +74,7 @@ def tril_unpack(
     diagonal: SupportsIndex = 0,
     *,
     fill: Any = 0,
+    symmetric: bool = False,
     out: Array = None,
 ) -> Array:
     """Put what `tril_pack` gave back into matrices, with `fill` elsewhere.
@@ -74,7 +83,7 @@ def tril_unpack(
     array([[1, 9],
            [3, 4]])
     """
-    return _unpack("tril_unpack", v, rows, cols, diagonal, fill, out)
+    return _unpack("tril_unpack", v, rows, cols, diagonal, fill, symmetric, out)
 
 
 def _indices(
@@ -145,6 +154,13 @@ def _upper_count(rows: Any, cols: Any, diagonal: Any, maximum: Any) -> Any:
 
 def _rules(side: str, count: Callable[..., Any]) -> dict[str, Rules]:
     pack, unpack = f"{side}_pack", f"{side}_unpack"
+
+    def packed(ops: ArrayOps, grad: Any, _: Any, p: Parameters) -> Any:
+        if p.symmetric:
+            beside = {"diagonal": 1 if side == "triu" else -1, "fill": 0}
+            grad = grad + ops.apply(side, x=ops.moveaxis(grad, -1, -2), **beside)
+        return ops.apply(pack, p, x=grad)
+
     return {
         pack: Rules(
             shape=lambda p, maximum: [*p.x.shape[:-2], count(*p.x.shape[-2:], p.diagonal, maximum)],
@@ -154,7 +170,7 @@ def _rules(side: str, count: Callable[..., Any]) -> dict[str, Rules]:
         ),
         unpack: Rules(
             shape=lambda p, _: [*p.v.shape[:-1], p.rows, p.cols],
-            adjoint=lambda ops, grad, _, p: ops.apply(pack, p, x=grad),
+            adjoint=packed,
         ),
         f"{side}_indices": Rules(lambda p, maximum: [2, count(p.rows, p.cols, p.offset, maximum)]),
     }
@@ -163,7 +179,15 @@ def _rules(side: str, count: Callable[..., Any]) -> dict[str, Rules]:
 def _probes() -> Iterator[Probe]:
     for dtype in SIZES:
         yield probe("tril_pack", x=Sample((3, 5, 7), dtype), diagonal=1)
-        yield probe("triu_unpack", v=Sample((3, 15), dtype), rows=5, cols=5, diagonal=0, fill=0)
+        yield probe(
+            "triu_unpack",
+            v=Sample((3, 15), dtype),
+            rows=5,
+            cols=5,
+            diagonal=0,
+            fill=0,
+            symmetric=dtype == "float32",
+        )
     for dtype in ("int32", "int64"):
         yield probe("tril_indices", rows=9, cols=7, offset=1, dtype=dtype)
 

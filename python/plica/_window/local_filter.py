@@ -1,9 +1,10 @@
 """A different kernel at each position."""
 
+import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, SupportsIndex
 
-from plica._arguments import Integers, Padding
+from plica._arguments import Integers, Padding, integer
 from plica._arrays.dispatch import Array, apply
 from plica._catalogue import OPERATORS, Parameters
 from plica._rules.array_ops import ArrayOps
@@ -13,7 +14,7 @@ from plica._tracing import traced_whole
 from plica._window import geometry
 from plica._window.geometry import PaddingMode, window
 
-__all__ = ["local_filter"]
+__all__ = ["local_correlation", "local_filter"]
 
 # The filter and its two gradients. Each finds one of three arrays from the other two.
 _FINDERS = {"grad": "local_filter", "x": "_local_filter_x", "weights": "_local_filter_weights"}
@@ -44,6 +45,48 @@ def local_filter(
     return apply(
         "local_filter", OPERATORS["local_filter"].arguments(given, x=x, weights=weights), out
     )
+
+
+@traced_whole
+def local_correlation(
+    a: Array,
+    b: Array,
+    kernel_size: Integers,
+    dilation: Integers = 1,
+    padding: Padding = 0,
+    stride: Integers = 1,
+    groups: SupportsIndex = 1,
+    *,
+    padding_mode: PaddingMode = "zeros",
+    out: Array = None,
+) -> Array:
+    """The cost volume: each position of `a` times each tap of the window of `b` there.
+
+    `b` is (N, C, *size) and `a` (N, C, *positions). The products are summed over the channels of a
+    group, so the result is (N, groups, taps, *positions), as `local_filter`'s weights are.
+
+    >>> plica.local_correlation([[1, 2, 3]], [[1, 10, 100]], (3,), padding=1)
+    array([[[  0.,   2.,  30.],
+            [  1.,  20., 300.],
+            [ 10., 200.,   0.]]])
+    """
+    given = window(kernel_size, dilation, padding, stride, padding_mode)
+    fields = {"a": a, "b": b, "groups": integer("groups", groups)}
+    return apply(
+        "local_correlation", OPERATORS["local_correlation"].arguments(given, **fields), out
+    )
+
+
+def _correlated(p: Parameters, _maximum: Any) -> list[Any]:
+    rank = len(p.kernel_size)
+    return [*p.a.shape[: -rank - 1], p.groups, math.prod(p.kernel_size), *p.a.shape[-rank:]]
+
+
+def _correlated_samples(ops: ArrayOps, name: str, p: Parameters, sample: Any) -> Any:
+    if len(sample) == len(p.kernel_size) + 2:
+        return ops.apply(name, p)
+    merged = ops.apply(name, p, a=geometry.merged(p.a), b=geometry.merged(p.b))
+    return merged.reshape(p.a.shape[0], *sample)
 
 
 def _filtered(p: Parameters, maximum: Any) -> list[Any]:
@@ -100,6 +143,17 @@ def _probes() -> Iterator[Probe]:
 
 
 RULES |= {name: _rules(result) for result, name in _FINDERS.items()}
+RULES["local_correlation"] = Rules(
+    shape=_correlated,
+    batched=_correlated_samples,
+    by_factors={
+        "a": lambda ops, grad, _, p: ops.apply("local_filter", p, x=p.b, weights=grad),
+        "b": lambda ops, grad, shape, p: ops.apply(
+            "_local_filter_x", p, grad=p.a, weights=grad, shape=shape
+        ),
+    },
+    gives_floats=True,
+)
 EXAMPLES.append(
     example("local_filter", [[7, 20]], window((2,)), x=[[1, 2, 4]], weights=[[[1, 2], [3, 4]]])
 )

@@ -10,7 +10,7 @@ from jax.interpreters import mlir
 
 from plica import _core
 from plica._arrays import ndarrays
-from plica._catalogue import OPERATORS
+from plica._catalogue import OPERATORS, is_only_on_cpu
 from plica.jax import _sharding
 from plica.jax._abstract import AbstractArrays, Fixed, abstract_result, listed
 from plica.jax._calls import primitive
@@ -40,6 +40,9 @@ def _lower(
     platform: str, ctx: Any, *operands: Any, name: str, fixed: Fixed, batch_axes: int
 ) -> Any:
     operator = OPERATORS[name]
+    if platform == "cuda" and is_only_on_cpu(operator, operator.named(fixed.filled(operands))):
+        rule = mlir.lower_fun(_through_the_host, multiple_results=True)
+        return rule(ctx, *operands, name=name, fixed=fixed)
     is_shared = getattr(ctx.module_context.axis_context, "num_devices", 1) > 1
     if (
         operator.arity
@@ -47,8 +50,8 @@ def _lower(
         and not batch_axes
         and ctx.avals_out[0].size + math.prod(each.size for each in ctx.avals_in) > 2
     ):
-        rule = _sharding.with_places if operator.sampler else _sharding.without_sums
-        plain = functools.partial(rule, name, fixed)
+        split = _sharding.with_places if operator.sampler else _sharding.without_sums
+        plain = functools.partial(split, name, fixed)
         return mlir.lower_fun(plain, multiple_results=True)(ctx, *operands)
     library = AbstractArrays(_core.DeviceKind[platform])
     settings, size = _core.xla_settings(library, name, fixed.filled(ctx.avals_in))
@@ -61,7 +64,7 @@ def _lower(
 
 
 def _through_the_host(*arrays: Any, name: str, fixed: Fixed, **_: Any) -> Any:
-    """For a device that this build has no kernels for."""
+    """For a device that has no kernel for the call."""
     types = listed(abstract_result(name, fixed.filled(arrays)))
 
     def run(*given: Any) -> list[Any]:

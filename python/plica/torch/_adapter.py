@@ -168,6 +168,17 @@ def adopt(array: Any, like: Any) -> Tensor:
     return array.to(device).resolve_conj().resolve_neg()  # type: ignore[no-any-return]
 
 
+def to_device(array: Any, device: Any) -> Tensor:
+    """From the host to CUDA through pinned memory, which PyTorch keeps until the copy is done."""
+    tensor = (
+        torch.as_tensor(array)
+        if isinstance(array, Tensor | np.ndarray)
+        else torch.from_dlpack(array)
+    )
+    is_upload = tensor.is_cpu and torch.device(device).type == "cuda"
+    return tensor.pin_memory().to(device, non_blocking=True) if is_upload else tensor.to(device)
+
+
 def without_gradients(*arrays: Any) -> Any:
     """A context for work that records no derivative, and so must be asked for none."""
     for each in arrays:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from plica._catalogue import OPERATORS
+from plica._catalogue import OPERATORS, is_only_on_cpu
 from plica._rules.array_ops import ArrayOps
 from plica.torch import _metal
 from plica.torch._calls import call
@@ -13,10 +13,11 @@ from plica.torch._kernels import device_among
 
 
 def _derivative(name: str, *given: Any) -> Any:
-    device = device_among(given)
-    if sum(OPERATORS[name].named(given).orders) <= (1 if device.type == _metal.DEVICE else 2):
+    device, p = device_among(given), OPERATORS[name].named(given)
+    if not (
+        sum(p.orders) > 1 if device.type == _metal.DEVICE else is_only_on_cpu(OPERATORS[name], p)
+    ):
         return call(name, *given)
-    # Only the CPU replays tapes.
     return call(name, *(each.cpu() if isinstance(each, Tensor) else each for each in given)).to(
         device
     )

@@ -99,6 +99,8 @@ class _Shader:
 
     def _launch(self, launches: list[_core.Launch], tensors: dict[int, Tensor]) -> None:
         for launch in launches:
+            if launch.words[0]:  # it goes on from the last, and the watchdog times a command buffer
+                torch.mps.synchronize()
             bound = [
                 tensors[at] if at in tensors else _byte_at(at, tensors) if at else self._spare(slot)
                 for slot, at in enumerate(launch.buffers)

@@ -7,6 +7,7 @@
 #include "core/float_mode.h"
 #include "formula/cpu/fallback.h"
 #include "formula/cpu/rows.h"
+#include "formula/cpu/second_derivative.h"
 #include "formula/cpu/tape.h"
 #include "formula/cpu/totals.h"
 #include "formula/plan.h"
@@ -63,13 +64,13 @@ class Tier {
         routines_(routines_of<T>(set)),
         kernels_(kernels_of<T>(set, formula)),
         arity_(plan::facts(formula.function).arity) {
-    if (formula.pass == plan::Pass::higher)
-      tape_ = &plan::tape_of(formula.function, formula.orders);
+    if (formula.pass == plan::Pass::higher && formula.closed_form() >= 0)
+      tape_ = &plan::tape_of(formula.function, formula.orders, formula.closed_form());
   }
 
   // Returns whether a result may be NaN.
   [[nodiscard]] bool evaluate(const FormulaTile<T>& tile, Chosen left) const {
-    if (tape_ == nullptr && (tile.wanted & ~kernels_.shortcut_gives) == 0)
+    if (formula_.pass != plan::Pass::higher && (tile.wanted & ~kernels_.shortcut_gives) == 0)
       kernels_.shortcut(tile, left);
     if (kernels_.sort == nullptr) return take(tile, left);
     Chosen groups[math::kGroups] = {};
@@ -118,14 +119,26 @@ class Tier {
       set_.replay(tape_->data(), static_cast<int>(tape_->size()), tile, room.data());
       return true;
     }
+    if (formula_.pass == plan::Pass::higher) {
+      const auto [output, direction] = plan::two_arguments(formula_.orders, -1);
+      for (int place = 0; place < tile.count; ++place)
+        tile.out[0][place] =
+            second_derivative(formula_.function, element(tile, place).data(), output, direction);
+      return true;
+    }
     if (!kernels_.general(tile)) return false;
     for (int place = 0; formula_.pass == plan::Pass::value && place < tile.count; ++place) {
-      if (!std::isnan(tile.out[0][place])) continue;
-      double arguments[kMostArguments];
-      for (int i = 0; i < arity_; ++i) arguments[i] = tile.in[i][place];
-      tile.out[0][place] = fallback_value(formula_.function, arguments);
+      if (std::isnan(tile.out[0][place]))
+        tile.out[0][place] = fallback_value(formula_.function, element(tile, place).data());
     }
     return true;
+  }
+
+  [[nodiscard]] auto element(const FormulaTile<double>& tile, int place) const {
+    std::array<double, math::kTailArgument + 1> arguments{};
+    for (int i = 0; i < arity_; ++i) arguments[i] = tile.in[i][place];
+    arguments.back() = tile.tail;
+    return arguments;
   }
 
   const plan::Formula& formula_;
@@ -191,7 +204,8 @@ class Worker {
   void run_tile(int64_t first, int count) {
     const auto most_cancellation =
         static_cast<T>(sizeof(T) == 4 ? math::kMostCancellation : formula_.most_cancellation);
-    FormulaTile<T> tile = {{}, {}, count, formula_.wanted, most_cancellation};
+    FormulaTile<T> tile = {
+        {}, {}, count, formula_.wanted, most_cancellation, {}, static_cast<T>(formula_.tail)};
     for (int i = 0; i < kWeight && formula_.has(i); ++i) {
       tile.in[i] = read(i, first, count);
       tile.low_parts[i] = formula_.operands[i].low();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "formula/catalogue.h"
 #include "plica/math/catalogue/entries.h"
 #include "plica/math/catalogue/tiers.h"
 
@@ -32,7 +31,7 @@ constexpr Fallback kFallback[] = {PLICA_FORMULAS(PLICA_FALLBACK)};
 
 double fallback_value(Function function, const double* arguments) {
   math::Arguments<double> in = {};
-  std::copy_n(arguments, plan::facts(function).arity, in.at);
+  std::copy_n(arguments, math::kTailArgument + 1, in.at);
   return kFallback[static_cast<std::size_t>(function)].value(in);
 }
 

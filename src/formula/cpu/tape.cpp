@@ -126,11 +126,11 @@ struct plica::math::Lane<plica::plan::Recorded> {
 namespace plica::plan {
 namespace {
 
-using Arguments = std::array<Recorded, kMostArguments>;
+using Arguments = std::array<Recorded, math::kTailArgument + 1>;
 
 Arguments recorded_arguments() {
   Arguments arguments;
-  for (int i = 0; i < kMostArguments; ++i)
+  for (int i = 0; i <= math::kTailArgument; ++i)
     arguments[i].step = recorder.add({Operation::argument, i});
   return arguments;
 }
@@ -152,8 +152,8 @@ constexpr std::array kGradientTapes = {PLICA_FORMULAS(PLICA_TAPE)};
 Tape differentiated(const Tape& tape, int argument) {
   using Dual = math::Dual<Recorded>;
   const Arguments values = recorded_arguments();
-  std::array<Dual, kMostArguments> arguments;
-  for (int i = 0; i < kMostArguments; ++i)
+  std::array<Dual, math::kTailArgument + 1> arguments;
+  for (int i = 0; i <= math::kTailArgument; ++i)
     arguments[i] = {values[i], Recorded(i == argument ? 1 : 0)};
   std::vector<Dual> results;
   for (const Instruction& step : tape)
@@ -165,16 +165,13 @@ Tape differentiated(const Tape& tape, int argument) {
 
 }  // namespace
 
-const Tape& tape_of(Function function, const Orders& orders) {
+const Tape& tape_of(Function function, const Orders& orders, int first) {
   thread_local std::map<std::pair<Function, Orders>, Tape> tapes;
   Tape& known = tapes[{function, orders}];
   if (!known.empty()) return known;
-  Tape tape;
+  Tape tape = kGradientTapes[static_cast<std::size_t>(function)](first);
   for (int i = kMostArguments - 1; i >= 0; --i) {
-    for (int times = 0; times < orders[i]; ++times) {
-      tape = tape.empty() ? kGradientTapes[static_cast<std::size_t>(function)](i)
-                          : differentiated(tape, i);
-    }
+    for (int times = i == first ? 1 : 0; times < orders[i]; ++times) tape = differentiated(tape, i);
   }
   return known = tape;
 }

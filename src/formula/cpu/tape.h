@@ -45,8 +45,9 @@ struct Instruction {
 // The last step is the result.
 using Tape = std::vector<Instruction>;
 
-// For an elementwise function, and orders that add up to 1 or more. Each thread keeps its tapes.
-const Tape& tape_of(Function function, const Orders& orders);
+// For an elementwise function, from the closed form of argument `first`. Each thread keeps its
+// tapes.
+const Tape& tape_of(Function function, const Orders& orders, int first);
 
 template <class F>
 F take_step(const Instruction& step, const F* arguments, const F* earlier) {

@@ -42,6 +42,7 @@ struct FormulaTile {
   unsigned wanted;
   T most_cancellation;
   T low_parts[plan::kMostArguments] = {};
+  T tail = 0;
 };
 
 // The members of math::Row, for each row or for each element.

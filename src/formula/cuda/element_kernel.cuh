@@ -51,7 +51,8 @@ PLICA_RARE math::Arguments<double> in_double(math::Arguments<double> in, unsigne
 
 template <class Entry>
 PLICA_FN double second_derivative(const math::Arguments<double>& in, int output, int direction) {
-  math::Dual<double> arguments[plan::kMostArguments];
+  math::Dual<double> arguments[math::kTailArgument + 1];
+  arguments[math::kTailArgument] = {in.at[math::kTailArgument], 0.0};
   math::Dual<double> gradients[plan::kMostArguments] = {};
 #pragma unroll
   for (int i = 0; i < math::kArity<Entry>; ++i)
@@ -92,6 +93,7 @@ struct Evaluation {
   PLICA_FN math::Arguments<double> exact_arguments(int place) const {
     const FormulaJob& job = stage.job;
     math::Arguments<double> in = {};
+    if constexpr (Entry::kTakesTail) in.at[math::kTailArgument] = job.tail;
 #pragma unroll
     for (int i = 0; i < kArity; ++i) {
       in.at[i] = stage.argument(i)[place];

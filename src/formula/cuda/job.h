@@ -82,6 +82,7 @@ struct FormulaJob {
   int warp_bytes;
 
   double most_cancellation;
+  int tail;
   int direction;  // of a second derivative: the argument to differentiate gradient `output` by
   int output;
   bool keeps_masked;

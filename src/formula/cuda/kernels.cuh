@@ -19,11 +19,14 @@ FormulaKernel kernel_in(Pass pass) {
 }
 
 template <class Entry>
-FormulaKernel kernel_of(Pass pass, bool wide) {
+FormulaKernel kernel_of(Pass pass, [[maybe_unused]] bool wide) {
   if constexpr (math::kHasHigherDerivatives<Entry>) {
     if (pass == Pass::higher) return element_kernel<double, Entry, Pass::higher>;
   }
-  return wide ? kernel_in<double, Entry>(pass) : kernel_in<float, Entry>(pass);
+  if constexpr (!Entry::kTakesTail) {
+    if (!wide) return kernel_in<float, Entry>(pass);
+  }
+  return kernel_in<double, Entry>(pass);
 }
 
 template <int Shard>

@@ -106,6 +106,7 @@ FormulaJob job_of(const plan::Formula& formula, const plan::FormulaGrid& grid) {
   job.inner = formula.inner;
   job.length = formula.along.size;
   job.most_cancellation = formula.most_cancellation;
+  job.tail = formula.tail;
   job.keeps_masked = formula.keeps_masked;
   job.sums_along = formula.sums_along;
   job.has_partials = grid.has_partials;
@@ -200,11 +201,9 @@ void launch_elements(const plan::Formula& formula, const plan::FormulaGrid& grid
   job.outer = plan::divider<int64_t>(grid.summing == plan::Summing::by_team ? job.items : each);
   plan_steps(job);
   plan_stage(formula, job);
-  const auto is_taken = [](int order) { return order > 0; };
-  const plan::Orders& orders = formula.orders;
-  job.direction = static_cast<int>(std::ranges::find_if(orders, is_taken) - orders.begin());
-  job.output =
-      static_cast<int>(orders.rend() - std::find_if(orders.rbegin(), orders.rend(), is_taken)) - 1;
+  if (formula.pass == Pass::higher)
+    std::tie(job.output, job.direction) =
+        plan::two_arguments(formula.orders, formula.closed_form());
   const int block = kElementBlock / (job.warp_bytes * kElementBlock / kWarp > kSharedBytes ? 2 : 1);
   launch(kernel,
          {ceil_div<int64_t>(job.threads, block), block,

@@ -36,6 +36,7 @@ grid::FormulaArguments arguments_of(const plan::Formula& formula, const plan::Fo
   job.wanted = formula.wanted;
   job.sums = formula.sums;
   job.wide = formula.wide;
+  job.tail = {math::to_bits(static_cast<double>(formula.tail))};
   job.weighs = facts.reduces || !facts.has_axis;
   job.keeps_masked = formula.keeps_masked;
   job.sums_along = formula.sums_along;
@@ -54,12 +55,20 @@ void run(const plan::Formula& formula, Launches& launches) {
     if (formula.operands[i].storage == plan::Storage::dense) arrays[i] = formula.operands[i].data;
   }
   arrays.back() = formula.workspace;
+  const double terms =
+      std::ceil(static_cast<double>(formula.summed) / static_cast<double>(layout.splits)) *
+      static_cast<double>(formula.along.size);
+  const plan::FunctionFacts& facts = plan::facts(formula.function);
+  const double each =
+      facts.iterates ? 0x1p16 : (formula.wide || facts.value_in_double ? 0x1p13 : 0x1p9);
   for (; job.first_item < formula.batch; job.first_item += layout.batch) {
     job.items = std::min(layout.batch, formula.batch - job.first_item);
     job.grid.threads = job.items * layout.splits * formula.inner;
-    list_with(launches, kernel_name(formula.function, formula.pass), job, arrays);
+    list_with(launches, kernel_name(formula.function, formula.pass), job, terms * each, arrays);
     job.grid.threads = job.items * layout.width;
-    if (layout.has_partials) list_with(launches, "sum_over", job, arrays);
+    if (layout.has_partials)
+      list_with(launches, "sum_over", job, kStepsOfCopy * static_cast<double>(layout.splits),
+                arrays);
   }
 }
 

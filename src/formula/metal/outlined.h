@@ -23,11 +23,17 @@ namespace plica::metal {
     return outlined(#name, math::name<Symbolic<T>>, a, b, c); \
   }
 
-// It has two forms, so the one meant is spelled out.
+// These have two forms, so the one meant is spelled out.
 template <class T>
 auto log1p(Symbolic<T> u, Symbolic<T> one_plus_u) {
   math::Log1p<Symbolic<T>> (*routine)(Symbolic<T>, Symbolic<T>) = math::log1p;
   return outlined("log1p", routine, u, one_plus_u);
+}
+
+template <class T>
+auto long_log(Symbolic<T> above, Symbolic<T> below) {
+  math::Split<Symbolic<T>> (*routine)(Symbolic<T>, Symbolic<T>) = math::long_log;
+  return outlined("long_log", routine, above, below);
 }
 
 template <class T>
@@ -59,7 +65,6 @@ PLICA_OUTLINE_2(pair_lgamma_rise, SymbolicPair<T>)
 PLICA_OUTLINE_3(pair_gamma_terms, SymbolicPair<T>)
 PLICA_OUTLINE_3(digamma_remainder_fall, Symbolic<T>)
 PLICA_OUTLINE_3(trigamma_less_inverse_fall, Symbolic<T>)
-PLICA_OUTLINE_2(long_log, Symbolic<T>)
 PLICA_OUTLINE_3(gamma_tail, Symbolic<T>)
 PLICA_OUTLINE_3(lgamma_second_difference, Symbolic<T>)
 
@@ -84,7 +89,35 @@ auto beta_tail(SymbolicDual<T> a, SymbolicDual<T> b, SymbolicDual<T> x, Symbolic
 template <class Family, class T>
 auto solve_quantile(Symbolic<T> a, Symbolic<T> b, math::Chances<Symbolic<T>> chances,
                     Symbolic<T> tolerance) {
-  return outlined("quantile", math::solve_quantile<Family, Symbolic<T>>, a, b, chances, tolerance);
+  using F = Symbolic<T>;
+  math::Solution<F> (*routine)(F, F, math::Chances<F>, F) = math::solve_quantile<Family>;
+  return outlined("quantile", routine, a, b, chances, tolerance);
+}
+
+template <class F>
+  requires std::same_as<decltype(F(0) < F(0)), Symbolic<bool>>
+auto moved_beyond(math::Tail<F> tail, F shape, F beyond) {
+  return outlined("moved_beyond", math::moved_beyond<F>, tail, shape, beyond);
+}
+
+template <class Family, class T>
+auto tail_slopes(math::Split<Symbolic<T>> shapes, math::Point<Symbolic<T>> at,
+                 math::Split<Symbolic<T>> wanted, Symbolic<T> tolerance) {
+  return outlined("tail_slopes", math::tail_slopes<Family, Symbolic<T>>, shapes, at, wanted,
+                  tolerance);
+}
+
+template <class Family, class T>
+auto solve_count(math::CountSearch<Symbolic<T>> search, math::Point<Symbolic<T>> at,
+                 math::Chances<Symbolic<T>> logs, Symbolic<T> tolerance) {
+  return outlined("solve_count", math::solve_count<Family, Symbolic<T>>, search, at, logs,
+                  tolerance);
+}
+
+template <class T>
+auto inflated(Symbolic<T> inner, Symbolic<T> shrinking, Symbolic<T> logit,
+              math::Asked<Symbolic<T>> asked) {
+  return outlined("inflated", math::inflated<Symbolic<T>>, inner, shrinking, logit, asked);
 }
 
 template <class T>

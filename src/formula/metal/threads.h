@@ -37,6 +37,7 @@ struct FormulaArguments {
   I64 length;
   I64 first_item;
   I64 items;
+  Soft tail;
   int rank;
   U32 wanted;
   U32 sums;
@@ -105,6 +106,7 @@ struct Element {
     return is_lost ? not_a_number<float>() : x;
   }
 
+  PLICA_FN Soft tail() const { return job->tail; }
   PLICA_FN float low(int operand) const { return job->operands[operand].low; }
 
   PLICA_FN void write(int output, U64 k, float value) const {
@@ -226,7 +228,7 @@ struct Values {
   T at[Count];
 };
 
-static_assert(sizeof(FormulaArguments) == 2144, "as on the host");
+static_assert(sizeof(FormulaArguments) == 2152, "as on the host");
 
 }  // namespace grid
 }  // namespace plica

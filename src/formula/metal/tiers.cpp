@@ -39,6 +39,7 @@ bool element_tier() {
     if constexpr (sizeof(T) == 4)
       in.at[math::kMostArguments + i] = F::of("at.low(" + std::to_string(i) + ")");
   }
+  if constexpr (Entry::kTakesTail) in.at[math::kTailArgument] = F::of("at.tail()");
   if constexpr (Gradients) {
     math::tier_gradients<Entry>(in.at, out, (1U << kOutputs) - 1, F(kMostCancellation<T>));
   } else {

@@ -52,6 +52,7 @@ struct CopyKernels {
                           plan::Axis matrices, Range range);
   Lister pack;
   Lister unpack;
+  Lister unpack_mirrored;  // its range is of rows
   void (*write_indices)(const plan::Indices& indices, Range range);
 };
 

@@ -2,6 +2,7 @@
 #include "runtime/metal/launch.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "plica/error.h"
@@ -13,8 +14,21 @@ namespace {
 constexpr int kOffsetBits = 48;
 constexpr int kLastBuffer = 32766;
 
-// A multiple of any SIMD width, and far from the 32 bits of a grid's extent.
-constexpr int64_t kMostThreads = int64_t{1} << 30;
+// The system ends work that keeps the GPU for seconds. An M1 runs about 2^40 instructions a second,
+// and one thread 2^30.
+constexpr double kMostStepsOfLaunch = 0x1p36;
+constexpr double kMostStepsOfThread = 0x1p30;
+
+// A power of two, and at most 2^30, which is far from the 32 bits of a grid's extent.
+int64_t most_threads(const std::string& kernel, double steps) {
+  if (steps > kMostStepsOfThread) {
+    throw DeviceError("one thread of " + kernel +
+                      " would run until the system ended it; expected shorter rows, sums or "
+                      "windows on Metal, or the CPU");
+  }
+  const double fitting = kMostStepsOfLaunch / std::max(steps, kStepsOfCopy);
+  return static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(fitting)));
+}
 
 }  // namespace
 
@@ -34,7 +48,7 @@ void* address_of(Location location) {
 }
 
 void list_launches(Launches& launches, const std::string& kernel, std::span<std::byte> submitted,
-                   int64_t threads, std::span<const void* const> arrays,
+                   int64_t threads, double steps, std::span<const void* const> arrays,
                    std::span<const std::uint16_t> table) {
   // A buffer takes the slot of its first array, at its least offset.
   std::vector<std::optional<Location>> buffers(arrays.size());
@@ -56,9 +70,10 @@ void list_launches(Launches& launches, const std::string& kernel, std::span<std:
     header.places[i] =
         static_cast<int64_t>(slot) << grid::kSlotShift | (own.offset - bound[i].offset);
   }
-  for (; header.first_thread < threads; header.first_thread += kMostThreads) {
+  const int64_t most = most_threads(kernel, steps);
+  for (; header.first_thread < threads; header.first_thread += most) {
     std::memcpy(submitted.data(), &header, sizeof header);
-    const int64_t count = std::min(threads - header.first_thread, kMostThreads);
+    const int64_t count = std::min(threads - header.first_thread, most);
     launches.push_back({kernel,
                         {submitted.begin(), submitted.end()},
                         bound[0],

@@ -25,33 +25,37 @@ std::string type_name() {
 
 Location location_of(const void* address);
 
+// `steps` is about how many instructions one thread takes. It bounds the threads of a launch.
+inline constexpr double kStepsOfCopy = 64;
+
 // `submitted` is a grid::Submitted, whose header this fills in. An array may be null.
 void list_launches(Launches& launches, const std::string& kernel, std::span<std::byte> submitted,
-                   int64_t threads, std::span<const void* const> arrays,
+                   int64_t threads, double steps, std::span<const void* const> arrays,
                    std::span<const std::uint16_t> table);
 
 template <class Arguments>
 void list_with(Launches& launches, const std::string& name, const Arguments& arguments,
-               std::span<const void* const> arrays, std::span<const std::uint16_t> table = {}) {
+               double steps, std::span<const void* const> arrays,
+               std::span<const std::uint16_t> table = {}) {
   grid::Submitted<Arguments> submitted = {{}, arguments};
   list_launches(launches, name + "_" + type_name<decltype(arguments.grid.threads)>(),
-                std::as_writable_bytes(std::span(&submitted, 1)), arguments.grid.threads, arrays,
-                table);
+                std::as_writable_bytes(std::span(&submitted, 1)), arguments.grid.threads, steps,
+                arrays, table);
 }
 
 template <class Arguments>
-void list(Launches& launches, const std::string& name, const Arguments& arguments,
+void list(Launches& launches, const std::string& name, const Arguments& arguments, double steps,
           std::initializer_list<const void*> arrays, std::span<const std::uint16_t> table = {}) {
-  list_with(launches, name, arguments, arrays, table);
+  list_with(launches, name, arguments, steps, arrays, table);
 }
 
 template <class Plan>
-void list_on_grid(const Plan& plan, Launches& launches) {
+void list_on_grid(const Plan& plan, Launches& launches, double steps = kStepsOfCopy) {
   launch_on_grid(plan, [&]<class In, class Out>(auto routine, const auto& arguments, const In* in,
                                                 Out* out, auto... others) {
     // Partial sums are floats, so the other type tells the kernels apart.
     using T = std::conditional_t<std::is_same_v<In, float>, Out, In>;
-    list(launches, name_of(routine) + "_" + type_name<T>(), arguments, {in, out, others...});
+    list(launches, name_of(routine) + "_" + type_name<T>(), arguments, steps, {in, out, others...});
   });
 }
 

@@ -7,9 +7,12 @@ namespace plica::cpu {
 
 void run(const plan::Packing& packing, ParallelFor parallel_for) {
   const grid::Staircase& stairs = packing.staircase;
-  const int64_t per_matrix = packing.unpacks ? stairs.rows * stairs.cols : stairs.count;
+  const int64_t per_item = packing.mirrors ? stairs.cols : 1;
+  const int64_t per_matrix = packing.unpacks ? stairs.rows * stairs.cols / per_item : stairs.count;
   const int64_t size = packing.element_size;
-  const auto move = packing.unpacks ? copy_kernels().unpack : copy_kernels().pack;
+  const auto move = packing.mirrors   ? copy_kernels().unpack_mirrored
+                    : packing.unpacks ? copy_kernels().unpack
+                                      : copy_kernels().pack;
   // Short rows would not pay for a call each, so a call takes that row of many matrices.
   constexpr int64_t kGroupBytes = 16384;
   plan::Axes outer = packing.batch;
@@ -19,7 +22,7 @@ void run(const plan::Packing& packing, ParallelFor parallel_for) {
       even_block(matrices.size, std::max(kGroupBytes / size / stairs.rows / stairs.cols, least));
   const int64_t groups = ceil_div(matrices.size, layers);
   const int64_t items = plan::element_count(outer) * groups * per_matrix;
-  in_parallel(parallel_for, items, 2 * size * layers, [&](Range range) {
+  in_parallel(parallel_for, items, 2 * size * layers * per_item, [&](Range range) {
     for (int64_t group = range.begin / per_matrix; group * per_matrix < range.end; ++group) {
       const int64_t first = group * per_matrix;
       int64_t number = group;

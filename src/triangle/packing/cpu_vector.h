@@ -62,5 +62,63 @@ inline void unpack(const plan::Packing& job, const std::byte* in, std::byte* out
   }
 }
 
+// A block of the triangle is copied, and then transposed while the cache holds it.
+inline void unpack_mirrored(const plan::Packing& job, const std::byte* in, std::byte* out,
+                            plan::Axis matrices, Range rows) {
+  constexpr int64_t kBandRows = 64;
+  constexpr int64_t kBlockBytes = 2048;
+  const grid::Staircase stairs = job.staircase;
+  const int64_t size = job.element_size;
+  const int64_t width = kBlockBytes / size;
+  const plan::Axis within = {matrices.size, matrices.out_stride, matrices.out_stride};
+  const auto at = [&](int64_t row, int64_t col) {
+    return out + size * (row * job.row_stride + col * job.col_stride);
+  };
+  const auto mirror = [&](Range down, Range across) {
+    if (across.empty()) return;
+    copy_box(at(down.begin, across.begin), at(across.begin, down.begin), size,
+             {within,
+              {across.size(), job.col_stride, job.row_stride},
+              {down.size(), job.row_stride, job.col_stride}},
+             {});
+  };
+  const auto listed = [&](int64_t row) {
+    return Range{stairs.first_col(row), stairs.end_col(row)};
+  };
+  for (int64_t first = rows.begin; first < rows.end; first += kBandRows) {
+    const Range band = {first, std::min(first + kBandRows, rows.end)};
+    // Off the band's own square, and listed for all its rows.
+    const Range common =
+        listed(stairs.upper ? band.end - 1 : band.begin)
+            .within(stairs.upper ? Range{band.end, stairs.cols} : Range{0, band.begin});
+    const auto copy_row = [&](int64_t row, Range cols) {
+      if (cols.empty()) return;
+      copy_box(
+          in + size * (stairs.start(row) + cols.begin - stairs.first_col(row)) * job.list_stride,
+          at(row, cols.begin), size,
+          {kUnitAxis, matrices, {cols.size(), job.list_stride, job.col_stride}},
+          {kBlockBytes, kBlockBytes});
+    };
+    for (int64_t col = common.begin; col < common.end; col += width) {
+      const Range block = {col, std::min(col + width, common.end)};
+      for (int64_t row = band.begin; row < band.end; ++row) copy_row(row, block);
+      mirror(band, block);
+    }
+    for (int64_t row = band.begin; row < band.end; ++row) {
+      const Range own = listed(row);
+      const Range rest = common.empty() ? own
+                                        : (stairs.upper ? Range{own.begin, common.begin}
+                                                        : Range{common.end, own.end});
+      const Range gap = stairs.upper ? Range{row, own.begin} : Range{own.end, row + 1};
+      if (!gap.empty())
+        fill_box(at(row, gap.begin), size, {kUnitAxis, matrices, {gap.size(), 0, job.col_stride}},
+                 job.fill, {});
+      copy_row(row, rest);
+      mirror({row, row + 1}, stairs.upper ? Range{row + 1, std::max(rest.end, gap.end)}
+                                          : Range{std::min(rest.begin, gap.begin), row});
+    }
+  }
+}
+
 }  // namespace
 }  // namespace plica::cpu

@@ -43,6 +43,7 @@ void launch_on_grid(const Packing& job, const Launch& launch) {
         index(job.list_stride),
         index(matrices.in_stride),
         contiguous,
+        job.mirrors,
         divider<Index>(per_matrix),
         divider<Index>(stairs.cols),
         layout.grid<Index>()};

@@ -77,6 +77,17 @@ Dims unpacked_shape(const ConstView& v, int64_t rows, int64_t cols, int64_t diag
   return shape;
 }
 
+Dims mirrored_shape(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal, bool upper) {
+  if (rows != cols)
+    ops::refuse("rows is ", rows, " and cols is ", cols,
+                "; expected a square, for a symmetric matrix");
+  if (upper ? diagonal < 0 : diagonal > 0) {
+    ops::refuse("diagonal is ", diagonal, "; expected 0 or ", upper ? "more" : "less",
+                ", so that a symmetric matrix has one value for each place");
+  }
+  return unpacked_shape(v, rows, cols, diagonal, upper);
+}
+
 void pack(const ConstView& x, int64_t diagonal, bool upper, const View& out,
           const Context& context) {
   if (!ops::check_result("x", x, out, packed_shape(x, diagonal, upper))) return;
@@ -84,13 +95,16 @@ void pack(const ConstView& x, int64_t diagonal, bool upper, const View& out,
 }
 
 void unpack(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal, bool upper,
-            const Fill& fill, const View& out, const Context& context) {
+            bool mirrors, const Fill& fill, const View& out, const Context& context) {
+  const ops::ProfilerRange profiled(upper ? "plica::triu_unpack" : "plica::tril_unpack");
+  const Dims shape = (mirrors ? mirrored_shape : unpacked_shape)(v, rows, cols, diagonal, upper);
   const grid::U128 pattern = ops::pattern_of(fill, v.dtype);
-  if (!ops::check_result("v", v, out, unpacked_shape(v, rows, cols, diagonal, upper))) return;
+  if (!ops::check_result("v", v, out, shape)) return;
   // An empty list has no strides or address to rely on.
   if (ops::is_empty(v.shape)) return band(out, -1, 0, fill, out, context);
   plan::Packing job = plan::packing(v, out, staircase_of(out.shape, diagonal, upper));
   job.fill = pattern;
+  job.mirrors = mirrors;
   ops::run(job, v.device, context);
 }
 
@@ -147,8 +161,12 @@ Dims triu_unpack_shape(const ConstView& v, int64_t rows, int64_t cols, int64_t d
 
 void triu_unpack(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal, const Fill& fill,
                  const View& out, const Context& context) {
-  const ops::ProfilerRange profiled("plica::triu_unpack");
-  unpack(v, rows, cols, diagonal, true, fill, out, context);
+  unpack(v, rows, cols, diagonal, true, false, fill, out, context);
+}
+
+void triu_unpack_symmetric(const ConstView& v, int64_t side, int64_t diagonal, const Fill& fill,
+                           const View& out, const Context& context) {
+  unpack(v, side, side, diagonal, true, true, fill, out, context);
 }
 
 Dims tril_pack_shape(const ConstView& x, int64_t diagonal) {
@@ -166,8 +184,12 @@ Dims tril_unpack_shape(const ConstView& v, int64_t rows, int64_t cols, int64_t d
 
 void tril_unpack(const ConstView& v, int64_t rows, int64_t cols, int64_t diagonal, const Fill& fill,
                  const View& out, const Context& context) {
-  const ops::ProfilerRange profiled("plica::tril_unpack");
-  unpack(v, rows, cols, diagonal, false, fill, out, context);
+  unpack(v, rows, cols, diagonal, false, false, fill, out, context);
+}
+
+void tril_unpack_symmetric(const ConstView& v, int64_t side, int64_t diagonal, const Fill& fill,
+                           const View& out, const Context& context) {
+  unpack(v, side, side, diagonal, false, true, fill, out, context);
 }
 
 Dims triu_indices_shape(int64_t rows, int64_t cols, int64_t offset, DType dtype) {
@@ -223,6 +245,7 @@ struct Unpack : Operation {
   int64_t cols = 0;
   int64_t diagonal = 0;
   Fill fill;
+  bool symmetric = false;
 
   void declare(Fields& fields) override {
     fields.array("v", v);
@@ -230,12 +253,15 @@ struct Unpack : Operation {
     fields.size("cols", cols);
     fields.size("diagonal", diagonal);
     fields.fill("fill", fill);
+    fields.optional();
+    fields.flag("symmetric", symmetric);
   }
   void infer(Results& results) const override {
-    results.add_contiguous(unpacked_shape(v, rows, cols, diagonal, Upper), v.dtype);
+    results.add_contiguous(
+        (symmetric ? mirrored_shape : unpacked_shape)(v, rows, cols, diagonal, Upper), v.dtype);
   }
   void run(Outputs outputs, const Context& context) const override {
-    (Upper ? triu_unpack : tril_unpack)(v, rows, cols, diagonal, fill, outputs.first(), context);
+    unpack(v, rows, cols, diagonal, Upper, symmetric, fill, outputs.first(), context);
   }
 };
 

@@ -20,6 +20,7 @@ struct Packing {
   int64_t col_stride;
   int64_t list_stride;
   grid::U128 fill{};
+  bool mirrors = false;  // what is unpacked. The matrices are square, and the triangles apart.
 };
 
 // The view with more axes holds the matrices.

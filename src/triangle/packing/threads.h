@@ -17,6 +17,7 @@ struct PackingArguments {
   Index list_stride;
   Index in_matrix_step;
   bool contiguous;  // the unpacked matrices
+  bool mirrors;
   Divider<Index> per_matrix;
   Divider<Index> cols;
   Grid<Index> grid;
@@ -90,6 +91,9 @@ struct UnpackThread {
       if (is_below<Index>(col - first, length)) {
         piece.at[i] =
             in[place.row.in + which * job.in_matrix_step + (start + col - first) * job.list_stride];
+      } else if (job.mirrors && row >= stairs.first_col(col) && row < stairs.end_col(col)) {
+        const Index index = stairs.start(col) + row - stairs.first_col(col);
+        piece.at[i] = in[place.row.in + which * job.in_matrix_step + index * job.list_stride];
       }
       if (!job.contiguous)
         out[place.row.out + row * job.row_stride + col * job.col_stride] = piece.at[i];

@@ -12,7 +12,11 @@ static std::string name_of(SegsumRowThread) { return "segsum_rows"; }
 
 namespace plica::metal {
 
-void run(const plan::Segsum& job, Launches& launches) { list_on_grid(job, launches); }
-void run(const plan::SegsumBackward& job, Launches& launches) { list_on_grid(job, launches); }
+void run(const plan::Segsum& job, Launches& launches) {
+  list_on_grid(job, launches, kStepsOfCopy * static_cast<double>(job.rows.size));
+}
+void run(const plan::SegsumBackward& job, Launches& launches) {
+  list_on_grid(job, launches, kStepsOfCopy * static_cast<double>(job.rows.size));
+}
 
 }  // namespace plica::metal

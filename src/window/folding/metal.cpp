@@ -50,7 +50,10 @@ void run(const plan::Unfold& unfold, Launches& launches) {
 }
 
 void run(const plan::Fold& fold, Launches& launches) {
-  fold.is_plain() ? list_on_grid(fold, launches) : list_on_grid(plan::GeneralFold{fold}, launches);
+  const double steps =
+      kStepsOfCopy * fold.depth.overlap() * fold.rows.overlap() * fold.cols.overlap();
+  fold.is_plain() ? list_on_grid(fold, launches, steps)
+                  : list_on_grid(plan::GeneralFold{fold}, launches, steps);
 }
 
 }  // namespace plica::metal

@@ -21,6 +21,10 @@ static std::string name_of(FilterWeightsThread<Slides>) {
 
 namespace plica::metal {
 
-void run(const plan::Filter& job, Launches& launches) { list_on_grid(job, launches); }
+void run(const plan::Filter& job, Launches& launches) {
+  const int64_t taps = job.axes[0].kernel * job.axes[1].kernel * job.axes[2].kernel;
+  const int64_t terms = job.finds == plan::Filter::Finds::weights ? job.channels : taps;
+  list_on_grid(job, launches, 2 * kStepsOfCopy * static_cast<double>(terms));
+}
 
 }  // namespace plica::metal

@@ -115,6 +115,40 @@ void local_filter_weights_gradient(const ConstView& grad, const ConstView& x, co
     run_filter(Finds::weights, x, out, grad, window, context);
 }
 
+Dims local_correlation_shape(const ConstView& a, const ConstView& b, const Window& window,
+                             int64_t groups) {
+  ops::check_view("a", a);
+  ops::check_view("b", b);
+  if (plan::facts(a.dtype).kind != plan::Kind::floating || b.dtype != a.dtype)
+    refuse<DTypeError>("a has dtype ", a.dtype, " and b ", b.dtype,
+                       "; expected one floating dtype");
+  const ops::Geometry geometry = ops::check_image("b", b.shape, window);
+  const std::size_t channel = b.shape.size() - geometry.axes.size() - 1;
+  if (groups < 1 || b.shape[channel] % groups != 0)
+    refuse("groups is ", groups, "; expected a divisor of b's ", b.shape[channel], " channels");
+  Dims expected(b.shape.begin(), b.shape.begin() + channel + 1);
+  Dims shape = expected;
+  shape.back() = groups;
+  shape.push_back(geometry.taps);
+  for (const plan::WindowAxis& axis : geometry.axes) {
+    expected.push_back(axis.windows);
+    shape.push_back(axis.windows);
+  }
+  if (a.shape != expected)
+    refuse("a has shape ", a.shape, "; expected ", expected,
+           ", with a position for each of b's windows");
+  ops::check_shape("the result", shape, a.dtype);
+  return shape;
+}
+
+void local_correlation(const ConstView& a, const ConstView& b, const Window& window, int64_t groups,
+                       const View& out, const Context& context) {
+  const ops::ProfilerRange profiled("plica::local_correlation");
+  ops::check_result("a", a, out, local_correlation_shape(a, b, window, groups));
+  ops::check_placement("b", b, out, ops::InPlace::refused);
+  local_filter_weights_gradient(a, b, window, out, context);
+}
+
 }  // namespace plica
 
 namespace plica::ops {
@@ -151,6 +185,30 @@ struct LocalFilter : Operation, WindowFields {
   }
 };
 
+struct LocalCorrelation : Operation, WindowFields {
+  Array a;
+  Array b;
+  int64_t groups = 1;
+
+  void declare(Fields& fields) override {
+    fields.array("a", a);
+    fields.array("b", b);
+    declare_geometry(fields);
+    fields.integer("groups", groups);
+  }
+  [[nodiscard]] std::optional<DType> conversion(std::string_view /*name*/) const override {
+    check_real("a", a);
+    check_real("b", b);
+    return common_dtype(a, b, conventions);
+  }
+  void infer(Results& results) const override {
+    results.add_contiguous(local_correlation_shape(a, b, window(), groups), a.dtype);
+  }
+  void run(Outputs outputs, const Context& context) const override {
+    local_correlation(a, b, window(), groups, outputs.first(), context);
+  }
+};
+
 // The gradient of one factor, which has `shape`, from the other.
 template <bool OfWeights>
 struct LocalFilterGradient : Operation, WindowFields {
@@ -181,6 +239,7 @@ struct LocalFilterGradient : Operation, WindowFields {
 
 void add_local_filter(Operators& all) {
   all.push_back(operator_of<LocalFilter>("local_filter"));
+  all.push_back(operator_of<LocalCorrelation>("local_correlation"));
   all.push_back(operator_of<LocalFilterGradient<false>>("_local_filter_x"));
   all.push_back(operator_of<LocalFilterGradient<true>>("_local_filter_weights"));
 }

@@ -13,6 +13,8 @@ static std::string name_of(BlendThread<Total, Converts>) {
 
 namespace plica::metal {
 
-void run(const plan::Blend& job, Launches& launches) { list_on_grid(job, launches); }
+void run(const plan::Blend& job, Launches& launches) {
+  list_on_grid(job, launches, kStepsOfCopy * job.axes[2].windows.overlap());
+}
 
 }  // namespace plica::metal

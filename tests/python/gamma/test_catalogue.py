@@ -15,6 +15,7 @@ from scipy import special
 from torch._subclasses import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
+import likelihoods as lk
 import plica
 from arrays import assert_same_bits
 from entries import ELEMENTWISE, PUBLIC, arguments_of, public_call
@@ -64,7 +65,7 @@ ADAPTERS = {
 
 
 @pytest.mark.parametrize("adapter", ADAPTERS)
-@pytest.mark.parametrize("name", PUBLIC)
+@pytest.mark.parametrize("name", [name for name in PUBLIC if "_by_" not in name or name in lk.ALL])
 def test_one_answer(name, adapter):
     for dtype in (np.float32,) if adapter in ("compile", "array API") else (np.float16, np.float32):
         function, arguments = public_call(name), arguments_of(name, dtype)
@@ -94,8 +95,7 @@ def test_derivatives_of_two_orders(torch_device, name):
     assert torch.autograd.gradcheck(
         public_call(name), tensors, check_forward_ad=True, check_batched_grad=False
     )
-    if not FUNCTIONS[name].iterates:
-        assert torch.autograd.gradgradcheck(public_call(name), tensors, check_batched_grad=False)
+    assert torch.autograd.gradgradcheck(public_call(name), tensors, check_batched_grad=False)
 
 
 @pytest.mark.parametrize("name", ELEMENTWISE)

@@ -15,7 +15,7 @@ import tails
 from arrays import assert_same_bits
 from plica._catalogue import FUNCTIONS
 
-NAMES = [name for name, each in FUNCTIONS.items() if each.iterates]
+NAMES = [name for name, each in FUNCTIONS.items() if each.iterates and not each.takes_tail]
 both_widths = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 each_family = pytest.mark.parametrize("family", tails.FAMILIES)
 
@@ -146,19 +146,16 @@ def test_slopes_at_the_ends(device, name, point, right):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_second_derivative_in_a_shape_raises(name):
+def test_second_derivatives_in_a_shape_agree_in_every_mode(name):
     shape, *others = FUNCTIONS[name].example[0]
 
     def function(x):
         return getattr(plica, name)(x, *others)
 
-    x = torch.tensor(shape, requires_grad=True)
-    (first,) = torch.autograd.grad(function(x), x, create_graph=True)
-    with pytest.raises(NotImplementedError, match="no second derivatives"):
-        first.backward()
+    x, slope = torch.tensor(shape, dtype=torch.float64), torch.func.grad(function)
+    right = (slope(x + 1e-5) - slope(x - 1e-5)) / 2e-5
     for outer, inner in itertools.product((torch.func.jacfwd, torch.func.jacrev), repeat=2):
-        with pytest.raises(NotImplementedError, match="no second derivatives"):
-            outer(inner(function))(x.detach())
+        assert outer(inner(function))(x) == pytest.approx(right, rel=1e-8)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import entries
 import likelihoods as lk
 import plica
 import tails
@@ -16,6 +17,7 @@ from plica._arrays import ndarrays
 from plica._catalogue import FUNCTIONS
 
 NAMES = [name for name, each in FUNCTIONS.items() if not each.has_axis and name[0] != "_"]
+NAMES = [name for name in NAMES if "_by_" not in name or name in lk.ALL]  # to compile in time
 TYPES = {np.float32: "float", np.float64: "double"}
 COUNT = 256
 COMPILERS = {
@@ -46,6 +48,8 @@ def assert_agrees_with_the_library(run, name, dtype):
     rng, function = np.random.default_rng(0), FUNCTIONS[name]
     if name in lk.ALL:
         given = lk.ALL[name].sample(rng, COUNT)
+    elif function.takes_tail:
+        given = entries.around_example(name, rng, COUNT, dtype)
     elif function.iterates:
         family = "gamma" if function.arity == 2 else "beta"
         given = tails.sample(rng, family, 3 * COUNT, dtype)[:, :COUNT]
@@ -53,7 +57,10 @@ def assert_agrees_with_the_library(run, name, dtype):
     else:
         given = [rng.uniform(-3, 3, COUNT) ** 3]
     given = np.ascontiguousarray(given, dtype)
-    got, right = run(f"{name}_{TYPES[dtype]}", given), ndarrays.run(name, (*given, 7), None)
+    got, right = (
+        run(f"{name}_{TYPES[dtype]}", given),
+        ndarrays.run(name, (*given, 7 * function.takes_order), None),
+    )
     *bounds, of_at_least_one = function.bound
     size = np.clip(abs(right), 1 if of_at_least_one else np.finfo(dtype).tiny, np.finfo(dtype).max)
     growth = 1 + abs(np.log(size)) / 4 * (function.iterates and dtype == np.float64)

@@ -8,14 +8,16 @@ import jax
 import jax.numpy as jnp
 import mpmath as mp
 import numpy as np
+import numpyro.distributions as d
 import pytest
 from jax.scipy import special
 
 import differential
+import laws
 import likelihoods as lk
 import plica.jax
-from differential import AMOUNT, REAL, SHAPE, SHARE, Outcome
-from plica.jax import _drop_in
+from differential import AMOUNT, COUNT, REAL, SHAPE, SHARE, Outcome
+from plica.jax._drop_in import functions
 
 SEED = int(os.environ.get("PLICA_TEST_SEED", "0"))
 DTYPES = [jnp.float32] * 3 + [jnp.float64] * 3 + [jnp.float16, jnp.bfloat16, jnp.int32]
@@ -26,7 +28,34 @@ def lower_gamma(a, x):
     return mp.gammainc(a, 0, x, regularized=True)
 
 
+def method(name, kind):
+    return lambda x, *parameters: getattr(kind(*parameters, validate_args=False), name)(x)
+
+
+def exact_of(name):
+    return lk.ALL[name].exact
+
+
+TRIALS = COUNT._replace(usual=lambda rng, shape: rng.integers(9, 60, shape), ends=())
 CASES = {
+    "Gamma": (method("log_prob", d.Gamma), exact_of("gamma_log_prob"), [AMOUNT, SHAPE, SHAPE]),
+    "Beta": (method("log_prob", d.Beta), exact_of("beta_log_prob"), [SHARE, SHAPE, SHAPE]),
+    "StudentT": (method("log_prob", d.StudentT), lk.student, [REAL, SHAPE, REAL, SHAPE]),
+    "Binomial": (
+        method("log_prob", d.BinomialProbs),
+        lambda k, p, n: exact_of("binomial_log_prob")(k, n, p),
+        [COUNT, SHARE, TRIALS],
+    ),
+    "GammaPoisson": (
+        method("log_prob", d.GammaPoisson),
+        lambda k, a, rate: exact_of("nb_log_prob")(k, a / rate, a),
+        [COUNT, SHAPE, SHAPE],
+    ),
+    "Gamma.cdf": (
+        method("cdf", d.Gamma),
+        lambda *own: laws.ALL["gamma_cdf"].tails(*own)[0],
+        [AMOUNT, SMALL, SMALL],
+    ),
     "lgamma": (special.gammaln, lk.lg, [REAL._replace(ends=(0, 1, 2, -1))]),
     "digamma": (special.digamma, mp.digamma, [REAL._replace(ends=(0, 1, -1))]),
     "polygamma": (lambda x: special.polygamma(2, x), lambda x: mp.polygamma(2, x), [SHAPE]),
@@ -63,7 +92,7 @@ def to_numpy(x):
 @pytest.mark.usefixtures("jax_in_float64", "jax_device")
 @pytest.mark.parametrize("name", CASES)
 def test_beside_stock(name, monkeypatch):
-    monkeypatch.setattr(_drop_in, "_pays", lambda *_: True)  # these arrays are small
+    monkeypatch.setattr(functions, "_pays", lambda *_: True)  # these arrays are small
     call, exact, arguments = CASES[name]
     rng, calls = np.random.default_rng([SEED, zlib.crc32(name.encode())]), []
     for _ in range(int(os.environ.get("PLICA_TEST_EXAMPLES", "8"))):
@@ -74,7 +103,7 @@ def test_beside_stock(name, monkeypatch):
         floats = [i for i, x in enumerate(arrays) if x.dtype != jnp.int32]
         calls.append((arrays, [i for i in floats if i == floats[-1] or rng.random() < 0.3]))
     stocks, judged = [outcome(call, *each) for each in calls], 0
-    with plica.jax.enabled():
+    with plica.jax.enabled(distributions=True):
         for (arrays, moving), stock in zip(calls, stocks, strict=True):
             if stock.value is None:
                 continue
@@ -85,3 +114,23 @@ def test_beside_stock(name, monkeypatch):
                 stock, outcome(call, arrays, moving), truth, eps, to_numpy
             )
     assert judged > len(calls) / 2
+
+
+def test_numpyro_where_it_cancels_or_has_nothing():
+    shares, counts = jnp.array([0.25, 0.75]), jnp.array([3e6, 7e6])
+    with plica.jax.enabled(distributions=True):
+        found = [
+            (d.Binomial(10**7, 0.25).log_prob(2_500_000), -8.14100),
+            (d.GammaPoisson(1e6, 1e5).log_prob(value=10), -2.07857),
+            (d.NegativeBinomialLogits(5, np.log(1.5)).icdf(0.9), 13),
+            (d.BetaBinomial(1, 1, 10**7).log_prob(counts[0]), -16.1181),
+            (d.DirichletMultinomial(jnp.ones(2), 10**7).log_prob(counts), -16.1181),
+            (d.Dirichlet(jnp.full(2, 2.0)).log_prob(shares), np.log(1.125)),
+            (d.Poisson(4).icdf(0.9), 7),
+            (d.StudentT(1).icdf(0.75), 1),
+        ]
+        slopes = jax.grad(special.betainc, (0, 1, 2))(1.0, 1.0, 0.5)
+    np.testing.assert_allclose(*zip(*found, strict=True), rtol=3e-6)
+    np.testing.assert_allclose(slopes, [-np.log(2) / 2, np.log(2) / 2, 1], rtol=1e-6)
+    with pytest.raises(NotImplementedError):
+        d.Poisson(4).icdf(0.9)

@@ -65,8 +65,9 @@ def test_each_function_has_its_derivatives_and_stays_on_the_device(jax_device, n
             assert_allclose(ours, right, rtol=1e-11, atol=1e-13)
     assert set(re.findall(r"custom_call @(\w+)", compiled.lower(*arrays).as_text())) == {"plica_v1"}
     if FUNCTIONS[name].iterates:
-        with pytest.raises(NotImplementedError, match="second derivative"):
-            jax.hessian(loss)(*arrays)
+        last = {"argnums": len(arrays) - 1}
+        right = torch.func.jacrev(torch.func.grad(loss, **last), **last)(*tensors)
+        assert_allclose(jax.jit(jax.hessian(loss, **last))(*arrays), right, rtol=1e-10, atol=1e-13)
 
 
 def test_the_gradient_of_a_summed_likelihood_is_one_pass():

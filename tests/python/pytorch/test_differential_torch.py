@@ -14,9 +14,10 @@ from torch.testing import assert_close
 
 import differential
 import likelihoods as lk
+from pyro_import import distributions as pyro
 import plica.torch
 from differential import AMOUNT, COUNT, REAL, SHAPE, SHARE, Argument, Outcome
-from plica._gamma import incomplete
+from plica._gamma import cumulative
 
 SEED = int(os.environ.get("PLICA_TEST_SEED", "0"))
 FLOATS = [torch.float32] * 4 + [torch.float64] * 4 + [torch.float16, torch.bfloat16]
@@ -119,6 +120,53 @@ CASES = {
         lambda x, y, a, b: dirichlet([x, y], [a, b]),
         [SHARE, SHARE, SHAPE, SHAPE],
     ),
+    "Gamma's entropy": (
+        lambda a, rate, **flag: d.Gamma(a, rate, **flag).entropy(),
+        lambda a, rate: a - mp.log(rate) + lk.lg(a) + (1 - a) * mp.digamma(a),
+        [SHAPE] * 2,
+    ),
+    "Beta's entropy": (
+        lambda a, b, **flag: d.Beta(a, b, **flag).entropy(),
+        lambda a, b: -lk.kl((a, b), (1, 1)),
+        [SHAPE] * 2,
+    ),
+    "StudentT's entropy": (
+        lambda df, scale, **flag: d.StudentT(df, 0, scale, **flag).entropy(),
+        lambda df, scale: (
+            (df + 1) / 2 * (mp.digamma((df + 1) / 2) - mp.digamma(df / 2))
+            - lk.student(0, df, 0, scale)
+        ),
+        [SHAPE] * 2,
+    ),
+    "Gamma's KL": (
+        divergence(d.Gamma),
+        lambda a, r, b, s: (
+            (a - b) * mp.digamma(a) - lk.lg(a) + lk.lg(b) + b * mp.log(r / s) + a * (s - r) / r
+        ),
+        [SHAPE] * 4,
+    ),
+    "Pyro's Binomial": (
+        log_prob(pyro.Binomial, "total_count", "probs"),
+        binomial,
+        [COUNT, TRIALS, SHARE],
+    ),
+    "Pyro's GammaPoisson": (
+        log_prob(pyro.GammaPoisson, "concentration", "rate"),
+        lambda k, a, rate: negative_binomial(k, a, 1 / (1 + rate)),
+        [COUNT, SHAPE, SHAPE],
+    ),
+    "Pyro's BetaBinomial": (
+        log_prob(pyro.BetaBinomial, "total_count", "concentration1", "concentration0"),
+        lk.ALL["beta_binomial_log_prob"].exact,
+        [COUNT, TRIALS, SHAPE, SHAPE],
+    ),
+    "Pyro's DirichletMultinomial": (
+        lambda k, m, a, b, **_: pyro.DirichletMultinomial(pair(a, b), validate_args=False).log_prob(
+            pair(k, m)
+        ),
+        lambda k, m, a, b: lk.ALL["beta_binomial_log_prob"].exact(k, k + m, a, b),
+        [COUNT, COUNT, SHAPE, SHAPE],
+    ),
     "Beta's KL": (divergence(d.Beta), lambda *a: lk.kl(a[:2], a[2:]), [SHAPE] * 4),
     "Dirichlet's KL": (divergence(two_classes), lambda *a: lk.kl(a[:2], a[2:]), [SHAPE] * 4),
 }
@@ -184,8 +232,12 @@ def test_functions_and_distributions(torch_device, name):
 
 
 def test_a_planted_rounding_is_caught(monkeypatch):
-    exact = plica.gammainc
-    monkeypatch.setattr(incomplete, "gammainc", lambda a, x: exact(a, x.half().double()))
+    exact = cumulative.apply
+
+    def rounded(name, arguments, out):
+        return exact(name, (arguments[0].half().double(), *arguments[1:]), out)
+
+    monkeypatch.setattr(cumulative, "apply", rounded)
     with pytest.raises(AssertionError, match="the value is"):
         check_case("Gamma.cdf", "cpu", 30)
 

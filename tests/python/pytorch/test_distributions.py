@@ -9,6 +9,7 @@ from torch.testing import assert_close
 import plica.torch
 from plica.torch._drop_in import devices
 from processes import python
+from pyro_import import distributions as pyro
 
 MAKERS = {
     "NegativeBinomial": lambda a, b: d.NegativeBinomial(a, logits=b),
@@ -194,3 +195,31 @@ def test_the_patch_is_traced_whole(name, monkeypatch):
         assert_close(
             torch.compile(log_prob, fullgraph=True, backend="eager")(*given, value), expected
         )
+
+
+@pytest.mark.parametrize(
+    ("call", "right"),
+    [
+        (lambda t: d.Beta(t(1e6), t(1e6)).entropy(), -6.52854),
+        (lambda t: d.Dirichlet(t([1e6, 1e6])).entropy(), -6.52854),
+        (lambda t: d.Gamma(t(1e6), t(1.0)).entropy(), 8.32669),
+        (lambda t: d.StudentT(t(1e6)).entropy(), 1.41894),
+        (
+            lambda t: d.kl_divergence(
+                *(d.Gamma(t(0.0).double() + a, 1) for a in (1e15, 1e15 + 1000))
+            ),
+            5e-10,
+        ),
+        (lambda t: d.Poisson(t(4.0)).icdf(t(0.9)), 7),
+        (lambda t: d.Binomial(20, t(0.3)).icdf(t(0.9)), 9),
+        (lambda t: d.NegativeBinomial(5, t(0.6)).icdf(t(0.9)), 13),
+        (lambda t: pyro.Binomial(t(1e7), t(0.25)).log_prob(t(2.5e6)), -8.14100),
+        (lambda t: pyro.GammaPoisson(t(1e6), t(1e5)).log_prob(t(10.0)), -2.07857),
+        (lambda t: pyro.BetaBinomial(t(1.0), t(1.0), t(1e7)).log_prob(t(3e6)), -16.1181),
+        (lambda t: pyro.DirichletMultinomial(t([1.0, 1]), 1e7).log_prob(t([3e6, 7e6])), -16.1181),
+    ],
+)
+def test_where_the_frameworks_cancel(torch_device, call, right):
+    with plica.torch.enabled(distributions=True):
+        found = call(lambda x: torch.tensor(x, device=torch_device))
+    assert found.item() == pytest.approx(right, rel=3e-6, abs=0)

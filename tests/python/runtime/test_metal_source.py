@@ -13,6 +13,7 @@ import plica
 import reference
 from arrays import assert_same_bits
 from devices import Metal
+from plica._catalogue import OPERATORS
 
 FIXED = plica.metal.source().partition("// The catalogue's kernels, as")[0]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="stands in for a Mac")
@@ -78,15 +79,28 @@ def test_past_2_to_the_32_elements_takes_several_launches(tmp_path, name, argume
     x, out = (np.memmap(tmp_path / each, dtype, "w+", shape=(1, count)) for each in "xy")
     device = Metal()
     launches, starts = device.launches(name, x, *arguments, out)
-    assert [launch.threads for launch in launches] == [2**30, 2**30, 3]
+    most = 2**27 if dtype == "f" else 2**30
+    assert [launch.threads for launch in launches] == [most] * (2**31 // most) + [3]
     per_thread = 16 // x.itemsize
     for number, launch in enumerate(launches):
         for thread in (1, launch.threads - 1):
-            first = (number * 2**30 + thread) * per_thread
+            first = (number * most + thread) * per_thread
             mine, theirs = (each[0, first : first + per_thread] for each in (x, out))
             mine[:] = 3 + np.arange(per_thread)
             device.play(launch, starts, range(thread, thread + 1))
             assert_same_bits(theirs, mine if name == "triu" else plica.lgamma(mine))
+
+
+def test_dearer_work_takes_shorter_launches_or_is_refused():
+    def threads(name, shape):
+        x = np.broadcast_to(np.float32(0.5), shape)
+        arguments = OPERATORS[name].arguments(inputs=[x] * OPERATORS[name].arity)
+        return [launch.threads for launch in Metal().launches(name, *arguments, None)[0]]
+
+    assert threads("lbeta", 2**22) == [2**22]
+    assert threads("betainc", 2**22) == [2**20] * 4
+    with pytest.raises(RuntimeError, match="until the system ended it"):
+        threads("dirichlet_kl", 2**22)
 
 
 @on_linux

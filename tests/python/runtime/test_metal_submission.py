@@ -213,11 +213,9 @@ def test_a_shader_that_fails_leaves_the_device_to_pytorch(monkeypatch, cause):
     elif cause == "FAST_MATH":
         monkeypatch.setenv("PYTORCH_MPS_FAST_MATH", "1")
     else:
-        right = Library.__getattr__
+        right = _metal._compiled
         monkeypatch.setattr(
-            Library,
-            "__getattr__",
-            lambda self, name: right(self, name.replace("digamma", "lgamma")),
+            _metal, "_compiled", lambda name: right(name.replace("digamma", "lgamma"))
         )
     x = sliced(3, 3)
     expected = x.digamma(), x.triu()

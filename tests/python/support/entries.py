@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import laws
 import likelihoods as lk
 import plica
 from plica._arrays import dispatch
@@ -11,6 +12,8 @@ from plica._catalogue import FUNCTIONS, OPERATORS
 def public_call(name):
     if name in lk.ALL:
         return lk.ALL[name].call
+    if name in laws.ENTRIES:
+        return laws.ENTRIES[name]
     function = getattr(plica, name)
     return (
         (lambda x, **keywords: function(3, x, **keywords))

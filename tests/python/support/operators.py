@@ -72,6 +72,14 @@ CALLS = {
     "band": ((3, 4), lambda x, **out: plica.band(x, 1, 0, fill=2, **out), None),
     "triu_pack": ((2, 3, 4), lambda x, **out: plica.triu_pack(x, 1, **out), None),
     "tril_unpack": ((2, 5), lambda x, **out: plica.tril_unpack(x, 3, 2, fill=-1.5, **out), None),
+    "symmetric": ((2, 6), lambda x, **out: plica.triu_unpack(x, 3, 3, symmetric=True, **out), None),
+    "local_correlation": (
+        (2, 2, 3),
+        lambda x, **out: plica.local_correlation(
+            x, x + 1, (2,), padding=(1, 0), padding_mode="circular", **out
+        ),
+        lambda x: torch.stack([x * (x + 1).roll(1, -1), x * (x + 1)], 2).sum(1, keepdim=True),
+    ),
     "unfold 3-d": (
         (1, 1, 2, 3, 2),
         lambda x, **out: plica.unfold(x, (2, 2, 1), padding=1, padding_mode="circular", **out),

@@ -176,3 +176,24 @@ def test_a_fill_that_the_dtype_cannot_hold_is_refused(fill, dtype):
 def test_refusals(call, error, words):
     with pytest.raises(error, match=words):
         call(np.ones((3, 3)))
+
+
+@given(st.booleans(), batches, st.sampled_from([0, 1, 2, 7, 64, 67, 150, 600]), dtypes, seeds)
+def test_symmetric_unpack(device, upper, batch, side, dtype, rng):
+    gap, fill = int(rng.choice([0, 0, 1, 1, 3, 70, 2**62])), any_fill(rng, dtype)
+    x = random_bits(rng, (*batch[: side < 100], side, side), dtype)
+    offset = offsets(side, side) * (1 if upper else -1)
+    expected = np.where(offset >= gap, x, np.where(offset <= -gap, x.swapaxes(-1, -2), fill))
+    unpack = plica.triu_unpack if upper else plica.tril_unpack
+    arguments = rearranged(rng, x[..., offset >= gap]), side, side, gap if upper else -gap
+    assert_same_bits(device.call(unpack, *arguments, fill=fill, symmetric=True), expected)
+    out = scattered(rng, expected.shape, dtype)
+    device.call(unpack, *arguments, fill=fill, symmetric=True, out=out)
+    assert_written(out, expected)
+
+
+def test_what_cannot_be_symmetric():
+    with pytest.raises(ValueError, match="expected a square"):
+        plica.triu_unpack(np.ones(5), 2, 3, symmetric=True)
+    with pytest.raises(ValueError, match="diagonal is 1; expected 0 or less"):
+        plica.tril_unpack(np.ones(4), 2, 2, 1, symmetric=True)

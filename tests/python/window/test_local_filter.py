@@ -1,5 +1,6 @@
 """local_filter, and its gradients, against plain indexing."""
 
+import functools
 import math
 import tracemalloc
 
@@ -52,6 +53,7 @@ def check_all_three(device, rng, shape, window, groups, dtype):
             scatter(shape, source, spread * grads),
         ),
         (private("_local_filter_weights"), (grad, x), [weights.shape], by_weights),
+        (functools.partial(plica.local_correlation, groups=groups), (grad, x), (), by_weights),
     ):
         arrays, expected = [each.astype(dtype) for each in arrays], expected.astype(dtype)
         np.testing.assert_array_equal(device.call(function, *arrays, *others, **window), expected)
@@ -145,3 +147,11 @@ def test_refusals(shape, error, words):
         plica.local_filter(np.ones((2, 6, 4, 4)), np.ones(shape), 2)
     with pytest.raises(TypeError, match="weights has dtype complex128"):
         plica.local_filter(np.ones((2, 6, 4, 4)), np.ones(shape, complex), 2)
+
+
+def test_a_correlation_names_what_does_not_fit():
+    x = np.ones((1, 4, 6, 6))
+    with pytest.raises(ValueError, match=r"a has shape .* expected \(1, 4, 4, 4\)"):
+        plica.local_correlation(x, x, 3)
+    with pytest.raises(ValueError, match="groups is 3"):
+        plica.local_correlation(x, x, 3, padding=1, groups=3)

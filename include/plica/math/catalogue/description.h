@@ -53,12 +53,22 @@ PLICA_CONSTEXPR Domain outcome(Domain domain) {
   return domain;
 }
 
+// For an entry whose double tier takes the whole domain.
+PLICA_CONSTEXPR Domain throughout(Domain domain) {
+  return {domain.valid, domain.valid, domain.valid};
+}
+
 inline constexpr Domain kCount = outcome(kTrials);
 inline constexpr Domain kAmount = outcome(kNotNegative);
 inline constexpr Domain kShare = outcome(kProbability);
 inline constexpr Domain kRealOutcome = outcome(kReal);
 
 inline constexpr int kMostArguments = 4;
+
+// In double, a sum of these follows the arguments of a CDF or a quantile. kTailFormat counts the
+// first argument's format: 0 for double, and then float, float16 and bfloat16.
+inline constexpr int kTailArgument = kMostArguments;
+enum TailCode : U8 { kUpperTail = 1, kLogTail = 2, kTailFormat = 4 };
 
 // A float holds every integer below this. For any other, an engine gives tier 1 NaN.
 inline constexpr U32 kLeastRounded = 1 << 24;

@@ -52,7 +52,9 @@ struct Entry {
   // float, and adds `low_part` wherever the bound needs that.
   static constexpr unsigned kTakesPairs = 0;
   static constexpr bool kIterates = false;
-  static constexpr bool kHasDensity = false;
+  // A bit for each argument whose gradient needs no loop, and so has derivatives of any order.
+  static constexpr unsigned kClosedForms = ~0U;
+  static constexpr bool kTakesTail = false;  // as in[kTailArgument]
   static constexpr bool kHasAxis = false;
   static constexpr bool kReduces = false;
   static constexpr bool kIsDiscrete = false;  // if not, a row's error is in ULP of at least 1
@@ -69,8 +71,9 @@ struct Entry {
 // then never asked about those.
 //
 // If it kIterates, both routines end with a tolerance. Its `group(in)`, from 0 to kGroups - 1, is
-// alike for elements that take the same way. An engine runs those together. It has higher
-// derivatives only if it kHasDensity: those of `density(in)`, its derivative by the last argument.
+// alike for elements that take the same way. An engine runs those together. Its second
+// derivatives come from `gradients` on dual numbers, on the CPU. For the bits of its kClosedForms
+// it has `closed_forms(in, out)`, which gives those gradients unless a logarithm is asked for.
 struct Elementwise : Entry {
   template <class D>
   static PLICA_FN D fallback(const D* /*in*/) {
@@ -100,6 +103,13 @@ struct Elementwise : Entry {
   static PLICA_FN F limit(const F* /*in*/) {
     return -infinity<F>();
   }
+};
+
+struct Iterating : Elementwise {
+  static constexpr bool kValueInDouble = true;
+  static constexpr bool kGradientsInDouble = true;
+  static constexpr bool kIterates = true;
+  static constexpr unsigned kClosedForms = 0;
 };
 
 // lgamma or one of its derivatives. These have kernels of their own, with tables for 16-bit floats

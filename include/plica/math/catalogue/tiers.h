@@ -126,14 +126,13 @@ PLICA_FN void tier_gradients(const F* in, F* out, unsigned wanted,
 }
 
 template <class Function>
-inline constexpr bool kHasHigherDerivatives =
-    !Function::kHasAxis && (!Function::kIterates || Function::kHasDensity);
+inline constexpr bool kHasHigherDerivatives = !Function::kHasAxis && Function::kClosedForms != 0;
 
 // The gradients without loops, which dual numbers can differentiate.
 template <class Function, class F>
 PLICA_FN void closed_form_gradients(const F* in, F* out, unsigned wanted) {
-  if constexpr (Function::kHasDensity) {
-    out[kArity<Function> - 1] = Function::density(in);
+  if constexpr (Function::kIterates) {
+    Function::closed_forms(in, out);
   } else {
     Function::gradients(in, out, wanted);
   }
@@ -143,7 +142,7 @@ PLICA_FN void closed_form_gradients(const F* in, F* out, unsigned wanted) {
 // By value, so that a GPU keeps them in registers. In float, their low parts follow them.
 template <class T>
 struct Arguments {
-  T at[kWide<T> ? kMostArguments : 2 * kMostArguments];
+  T at[kWide<T> ? kTailArgument + 1 : 2 * kMostArguments];
 };
 
 template <class Function, class D>
@@ -181,7 +180,8 @@ PLICA_FN T value_of_one(const Arguments<T>& in) {
   if constexpr (!kWide<T> && !Function::kValueInDouble) {
     if (const T value = value_in<Function>(in, T(kMostCancellation)); !isnan(value)) return value;
   }
-  const Arguments<double> wide = {{in.at[0], in.at[1], in.at[2], in.at[3]}};
+  const Arguments<double> wide = {
+      {in.at[0], in.at[1], in.at[2], in.at[3], kWide<T> ? 0.0 : double{kTailFormat}}};
   return static_cast<T>(
       value_in<Function>(wide, kWide<T> ? kMostCancellation : kMostCancellationForFloat));
 }

@@ -2,7 +2,7 @@
 // derivative of the side that it picks, so a NaN on the other side does no harm.
 #pragma once
 
-#include "plica/math/core/exp_log.h"
+#include "plica/math/core/long_log.h"
 
 namespace plica::math {
 
@@ -70,6 +70,13 @@ struct Dual {
     return {{result.value, rate}, {result.less_one, rate}};
   }
 };
+
+template <class F>
+PLICA_FN Split<Dual<F>> long_log(Dual<F> above, Dual<F> below) {
+  const Split<F> logarithm = long_log(above.value, below.value);
+  return {{logarithm.high, above.derivative / above.value - below.derivative / below.value},
+          {logarithm.low, F(0)}};
+}
 
 template <class F>
 struct Lane<Dual<F>> {

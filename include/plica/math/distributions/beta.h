@@ -1,6 +1,7 @@
 // The beta distribution of the shapes a and b.
 #pragma once
 
+#include "plica/math/distributions/cumulative.h"
 #include "plica/math/distributions/densities.h"
 #include "plica/math/variates/gamma.h"
 
@@ -74,6 +75,107 @@ struct BetaDensity : Elementwise {
       out[0] = xlogy_derivative(less_one(in, 1), in[0]) - xlogy_derivative(less_one(in, 2), rest);
     if ((wanted & 2U) != 0) out[1] = by_shape(in[0], at.successes, in[2]);
     if ((wanted & 4U) != 0) out[2] = by_shape(rest, at.failures, in[1]);
+  }
+};
+
+// x^(a - 1) (1 - x)^(b - 1) / B(a, b) for x from 0 to 1, likewise.
+template <class F>
+PLICA_FN F density_of(BetaTails /*family*/, const F* in) {
+  const F a = in[0];
+  const F b = in[1];
+  const F x = in[2];
+  const F less = select(a < b, a, b);
+  const F more = select(a < b, b, a);
+  const F lbeta =
+      log1p(less / more) - log(less) + F(0.5) * log1p(less) - log_arrangements(less, more);
+  const F by_a = (a - F(1)) * log(x);
+  const F by_b = (b - F(1)) * log1p(-x, F(1) - x).value;
+  const F reordered[3] = {x, a, b};
+  const F logarithm = select(less >= F(kLeastShapeForDeviance) && x > F(kBroad.least),
+                             BetaDensity::value(reordered).value, by_a + by_b - lbeta);
+  const auto at_zero = x == F(0);
+  const F power = power_at_zero(select(at_zero, x, F(1) - x), select(at_zero, a, b) - F(1));
+  const F at_end = power * exp(min(F(709), select(at_zero, by_b, by_a) - lbeta));
+  return select(at_zero || x == F(1), at_end, density_from_log(logarithm));
+}
+
+struct BetaLaw : Law {
+  using Family = BetaTails;
+
+  static constexpr Domain kDomains[] = {kAny, kAnyPositive, kAnyPositive};
+  static constexpr unsigned kShapesFrom[2] = {0b10, 0b100};
+
+  template <class F>
+  static PLICA_FN auto is_certain(const F* in) {
+    return in[0] < F(0) || in[0] > F(1) || max(in[1], in[2]) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F certain(const F* in) {
+    const F inside = nan_unless(in[1] != in[2], select(in[1] > in[2], F(0), F(1)));
+    return select(in[0] <= F(0), F(0), select(in[0] >= F(1), F(1), inside));
+  }
+
+  template <class F>
+  static PLICA_FN Located<F> place(const F* in) {
+    return {{in[1], in[2]}, Family::point(in[0]), F(1), F(0)};
+  }
+
+  template <class F>
+  static PLICA_FN void chain(const F* /*in*/, const Located<F>& /*at*/, const Sensitivity<F>& by,
+                             F* out) {
+    out[0] = by.by_point;
+    out[1] = by.by_shape[0];
+    out[2] = by.by_shape[1];
+  }
+};
+
+struct BetaCdf : Cdf<BetaLaw> {
+  static constexpr Example kExample = {{0.25, 1.5, 3}, 0.3974609375};
+};
+
+struct BetaQuantile : ContinuousQuantile {
+  static constexpr Domain kDomains[] = {kAny, kAnyPositive, kAnyPositive};
+  static constexpr Example kExample = {{0.25, 1.5, 3}, 0.17112824273900182};
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(in[1], in[2]) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN auto is_usual(const F* in) {
+    return !is_degenerate(in);
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    return between_ends(in, F(0), nan_unless(in[1] != in[2], select(in[1] > in[2], F(1), F(0))),
+                        F(1));
+  }
+
+  template <class F>
+  static PLICA_FN F group(const F* in) {
+    return group_at(min(in[1], in[2]), in[0]);
+  }
+
+  template <class F>
+  static PLICA_FN Solution<F> solved(const F* in, F tolerance) {
+    return quantile_of<BetaTails>(in + 1, log_chances(in[0], asked_of(in)), tolerance);
+  }
+
+  template <class F>
+  static PLICA_FN F value(const F* in, F tolerance) {
+    return outcome_of<BetaTails>(solved(in, tolerance), F(1));
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, F* out, unsigned wanted, F tolerance) {
+    const QuantileSlopes<F> by = quantile_slopes<BetaTails>(in + 1, solved(in, tolerance), in[0],
+                                                            asked_of(in, tolerance), wanted >> 1);
+    out[0] = by.by_chance;
+    out[1] = by.by_shape[0] * by.span;
+    out[2] = by.by_shape[1] * by.span;
   }
 };
 

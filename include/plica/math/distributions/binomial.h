@@ -37,6 +37,14 @@ struct GivenProbability {
                   xlogy_derivative(in[0], at.p) - xlogy_derivative(in[1] - in[0], at.q), inside);
   }
   template <class F>
+  static PLICA_FN Point<F> point(F p) {
+    return BetaTails::point(p);
+  }
+  template <class F>
+  static PLICA_FN F by_parameter(const Sensitivity<F>& by) {
+    return by.by_point;
+  }
+  template <class F>
   static PLICA_FN auto never_succeeds(F p) {
     return p == F(0);
   }
@@ -56,6 +64,14 @@ struct GivenLogits {
   template <class F>
   static PLICA_FN Chances<F> of(F logit, F /*low*/) {
     return sigmoids(logit);
+  }
+  template <class F>
+  static PLICA_FN Point<F> point(F logit) {
+    return point_of_log_odds<BetaTails>(logit);
+  }
+  template <class F>
+  static PLICA_FN F by_parameter(const Sensitivity<F>& by) {
+    return by.by_log_odds;
   }
   template <class F>
   static PLICA_FN auto never_succeeds(F logit) {
@@ -264,6 +280,62 @@ struct BetaBinomial : OutOfTrials {
     if ((wanted & 4U) != 0) out[2] = at.by_a();
     if ((wanted & 8U) != 0) out[3] = at.swapped().by_a();
   }
+};
+
+// P(X > k) is the lower tail of Beta(k + 1, n - k) at the chance.
+template <class Given>
+struct BinomialLaw : Law {
+  using Family = BetaTails;
+
+  static constexpr Domain kDomains[] = {kAny, throughout(kTrials), throughout(Given::kDomain)};
+  static constexpr unsigned kShapesFrom[2] = {0, 0b10};
+
+  template <class F>
+  static PLICA_FN auto is_certain(const F* in) {
+    return in[0] < F(0) || whole_below(in[0]) >= in[1] || in[1] == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F certain(const F* in) {
+    return select(in[0] >= F(0) && (in[0] >= in[1] || Given::never_succeeds(in[2])), F(1), F(0));
+  }
+
+  template <class F>
+  static PLICA_FN Located<F> place(const F* in) {
+    const F k = whole_below(in[0]);
+    return {{k + F(1), in[1] - k}, Given::point(in[2]), F(-1), F(0)};
+  }
+
+  template <class F>
+  static PLICA_FN void chain(const F* /*in*/, const Located<F>& /*at*/, const Sensitivity<F>& by,
+                             F* out) {
+    out[0] = F(0);
+    out[1] = by.by_shape[1];
+    out[2] = Given::by_parameter(by);
+  }
+
+  template <class F>
+  static PLICA_FN CountSearch<F> search(const F* in, const Located<F>& at, Chances<F> logs) {
+    const F mean = in[1] * at.point.p;
+    return {in[1], F(0) - whole_below(-in[1]),
+            count_guess(mean, mean * at.point.q, at.point.q - at.point.p, normal_quantile(logs))};
+  }
+};
+
+struct BinomialCdfByP : Cdf<BinomialLaw<GivenProbability>> {
+  static constexpr Example kExample = {{1, 4, 0.25}, 0.73828125};
+};
+
+struct BinomialCdfByLogits : Cdf<BinomialLaw<GivenLogits>> {
+  static constexpr Example kExample = {{1, 4, 0}, 0.3125};
+};
+
+struct BinomialQuantileByP : CountQuantile<BinomialLaw<GivenProbability>> {
+  static constexpr Example kExample = {{0.5, 20, 0.25}, 5};
+};
+
+struct BinomialQuantileByLogits : CountQuantile<BinomialLaw<GivenLogits>> {
+  static constexpr Example kExample = {{0.5, 5, 0}, 2};
 };
 
 // The first parameter is a whole number of trials.

@@ -26,4 +26,25 @@ PLICA_FN F less_one(const F* in, int i) {
   return plus_low(in[i] - F(1), F(1), low_part(in, i));
 }
 
+// The densities themselves are in closed form, so that dual numbers give every derivative of a CDF
+// that includes one by x.
+
+// From here on the deviances are the more accurate. Below, their derivatives cancel near x = 0.
+inline constexpr double kLeastShapeForDeviance = 8;
+
+// At x = 0, it has the value and the first two derivatives of x^power.
+template <class F>
+PLICA_FN F power_at_zero(F x, F power) {
+  const F steep = x * F(kMostDouble) * F(kMostDouble);
+  const F rising =
+      select(power < F(1), steep, select(power == F(1), x, select(power == F(2), x * x, F(0))));
+  return select(power > F(0), rising, select(power == F(0), F(1), inverse(abs(x))));
+}
+
+// What underflows has no derivative either, however steep its logarithm is.
+template <class F>
+PLICA_FN F density_from_log(F logarithm) {
+  return select(logarithm > F(-746), exp(logarithm), F(0));
+}
+
 }  // namespace plica::math

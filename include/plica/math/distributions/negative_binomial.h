@@ -87,6 +87,21 @@ struct ByMean {
   template <class F>
   using Counts = CountsByMean<Given, F>;
 
+  // Past the clamp, the tails are Poisson's to the last bit.
+  template <class F>
+  static PLICA_FN F shape(F theta) {
+    return min(F(0x1p300), theta);
+  }
+  template <class F>
+  static PLICA_FN Point<F> point(const F* in) {
+    return Given::template point<BetaTails>(in[1], shape(in[2]));
+  }
+  template <class F>
+  static PLICA_FN void chain(const F* in, Point<F> at, const Sensitivity<F>& by, F* out) {
+    out[1] = Given::by_parameter(by, in[1], shape(in[2]), at);
+    out[2] = select(in[2] > shape(in[2]), F(0), by.by_shape[1] - by.by_log_odds / in[2]);
+  }
+
   // Poisson's rate, from a gamma variate of shape theta.
   template <class F>
   static PLICA_FN F rate(F parameter, F theta, GammaVariate<F> variate) {
@@ -123,6 +138,21 @@ struct ByLogits {
 
   template <class F>
   using Counts = CountsByLogits<F>;
+
+  // At 0, the gradients are those beside it.
+  template <class F>
+  static PLICA_FN F shape(F theta) {
+    return select(theta == F(0), theta + F(kBroad.least), theta);
+  }
+  template <class F>
+  static PLICA_FN Point<F> point(const F* in) {
+    return point_of_log_odds<BetaTails>(in[1]);
+  }
+  template <class F>
+  static PLICA_FN void chain(const F* /*in*/, Point<F> /*at*/, const Sensitivity<F>& by, F* out) {
+    out[1] = by.by_log_odds;
+    out[2] = by.by_shape[1];
+  }
 
   template <class F>
   static PLICA_FN F rate(F logit, F /*theta*/, GammaVariate<F> variate) {
@@ -357,6 +387,86 @@ struct ZinbByLogMu : ZeroInflated<ByMean<LogMean>> {
 
 struct ZinbByLogits : ZeroInflated<ByLogits> {
   static constexpr Example kExample = {{1, 0, 2, 0}, -2.0794415416798357};
+};
+
+// P(X > k) is the lower tail of Beta(k + 1, theta) at the odds mu / theta. The last argument is the
+// logit of an extra zero.
+template <class By>
+struct NegativeBinomialLaw : Law {
+  using Family = BetaTails;
+
+  static constexpr Domain kDomains[] = {kAny, throughout(By::kDomain), throughout(By::kThetaDomain),
+                                        kAny};
+  static constexpr unsigned kShapesFrom[2] = {0, 0b100};
+  static constexpr int kShrinkingSide = 1;
+
+  template <class F>
+  static PLICA_FN auto is_certain(const F* in) {
+    return in[0] < F(0) || max(in[0], By::shape(in[2])) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN auto is_usual(const F* in) {
+    return in[2] != F(0);
+  }
+
+  template <class F>
+  static PLICA_FN F certain(const F* in) {
+    const F zeros = nan_unless(By::has_mean(in), sigmoids(in[3]).p);
+    return select(in[0] < F(0), F(0), select(in[0] == infinity<F>() || in[2] == F(0), F(1), zeros));
+  }
+
+  template <class F>
+  static PLICA_FN Located<F> place(const F* in) {
+    return {{whole_below(in[0]) + F(1), By::shape(in[2])}, By::point(in), F(-1), in[3]};
+  }
+
+  template <class F>
+  static PLICA_FN void chain(const F* in, const Located<F>& at, const Sensitivity<F>& by,
+                             const Inflated<F>& whole, F* out) {
+    out[0] = F(0);
+    By::chain(in, at.point, by, out);
+    out[3] = whole.by_logit;
+  }
+
+  // Where the rate varies more than the count around it, the quantile is nearly the rate's.
+  template <class F>
+  static PLICA_FN CountSearch<F> search(const F* /*in*/, const Located<F>& at, Chances<F> logs) {
+    const F theta = at.shapes[1];
+    const F odds = at.point.p / at.point.q;
+    const F z = normal_quantile(logs);
+    F guess = count_guess(theta * odds, theta * odds / at.point.q, fma(odds, F(2), F(1)), z);
+    const auto is_skewed = theta < F(8) && odds > F(1);
+    when(is_skewed, guess, [&] {
+      const F rate = GammaTails::guess(at.shapes + 1, logs, z).odds * (odds + F(0.5));
+      guess = select(is_skewed, fma(theta, F(-0.5), rate), guess);
+    });
+    return {theta, infinity<F>(), guess};
+  }
+};
+
+struct NbCdfByMu : Cdf<NegativeBinomialLaw<ByMean<Mean>>> {
+  static constexpr Example kExample = {{1, 2, 2, 0}, 0.75};
+};
+
+struct NbCdfByLogMu : Cdf<NegativeBinomialLaw<ByMean<LogMean>>> {
+  static constexpr Example kExample = {{1, 0, 1, 0}, 0.875};
+};
+
+struct NbCdfByLogits : Cdf<NegativeBinomialLaw<ByLogits>> {
+  static constexpr Example kExample = {{1, 0, 2, 0}, 0.75};
+};
+
+struct NbQuantileByMu : CountQuantile<NegativeBinomialLaw<ByMean<Mean>>> {
+  static constexpr Example kExample = {{0.5, 7.5, 5, -40}, 7};
+};
+
+struct NbQuantileByLogMu : CountQuantile<NegativeBinomialLaw<ByMean<LogMean>>> {
+  static constexpr Example kExample = {{0.5, 2, 5, -40}, 7};
+};
+
+struct NbQuantileByLogits : CountQuantile<NegativeBinomialLaw<ByLogits>> {
+  static constexpr Example kExample = {{0.5, 0, 5, -40}, 4};
 };
 
 // Poisson's count at a rate that is drawn from a gamma distribution. The last parameter is the

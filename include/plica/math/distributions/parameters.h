@@ -1,6 +1,7 @@
 // The ways to give a distribution its mean or its chance of success.
 #pragma once
 
+#include "plica/math/distributions/cumulative.h"
 #include "plica/math/distributions/deviance.h"
 
 namespace plica::math {
@@ -49,6 +50,16 @@ struct Mean {
     return by_mean;
   }
 
+  // Where the odds are the mean over a divisor, and a derivative by the mean there.
+  template <class Family, class F>
+  static PLICA_FN Point<F> point(F mean, F divisor) {
+    return point_of_odds<Family>(mean / divisor, [&] { return log(mean) - log(divisor); });
+  }
+  template <class F>
+  static PLICA_FN F by_parameter(const Sensitivity<F>& by, F mean, F divisor, Point<F> at) {
+    return by.by_factor(mean, at.q * at.q / divisor);
+  }
+
   template <class D>
   static PLICA_FN D plain(D mean) {
     return mean;
@@ -82,6 +93,18 @@ struct LogMean {
   template <class F>
   static PLICA_FN F chained(F by_mean, F mean) {
     return by_mean * mean;
+  }
+
+  template <class Family, class F>
+  static PLICA_FN Point<F> point(F log_mean, F divisor) {
+    const auto logarithm = [&] { return log_mean - log(divisor); };
+    const F odds = select(abs(log_mean) < F(700), exp(log_mean) / divisor, exp(logarithm()));
+    return point_of_odds<Family>(odds, logarithm);
+  }
+  template <class F>
+  static PLICA_FN F by_parameter(const Sensitivity<F>& by, F /*log_mean*/, F /*divisor*/,
+                                 Point<F> /*at*/) {
+    return by.by_log_odds;
   }
 
   template <class D>

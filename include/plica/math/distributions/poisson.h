@@ -59,6 +59,58 @@ struct PoissonByLogRate : Poisson<LogMean> {
   static constexpr Example kExample = {{3, 0}, -2.791759469228055};
 };
 
+// P(X > k) is the lower tail of Gamma(k + 1) at the rate.
+template <class Rate>
+struct PoissonLaw : Law {
+  using Family = GammaTails;
+
+  static constexpr Domain kDomains[] = {kAny, throughout(Rate::kDomain)};
+  static constexpr unsigned kShapesFrom[2] = {0, 0};
+
+  template <class F>
+  static PLICA_FN auto is_certain(const F* in) {
+    return in[0] < F(0) || in[0] == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F certain(const F* in) {
+    return select(in[0] < F(0), F(0), F(1));
+  }
+
+  template <class F>
+  static PLICA_FN Located<F> place(const F* in) {
+    return {
+        {whole_below(in[0]) + F(1), F(1)}, Rate::template point<Family>(in[1], F(1)), F(-1), F(0)};
+  }
+
+  template <class F>
+  static PLICA_FN void chain(const F* in, const Located<F>& at, const Sensitivity<F>& by, F* out) {
+    out[0] = F(0);
+    out[1] = Rate::by_parameter(by, in[1], F(1), at.point);
+  }
+
+  template <class F>
+  static PLICA_FN CountSearch<F> search(const F* /*in*/, const Located<F>& at, Chances<F> logs) {
+    return {F(1), infinity<F>(), count_guess(at.point.p, at.point.p, F(1), normal_quantile(logs))};
+  }
+};
+
+struct PoissonCdfByRate : Cdf<PoissonLaw<Mean>> {
+  static constexpr Example kExample = {{3, 2}, 0.857123460498547};
+};
+
+struct PoissonCdfByLogRate : Cdf<PoissonLaw<LogMean>> {
+  static constexpr Example kExample = {{1, 0}, 0.7357588823428847};
+};
+
+struct PoissonQuantileByRate : CountQuantile<PoissonLaw<Mean>> {
+  static constexpr Example kExample = {{0.625, 4}, 4};
+};
+
+struct PoissonQuantileByLogRate : CountQuantile<PoissonLaw<LogMean>> {
+  static constexpr Example kExample = {{0.5, 3}, 20};
+};
+
 template <class Rate>
 struct PoissonDraws : ElementSampler {
   static constexpr Domain kDomains[] = {Rate::kDrawnDomain};

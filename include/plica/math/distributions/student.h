@@ -1,6 +1,7 @@
 // Student's t distribution with df degrees of freedom, a location and a scale.
 #pragma once
 
+#include "plica/math/distributions/cumulative.h"
 #include "plica/math/distributions/densities.h"
 #include "plica/math/variates/gamma.h"
 
@@ -93,6 +94,163 @@ struct StudentDensity : Elementwise {
       out[1] = F(0.5F) * (by_peak + (log1p(-w * kept, kept).nonlinear + quotient(w * kept, df)));
     }
     if ((wanted & 8U) != 0) out[3] = quotient(fma(z, z, F(-1)) * kept, in[3]);
+  }
+};
+
+// P(|T| > t) is the upper tail of Beta(1/2, df / 2) at the odds t^2 / df. The other half of the
+// line counts as extra mass.
+struct StudentLaw : Law {
+  using Family = BetaTails;
+
+  static constexpr Domain kDomains[] = {kAny, kAnyPositive, kAny, kAnyPositive};
+  static constexpr unsigned kShapesFrom[2] = {0, 0b10};
+  static constexpr int kShrinkingSide = -1;
+  static constexpr double kMostDf = 0x1p300;  // from here on it is normal to the last bit
+
+  template <class F>
+  static PLICA_FN F df_of(const F* in) {
+    return max(F(2 * kLeastDouble), min(F(kMostDf), in[1]));
+  }
+
+  template <class F>
+  static PLICA_FN auto is_certain(const F* in) {
+    return max(abs(in[0]), max(abs(in[2]), in[3])) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN F certain(const F* in) {
+    const F spread = nan_unless(abs(in[2]) < infinity<F>(), F(0.5));
+    const F inside = select(in[3] == infinity<F>(), spread, select(in[2] < F(0), F(1), F(0)));
+    return select(abs(in[0]) == infinity<F>(), select(in[0] > F(0), F(1), F(0)), inside);
+  }
+
+  template <class F>
+  static PLICA_FN Located<F> place(const F* in) {
+    const F df = df_of(in);
+    const F t = (in[0] - in[2]) / in[3];
+    const auto logarithm = [&] {
+      return fma(log(abs(in[0] - in[2])) - log(in[3]), F(2), -log(df));
+    };
+    return {{F(0.5), df * F(0.5)},
+            point_of_odds<Family>(t * (t / df), logarithm),
+            select(t > F(0), F(1), F(-1)),
+            F(0)};
+  }
+
+  // At a scale of 1.
+  template <class F>
+  static PLICA_FN F log_density(F df, Point<F> at) {
+    const F centre[4] = {F(0), df, F(0), F(1)};
+    const F log_rest = log1p(-at.p, at.q).value - max(at.beyond, F(0));
+    return fma(fma(df, F(0.5), F(0.5)), log_rest, StudentDensity::value(centre).value);
+  }
+
+  // Near the centre the odds say nothing of t, and the CDF is a line whose slope is the density.
+  template <class F>
+  static PLICA_FN void chain(const F* in, const Located<F>& at, const Sensitivity<F>& by,
+                             const Inflated<F>& whole, F* out) {
+    const F df = df_of(in);
+    const F distance = in[0] - in[2];
+    const F t = distance / in[3];
+    const Asked<F> asked = asked_of(in);
+    const auto is_central = abs(t) < F(0x1p-30) * min(df, F(1));
+    const F density = asked.side * exp(log_density(df, at.point));
+    const F chance = select(is_central, fma(density, t, F(0.5)), exp(whole.value));
+    const F slope = select(asked.is_log(), density / chance, density);
+    const F centre[4] = {F(0), df, F(0), F(1)};
+    F at_centre[4];
+    StudentDensity::gradients(centre, at_centre, 2U);
+    const auto is_near = abs(t) < F(1);
+    const F by_df = select(is_central, slope * t * at_centre[1],
+                           fma(by.by_shape[1], F(0.5), -by.by_log_odds / df));
+    out[0] = select(is_near, slope / in[3], by.by_log_odds * F(2) / distance);
+    out[1] = select(in[1] > df, F(0), by_df);
+    out[2] = -out[0];
+    out[3] = select(is_near, -slope * t, by.by_log_odds * F(-2)) / in[3];
+  }
+};
+
+struct StudentCdf : Cdf<StudentLaw> {
+  static constexpr Example kExample = {{3, 1, 1, 2}, 0.75};
+};
+
+struct StudentQuantile : ContinuousQuantile {
+  static constexpr Domain kDomains[] = {kAny, kAnyPositive, kAny, kAnyPositive};
+  static constexpr Example kExample = {{0.625, 1, 1, 2}, 1.8284271247461901};
+
+  template <class F>
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(abs(in[2]), in[3]) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN auto is_usual(const F* in) {
+    return !is_degenerate(in);
+  }
+
+  template <class F>
+  static PLICA_FN F limit(const F* in) {
+    const Chances<F> logs = log_chances(in[0], asked_of(in));
+    const F spread = select(logs.p == logs.q, F(0), (logs.p - logs.q) * in[3]);
+    return between_ends(in, -infinity<F>(), select(in[3] == infinity<F>(), in[2] + spread, in[2]),
+                        infinity<F>());
+  }
+
+  template <class F>
+  static PLICA_FN F group(const F* in) {
+    return group_at(F(1), in[0]);
+  }
+
+  template <class F>
+  struct Standard {
+    F shapes[2];
+    Solution<F> solution;
+    F t;
+  };
+
+  template <class F>
+  static PLICA_FN Standard<F> solved(const F* in, F tolerance) {
+    const Asked<F> asked = asked_of(in);
+    const Chances<F> logs = log_chances(in[0], asked);
+    const F df = StudentLaw::df_of(in);
+    // Near the centre, twice the plain chance has digits that the sum of logarithms would lose.
+    const F twice = min(in[0], F(1) - in[0]) * F(2);
+    const F both =
+        min(F(0), select(asked.is_log(), min(logs.p, logs.q) + F(TailSeries::ln2()), log(twice)));
+    Standard<F> found = {{F(0.5), df * F(0.5)}, {}, F(0)};
+    found.solution =
+        quantile_of<BetaTails>(found.shapes, Chances<F>{log_complement(both), both}, tolerance);
+    const F odds = found.solution.odds;
+    const F size =
+        select(odds == F(0), F(0), sqrt(df) * sqrt(odds) * exp(found.solution.beyond * F(0.5)));
+    found.t = nan_unless(!isnan(logs.p), select(logs.p < logs.q, -size, size));
+    return found;
+  }
+
+  template <class F>
+  static PLICA_FN F value(const F* in, F tolerance) {
+    return fma(in[3], solved(in, tolerance).t, in[2]);
+  }
+
+  template <class F>
+  static PLICA_FN void gradients(const F* in, F* out, unsigned wanted, F tolerance) {
+    const Asked<F> asked = asked_of(in, tolerance);
+    const Standard<F> at = solved(in, tolerance);
+    const F df = at.shapes[1] * F(2);
+    const auto at_end = at.solution.odds == infinity<F>();
+    const F t = select(at_end, F(0), at.t);
+    Point<F> point = BetaTails::point_of_odds(at.solution.odds);
+    point.beyond = at.solution.beyond;
+    const F slope = exp(select(asked.is_log(), in[0], F(0)) - StudentLaw::log_density(df, point));
+    out[0] = nan_unless(!isnan(at.t), asked.side * in[3] * select(at_end, infinity<F>(), slope));
+    if ((wanted & 2U) != 0) {
+      const F by_shape =
+          quantile_slopes<BetaTails>(at.shapes, at.solution, in[0], asked, 2U).by_shape[1];
+      out[1] =
+          select(in[1] > df && !isnan(t), F(0), in[3] * t * fma(by_shape, F(0.25), F(0.5) / df));
+    }
+    out[2] = nan_unless(!isnan(at.t), select(at_end, F(0), F(1)));
+    out[3] = t;
   }
 };
 

@@ -9,9 +9,16 @@ namespace plica::math {
 inline constexpr Domain kZeroToInfinity = {{0, kInfinity}, kModerate, {kLeastDouble, kMostDouble}};
 inline constexpr Domain kZeroToOne = {{0, 1}, kModerate, {kLeastDouble, 1 - 0x1p-53}};
 
-// x, and for beta 1 - x. The smaller is exact.
+// x, and for beta 1 - x. The smaller is exact. The odds are those of x times exp(beyond), which is
+// 1 unless they are near the ends of double.
 template <class F>
-using Point = Chances<F>;
+struct Point {
+  F p;
+  F q;
+  F beyond;
+};
+
+inline constexpr double kLeastLogOfChance = -708;  // of a normal double
 
 // A first guess at a quantile. Near an end the tail is a power of x, which gives bounds on v.
 template <class F>
@@ -21,34 +28,36 @@ struct Guess {
   F most;
 };
 
-// -scale log(1 - p^(1 / a)), from the logarithms of p and of scale^a. As x for gamma, and as
+// -scale log(1 - p^(1 / a)), from the logarithms of p, 1 - p and scale^a. As x for gamma, and as
 // -log(1 - x) for beta, it is right for small p, and for any p if a shape is 1 (after Alzer, 1997).
 template <class F>
-PLICA_FN F power_law_guess(F a, F log_p, F log_scale) {
-  const Exponential<F> power = exponential(log_p / a);
-  return -exp(log_scale / a) * log1p(-power.value, -power.less_one).value;
+PLICA_FN F power_law_guess(F a, Chances<F> logs, F log_scale) {
+  const Exponential<F> power = exponential(logs.p / a);
+  const F log_rest = log1p(-power.value, -power.less_one).value;
+  return -exp(log_scale / a) * select(logs.q < F(kLeastLogOfChance), logs.q - log(a), log_rest);
 }
 
 struct GammaTails {
   static constexpr int kShapes = 1;
   static constexpr double kEnd = kInfinity;
+  static constexpr double kMostLogOdds = kInfinity;
 
-  struct OfPoint : Elementwise {
+  struct OfPoint : Iterating {
     static constexpr Domain kDomains[] = {kZeroToInfinity, kZeroToInfinity};
   };
 
-  struct OfChance : Elementwise {
+  struct OfChance : Iterating {
     static constexpr Domain kDomains[] = {kZeroToInfinity, kZeroToOne};
   };
 
   template <class F>
   static PLICA_FN Point<F> point(F x) {
-    return {x, F(1)};
+    return {x, F(1), F(0)};
   }
 
   template <class F>
   static PLICA_FN Point<F> point_of_odds(F odds) {
-    return {odds, F(1)};
+    return {odds, F(1), F(0)};
   }
 
   // The shape that stands for b, as a multiple of which the density starts.
@@ -98,16 +107,21 @@ struct GammaTails {
     const F log_scale = shifted_lgamma_rise(F(0), a);
     const F variance = inverse(a) * F(1.0 / 9);
     const F base = fma(z, sqrt(variance), F(1) - variance);
-    const F low = select(a < F(8), power_law_guess(a, logs.p, log_scale), F(0));
-    return {max(a * base * base * base, low), (logs.p + log_scale) / a, infinity<F>()};
+    const F low = select(a < F(8), power_law_guess(a, logs, log_scale), F(0));
+    const F x = max(a * base * base * base, low);
+    // Far out the cube overshoots, and the tail lies below exp(-t) at a + sqrt(2 a t) + t.
+    const F most = fma(sqrt(a + a), sqrt(-logs.q), a - logs.q);
+    return {select(logs.q < F(kLeastLogOfChance), min(x, most), x), (logs.p + log_scale) / a,
+            infinity<F>()};
   }
 };
 
 struct BetaTails {
   static constexpr int kShapes = 2;
   static constexpr double kEnd = 1;
+  static constexpr double kMostLogOdds = 550;
 
-  struct OfPoint : Elementwise {
+  struct OfPoint : Iterating {
     static constexpr Domain kDomains[] = {kZeroToInfinity, kZeroToInfinity, kZeroToOne};
   };
 
@@ -115,13 +129,13 @@ struct BetaTails {
 
   template <class F>
   static PLICA_FN Point<F> point(F x) {
-    return {x, F(1) - x};
+    return {x, F(1) - x, F(0)};
   }
 
   template <class F>
   static PLICA_FN Point<F> point_of_odds(F odds) {
     const F y = inverse(odds + F(1));
-    return {select(odds < F(1), odds * y, F(1) - y), y};
+    return {select(odds < F(1), odds * y, F(1) - y), y, F(0)};
   }
 
   template <class F>
@@ -197,8 +211,9 @@ struct BetaTails {
     if (any(is_normal)) found.odds = normal_guess(a, b, z);
     if (any(!is_normal)) {
       const auto is_low = select(more < F(1), found.least + found.most, a - b) < F(0);
-      const F odds = expm1(power_law_guess(select(is_low, a, b), select(is_low, logs.p, logs.q),
-                                           select(is_low, scales.p, scales.q)));
+      const Chances<F> own = {select(is_low, logs.p, logs.q), select(is_low, logs.q, logs.p)};
+      const F odds =
+          expm1(power_law_guess(select(is_low, a, b), own, select(is_low, scales.p, scales.q)));
       found.odds = select(is_normal, found.odds, select(is_low, odds, inverse(odds)));
     }
     return found;

@@ -5,7 +5,7 @@
 // tails.
 #pragma once
 
-#include "plica/math/incomplete/families.h"
+#include "plica/math/incomplete/chances.h"
 
 namespace plica::math {
 
@@ -16,34 +16,48 @@ struct Solution {
   F beyond;
 };
 
-// The logarithm of one tail, and the size of its derivative by v, from either tail.
+// The logarithms of the lower and the upper tail, from a chance that has moved by `shift`. They are
+// NaN if it is no chance.
 template <class F>
-PLICA_FN Split<F> log_tail_and_rate(const Tail<F>& tail, F side) {
-  const auto is_own = tail.side == side;
-  Split<F> found = {F(0), tail.rate};
-  if (any(is_own)) found.high = tail.logarithm();
-  if (any(!is_own)) {
-    const F other = tail.value();
-    found = {select(is_own, found.high, log1p(-other, F(1) - other).value),
-             select(is_own, tail.rate, tail.rate * other / (F(1) - other))};
-  }
-  return found;
+PLICA_FN Chances<F> log_chances(F given, Asked<F> asked, F shift = F(0)) {
+  const F own = given + shift;
+  Chances<F> plain = {own, (F(1) - given) - shift};
+  when(asked.is_log(), plain, [&] {
+    const Exponential<F> power = exponential(own);
+    plain = {nan_unless(!isnan(own), power.value), -power.less_one};
+  });
+  const auto is_small = plain.p < plain.q;
+  const F smaller = select(is_small || isnan(own), plain.p, plain.q);
+  const F target = select(asked.is_log() && is_small, own, log(smaller));
+  const F other = select(smaller == F(0.5) || isnan(target), F(-2 * TailSeries::ln2()) - target,
+                         log1p(-smaller));
+  const auto is_lower = select(is_small, asked.side, -asked.side) > F(0);
+  return {select(is_lower, target, other), select(is_lower, other, target)};
 }
 
-// For shapes and chances over 0. The smaller chance is exact. Quantile's error bound covers it.
+// log(1 - exp(x)) for x <= 0. Within 8 ULP.
+template <class F>
+PLICA_FN F log_complement(F x) {
+  const Exponential<F> power = exponential(x);
+  return log1p(-power.value, -power.less_one).value;
+}
+
+// Of the normal distribution, to a few digits.
+template <class F>
+PLICA_FN F normal_quantile(Chances<F> logs) {
+  const F root = sqrt(min(logs.p, logs.q) * F(-2));
+  return select(logs.p < logs.q, F(1), F(-1)) *
+         (TailSeries::normal_quantile_rest(inverse(root)) - root);
+}
+
+// For shapes and chances over 0. Quantile's error bound covers it.
 template <class Family, class F>
-PLICA_WHOLE Solution<F> solve_quantile(F a, F b, Chances<F> chances, F tolerance) {
+PLICA_WHOLE Solution<F> solve_quantile(F a, F b, Chances<F> logs, F tolerance) {
   constexpr double kMostSteps = 64;
   const F shapes[2] = {a, b};
-  const auto is_lower = chances.p < chances.q;
-  const F side = select(is_lower, F(1), F(-1));
-  const F smaller = min(chances.p, chances.q);
-  const F target = log(smaller);
-  const F other = log1p(-smaller);
-  const F root = sqrt(target * F(-2));
-  const F z = side * (TailSeries::normal_quantile_rest(inverse(root)) - root);
-  const Guess<F> guess = Family::guess(
-      shapes, Chances<F>{select(is_lower, target, other), select(is_lower, other, target)}, z);
+  const F side = select(logs.p < logs.q, F(1), F(-1));
+  const F target = min(logs.p, logs.q);
+  const Guess<F> guess = Family::guess(shapes, logs, normal_quantile(logs));
 
   // Where x (1 + b) is below a rounding, the bound is the answer. So it is at the other end.
   const F reach = log(a + b + F(1)) + F(42);
@@ -84,6 +98,78 @@ PLICA_WHOLE Solution<F> solve_quantile(F a, F b, Chances<F> chances, F tolerance
     return at.goes_on && at.n < F(kMostSteps);
   });
   return {nan_unless(!at.goes_on, at.odds), select(at_end, end - kept, F(0))};
+}
+
+// By the implicit function.
+template <class Family, class F>
+PLICA_WHOLE Solution<Dual<F>> solve_quantile(Dual<F> a, Dual<F> b, Chances<Dual<F>> logs,
+                                             Dual<F> tolerance) {
+  const Solution<F> plain = solve_quantile<Family>(
+      a.value, b.value, Chances<F>{logs.p.value, logs.q.value}, tolerance.value);
+  const Dual<F> shapes[2] = {a, b};
+  Point<Dual<F>> at = Family::point_of_odds(Dual<F>(plain.odds, F(0)));
+  at.beyond = {plain.beyond, F(0)};
+  const Dual<F> side = select(logs.p < logs.q, Dual<F>(1), Dual<F>(-1));
+  const Split<Dual<F>> found = log_tail_and_rate(tail_at<Family>(shapes, at, tolerance), side);
+  const F change = (min(logs.p, logs.q) - found.high).derivative / (side * found.low).value;
+  const auto is_near = plain.beyond == F(0);
+  return {{plain.odds, select(is_near, plain.odds * change, F(0))},
+          {plain.beyond, select(is_near, F(0), change)}};
+}
+
+// The same for any chances. At the ends, the odds are 0 and infinity.
+template <class Family, class F>
+PLICA_FN Solution<F> quantile_of(const F* shapes, Chances<F> logs, F tolerance) {
+  const auto is_inside = logs.p > -infinity<F>() && logs.q > -infinity<F>();
+  const Chances<F> safe = {select(is_inside, logs.p, F(-0.7)), select(is_inside, logs.q, F(-0.7))};
+  const Solution<F> found =
+      solve_quantile<Family>(shapes[0], Family::second_shape(shapes), safe, tolerance);
+  const F end = nan_unless(!isnan(logs.p), select(logs.p < logs.q, F(0), infinity<F>()));
+  return {select(is_inside, found.odds, end), select(is_inside, found.beyond, F(0))};
+}
+
+// The solution's x, over a rate.
+template <class Family, class F>
+PLICA_FN F outcome_of(Solution<F> solution, F rate) {
+  const F x = Family::point_of_odds(solution.odds).p;
+  F outcome = x / rate;
+  when(solution.beyond < F(0), outcome, [&] {
+    outcome = select(solution.beyond < F(0), x * exp(solution.beyond - log(rate)), outcome);
+  });
+  return outcome;
+}
+
+// A quantile's derivatives.
+template <class F>
+struct QuantileSlopes {
+  F by_shape[2];  // of v
+  F span;         // of x by v
+  F by_chance;    // of x
+};
+
+template <class Family, class F>
+PLICA_FN QuantileSlopes<F> quantile_slopes(const F* shapes, Solution<F> solution, F given,
+                                           Asked<F> asked, unsigned wanted) {
+  Point<F> at = Family::point_of_odds(solution.odds);
+  at.beyond = solution.beyond;
+  const TailSlopes<F> slopes = slopes_at<Family>(shapes, at, wanted, asked.tolerance);
+  const Tail<F> tail = slopes.tail;
+  const auto at_end = is_at_end(at);
+  const auto is_own = tail.side == asked.side;
+  const F shrunk = exp(-abs(at.beyond));
+  // The tail's chance, over the derivative of the given one.
+  const F chance = select(asked.is_log(), select(is_own, F(1), expm1(-given)),
+                          select(is_own, given, F(1) - given));
+  const F limit =
+      select(asked.is_log() && given < F(0), F(0), inverse(density_at_end<Family>(shapes, at)));
+  QuantileSlopes<F> found = {
+      {},
+      select(at_end, F(0), at.p * at.q * shrunk),
+      asked.side * select(at_end, limit, at.p * at.q / chance * shrunk / tail.rate)};
+  PLICA_UNROLL
+  for (int i = 0; i < 2; ++i)
+    found.by_shape[i] = select(at_end, F(0), -tail.side * slopes.by_shape[i] / tail.rate);
+  return found;
 }
 
 }  // namespace plica::math

@@ -12,7 +12,7 @@ inline constexpr float kLeastMeanToReject = 10;
 inline constexpr float kMostMeanInFloat = 0x1p16F;
 
 template <class F>
-struct PoissonLaw {
+struct PoissonTerms {
   F mean;
 
   [[nodiscard]] PLICA_FN F chance() const { return F(0); }
@@ -30,7 +30,7 @@ struct PoissonLaw {
 };
 
 template <class F>
-struct BinomialLaw {
+struct BinomialTerms {
   F mean;
   F n;
   Chances<F> chances;
@@ -49,8 +49,8 @@ struct BinomialLaw {
 
 // The first count whose CDF reaches |u|. The search ends where the probabilities fall below 2^-64.
 // In float it gives NaN if u is within the CDF's error of a step, which the far tail always is.
-template <class F, class Law, class Test>
-PLICA_FN F count_by_inversion(const Law& law, F u, Test wanted) {
+template <class F, class Terms, class Test>
+PLICA_FN F count_by_inversion(const Terms& law, F u, Test wanted) {
   const F none = exp(law.log_of_none());
   struct {
     F k;
@@ -93,8 +93,8 @@ struct Hat {
 };
 
 // Each block of uniforms serves two attempts.
-template <class F, class Law, class Test>
-PLICA_FN F count_by_rejection(const Law& law, Source<F> source, Block<F> first, Test wanted) {
+template <class F, class Terms, class Test>
+PLICA_FN F count_by_rejection(const Terms& law, Source<F> source, Block<F> first, Test wanted) {
   const Hat<F> hat(law.mean, law.chance());
   const F whole = rint(law.mean);
   const F beyond = law.mean_beyond(whole);
@@ -119,8 +119,8 @@ PLICA_FN F count_by_rejection(const Law& law, Source<F> source, Block<F> first, 
   return at.count;
 }
 
-template <class F, class Law>
-PLICA_FN F count_variate(const Law& law, Source<F> source) {
+template <class F, class Terms>
+PLICA_FN F count_variate(const Terms& law, Source<F> source) {
   const Block<F> u = uniforms(source, BitsOf<F>(0));
   const auto is_small = law.mean < F(kLeastMeanToReject);
   // In double, a mean past this is its own draw to the last bit.
@@ -136,7 +136,7 @@ PLICA_FN F count_variate(const Law& law, Source<F> source) {
 // For a mean of 0 or more.
 template <class F>
 PLICA_WHOLE F poisson_variate(F mean, Source<F> source) {
-  return count_variate(PoissonLaw<F>{mean}, source);
+  return count_variate(PoissonTerms<F>{mean}, source);
 }
 
 // For a whole, finite n of 0 or more.
@@ -144,7 +144,7 @@ template <class F>
 PLICA_WHOLE F binomial_variate(F n, Chances<F> chances, Source<F> source) {
   const F p = min(chances.p, chances.q);
   const F q = max(chances.p, chances.q);
-  const F count = count_variate(BinomialLaw<F>{n * p, n, {p, q}, p / q}, source);
+  const F count = count_variate(BinomialTerms<F>{n * p, n, {p, q}, p / q}, source);
   return select(chances.q < chances.p, n - count, count);
 }
 

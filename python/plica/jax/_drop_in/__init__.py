@@ -6,29 +6,36 @@ from collections.abc import Iterator
 import jax
 
 from plica._switch import Switch
-from plica.jax._drop_in import functions, samplers
+from plica.jax._drop_in import functions, numpyro, samplers
 
-_FUNCTIONS, _SAMPLERS = 1, 2
+_FUNCTIONS, _SAMPLERS, _DISTRIBUTIONS = 1, 2, 4
+_PATCHES = {
+    _FUNCTIONS: functions.PATCHES,
+    _SAMPLERS: samplers.PATCHES,
+    _DISTRIBUTIONS: numpyro.PATCHES,
+}
 
 
 def _move(old: int, new: int) -> None:
-    for part, patches in (_FUNCTIONS, functions.PATCHES), (_SAMPLERS, samplers.PATCHES):
+    for part, patches in _PATCHES.items():
         if (old ^ new) & part:
             (patches.apply if new & part else patches.undo)()
     jax.clear_caches()
 
 
-def _parts(samplers: bool) -> int:
-    return _FUNCTIONS | _SAMPLERS * bool(samplers)
+def _parts(distributions: bool, samplers: bool) -> int:
+    return _FUNCTIONS | _SAMPLERS * bool(samplers) | _DISTRIBUTIONS * bool(distributions)
 
 
 _switch = Switch(_move)
 
 
-def enable(*, samplers: bool = True) -> None:
+def enable(*, distributions: bool = False, samplers: bool = True) -> None:
     """Put plica behind JAX's lgamma, digamma, polygamma, igamma, igammac and betainc.
 
     It also serves jax.random.gamma, so a key gives other draws, unless `samplers` is false.
+    With `distributions`, it serves NumPyro's log probabilities, CDFs and quantiles too.
+
     It is for the whole process, and serves the calls where it is faster. A switch clears JAX's
     caches, so functions are compiled again.
 
@@ -37,7 +44,7 @@ def enable(*, samplers: bool = True) -> None:
     5.921717e-32
     >>> plica.jax.disable()
     """
-    _switch.add(_parts(samplers))
+    _switch.add(_parts(distributions, samplers))
 
 
 def disable() -> None:
@@ -61,12 +68,12 @@ def is_enabled() -> bool:
 
 
 @contextlib.contextmanager
-def enabled(*, samplers: bool = True) -> Iterator[None]:
+def enabled(*, distributions: bool = False, samplers: bool = True) -> Iterator[None]:
     """Turn the drop-in on for a block, and leave it afterwards as it was before.
 
     >>> with plica.jax.enabled():
     ...     float(jax.scipy.special.betainc(2.0, 1.0, 0.5))
     0.25
     """
-    with _switch.including(_parts(samplers)):
+    with _switch.including(_parts(distributions, samplers)):
         yield

@@ -1,14 +1,15 @@
-"""Puts plica's kernels behind JAX's own primitives. Their derivatives stay JAX's."""
+"""Puts plica's kernels behind JAX's own primitives. Their derivatives stay JAX's, if it has them."""
 
 import functools
 import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.extend.core import Primitive, primitives
-from jax.interpreters import mlir
+from jax.interpreters import ad, mlir
 
 from plica._patches import Patches
 from plica.jax import _internals, _transforms  # noqa: F401 (registers the rules)
@@ -79,7 +80,27 @@ def _lower(replacement: _Replacement, platform: str, stock: Any, ctx: Any, *oper
     return mlir.lower_fun(replacement.ours, multiple_results=False)(ctx, *operands)
 
 
+def _betainc_jvp(stock: Any, primals: Any, tangents: Any) -> Any:
+    """JAX has the derivative by x alone."""
+    still = [ad.Zero(jax.typeof(each).to_tangent_aval()) for each in primals[:2]]
+    value, change = stock(primals, (*still, tangents[2]))
+    if all(type(each) is ad.Zero for each in tangents[:2]):
+        return value, change
+    moving = [ad.instantiate_zeros(each) for each in tangents[:2]]
+    by_shapes = jax.jvp(
+        lambda a, b: OPS.apply("betainc", inputs=(a, b, primals[2])),
+        primals[:2],
+        type(primals)(moving),
+    )[1]
+    return value, by_shapes if type(change) is ad.Zero else by_shapes + change
+
+
 def _patch(patches: Patches) -> None:
+    betainc = primitives.regularized_incomplete_beta_p
+    patches.on_undo(
+        functools.partial(ad.primitive_jvps.update, {betainc: ad.primitive_jvps[betainc]})
+    )
+    ad.primitive_jvps[betainc] = functools.partial(_betainc_jvp, ad.primitive_jvps[betainc])
     for replacement, platform in itertools.product(_REPLACEMENTS, PLATFORMS):
         stock = _internals.stock_lowering(replacement.primitive, platform)
         if replacement.primitive is primitives.polygamma_p:

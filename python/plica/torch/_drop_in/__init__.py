@@ -11,9 +11,14 @@ import torch
 from plica import _core
 from plica._switch import Switch
 from plica.torch import _internals, _metal
-from plica.torch._drop_in import compiler, devices, distributions, fallback, metal, samplers
+from plica.torch._drop_in import compiler, devices, distributions, fallback, metal, pyro, samplers
 
 _KERNELS, _DISTRIBUTIONS, _SAMPLERS = 1, 2, 4
+_PATCHES = (
+    (_DISTRIBUTIONS, distributions.PATCHES),
+    (_DISTRIBUTIONS, pyro.PATCHES),
+    (_SAMPLERS, samplers.PATCHES),
+)
 _overrides: list[torch.library.Library] = []
 
 
@@ -84,7 +89,7 @@ def _switch_kernels(on: bool) -> None:
 def _move(old: int, new: int) -> None:
     if (old ^ new) & _KERNELS:
         _switch_kernels(bool(new & _KERNELS))
-    for part, patches in (_DISTRIBUTIONS, distributions.PATCHES), (_SAMPLERS, samplers.PATCHES):
+    for part, patches in _PATCHES:
         if (old ^ new) & part:
             (patches.apply if new & part else patches.undo)()
 
@@ -99,7 +104,7 @@ _switch = Switch(_move)
 def enable(*, distributions: bool = False, samplers: bool = True) -> None:
     """Put plica behind PyTorch's gamma, triangle and window operators, in the whole process.
 
-    With `distributions`, also behind torch.distributions. A seed then gives other draws, unless
+    With `distributions`, also behind torch.distributions and Pyro's. A seed then gives other draws, unless
     `samplers` is false. Other threads may run meanwhile. It turns nothing off.
 
     >>> plica.torch.enable()

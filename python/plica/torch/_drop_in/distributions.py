@@ -1,4 +1,4 @@
-"""plica's likelihoods, CDFs and quantiles behind torch.distributions."""
+"""plica's likelihoods, CDFs, quantiles and entropies behind torch.distributions."""
 
 import functools
 from collections.abc import Callable
@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, distributions
 from torch.distributions.utils import clamp_probs
 
-from plica._gamma import likelihoods
+from plica._gamma import cumulative, likelihoods
 from plica._patches import Patches
 from plica.torch import _internals
-from plica.torch._drop_in import cdfs, devices, stock_dtypes
+from plica.torch._drop_in import devices, entropies, stock_dtypes
 
 # From the distribution, the value and the result's dtype.
 Method = Callable[[Any, Any, torch.dtype], Any]
@@ -31,7 +31,11 @@ def _trainable(probs: Tensor, successes: Tensor, has_failures: Any) -> Tensor:
     return torch.where(is_steep, fixed, inside)
 
 
-def _binomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
+def _widest(like: Tensor) -> torch.dtype:
+    return torch.float32 if like.is_mps else torch.float64
+
+
+def binomial_log_prob(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
     if _internals.was_given_logits(self):
         return likelihoods.binomial_log_prob(x, self.total_count, logits=self.logits, dtype=dtype)
     probs = _trainable(self.probs, x, x < self.total_count)
@@ -57,15 +61,39 @@ def _of_parameters(function: Callable[..., Any]) -> Method:
 _LOG_PROBS: dict[Any, Method] = {
     distributions.NegativeBinomial: _negative_binomial,
     distributions.Poisson: _of_parameters(likelihoods.poisson_log_prob),
-    distributions.Binomial: _binomial,
+    distributions.Binomial: binomial_log_prob,
     distributions.Gamma: _of_parameters(likelihoods.gamma_log_prob),
     distributions.Beta: _of_parameters(likelihoods.beta_log_prob),
     distributions.StudentT: _of_parameters(likelihoods.student_t_log_prob),
     distributions.Dirichlet: _of_parameters(likelihoods.dirichlet_log_prob),
 }
-_CONCENTRATIONS: dict[Any, Callable[[Any], Any]] = {
-    distributions.Beta: lambda beta: torch.stack([beta.concentration1, beta.concentration0], -1),
-    distributions.Dirichlet: lambda dirichlet: dirichlet.concentration,
+
+
+def _cumulative(kind: Any, function: Callable[..., Any]) -> Method:
+    def binomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
+        if _internals.was_given_logits(self):
+            return function(x, self.total_count, logits=self.logits, dtype=dtype)
+        return function(x, self.total_count, self.probs, dtype=dtype)
+
+    def negative_binomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
+        if _internals.was_given_logits(self):
+            return function(x, theta=self.total_count, logits=self.logits, dtype=dtype)
+        # By the mean, a chance of 0 has a finite gradient. A count of 0 gives a mean of 0.
+        probs = self.probs.to(_widest(self.probs))
+        mu, is_zero = self.total_count * (probs / (1 - probs)), self.total_count == 0
+        return function(x, mu, torch.where(is_zero, 1, self.total_count), dtype=dtype)
+
+    own = {distributions.Binomial: binomial, distributions.NegativeBinomial: negative_binomial}
+    return own.get(kind) or _of_parameters(function)
+
+
+_CUMULATIVE = {
+    distributions.Gamma: (cumulative.gamma_cdf, cumulative.gamma_quantile),
+    distributions.Beta: (cumulative.beta_cdf, cumulative.beta_quantile),
+    distributions.StudentT: (cumulative.student_t_cdf, cumulative.student_t_quantile),
+    distributions.Poisson: (cumulative.poisson_cdf, cumulative.poisson_quantile),
+    distributions.Binomial: (cumulative.binomial_cdf, cumulative.binomial_quantile),
+    distributions.NegativeBinomial: (cumulative.nb_cdf, cumulative.nb_quantile),
 }
 _NAMES = {
     distributions.Poisson: ("rate",),
@@ -96,7 +124,7 @@ def _patched(kind: Any, name: str, fused: Method) -> Callable[[Any, Any], Any]:
         if not all(map(devices.has_kernels, parameters.values())):
             return stock(self, value)
         if takes_numbers and not isinstance(x, Tensor):
-            x = torch.as_tensor(x, dtype=cdfs.working_dtype(like), device=like.device)
+            x = torch.as_tensor(x, dtype=_widest(like), device=like.device)
         elif name == "log_prob" and kind is distributions.Gamma and x.device != like.device:
             x = x.to(like.device, like.dtype)
         if not devices.has_kernels(x):
@@ -126,34 +154,42 @@ def _expand(stock: Callable[..., Any]) -> Callable[..., Any]:
     return expand
 
 
-def _kl(kind: Any, stock: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    stock_dtypes.remember(kind, "kl", stock)
+def _summary(
+    kind: Any, name: str, stock: Callable[..., Any], ours: Callable[..., Any]
+) -> Callable[..., Any]:
+    """Of one distribution or two. `ours` takes all their parameters."""
+    stock_dtypes.remember(kind, name, stock)
 
-    def divergence(p: Any, q: Any) -> Any:
-        own, other = parameters_of(p), parameters_of(q)
-        if not all(map(devices.has_kernels, (*own.values(), *other.values()))):
-            return stock(p, q)
-        dtype = stock_dtypes.of_divergence(kind, own, other)
-        a, b = _CONCENTRATIONS[kind](p), _CONCENTRATIONS[kind](q)
-        if dtype is None or a.device != b.device:
-            return stock(p, q)
+    @functools.wraps(stock)
+    def summary(*laws: Any) -> Any:
+        each = [parameters_of(law) for law in laws]
+        given = [x for own in each for x in own.values()]
+        if not all(map(devices.has_kernels, given)) or len({x.device for x in given}) > 1:
+            return stock(*laws)
+        if (dtype := stock_dtypes.of_summary(kind, name, *each)) is None:
+            return stock(*laws)
+        wide = torch.promote_types(dtype, _widest(given[0]) if name == "entropy" else torch.float32)
         return devices.or_stock(
-            lambda: likelihoods.dirichlet_kl(a, b, dtype=dtype), lambda: stock(p, q), a.device
+            lambda: ours(*given, dtype=wide).to(dtype), lambda: stock(*laws), given[0].device
         )
 
-    return divergence
+    return summary
 
 
 def _patch(patches: Patches) -> None:
-    for name, table in (("log_prob", _LOG_PROBS), ("cdf", cdfs.CDFS), ("icdf", cdfs.QUANTILES)):
-        for kind, fused in table.items():
-            patches.replace(kind, name, _patched(kind, name, fused))
+    for kind, fused in _LOG_PROBS.items():
+        patches.replace(kind, "log_prob", _patched(kind, "log_prob", fused))
+    for kind, functions in _CUMULATIVE.items():
+        for name, function in zip(("cdf", "icdf"), functions, strict=True):
+            patches.replace(kind, name, _patched(kind, name, _cumulative(kind, function)))
     for kind in (distributions.Binomial, distributions.NegativeBinomial):
         patches.replace(kind, "expand", _expand(kind.expand))
-    for kind in _CONCENTRATIONS:
+    for kind, entropy in entropies.ENTROPIES.items():
+        patches.replace(kind, "entropy", _summary(kind, "entropy", kind.entropy, entropy))
+    for kind, divergence in entropies.DIVERGENCES.items():
         register, stock = distributions.register_kl(kind, kind), _internals.registered_kl(kind)
         patches.on_undo(functools.partial(register, stock))
-        register(_kl(kind, stock))
+        register(_summary(kind, "kl", stock, divergence))
 
 
 PATCHES = Patches(_patch)

@@ -16,6 +16,7 @@ from plica.torch import _internals
 _Sample = tuple[torch.dtype, int]
 _Samples = tuple[tuple[str, _Sample], ...]
 
+_OF_VALUES = "log_prob", "cdf", "icdf"  # the others take distributions alone
 _stock: dict[tuple[str, str], Callable[..., Any]] = {}
 
 
@@ -45,8 +46,8 @@ def _run(
 
     with _internals.unobserved():
         try:
-            second = distribution(other) if name == "kl" else tensor(*other)
-            return _stock[kind, name](distribution(own), second).dtype  # type: ignore[no-any-return]
+            rest = [tensor(*other)] if name in _OF_VALUES else map(distribution, other)
+            return _stock[kind, name](distribution(own), *rest).dtype  # type: ignore[no-any-return]
         except (RuntimeError, TypeError):
             if name not in ("cdf", "icdf"):
                 return None
@@ -72,5 +73,6 @@ def of_method(kind: type, name: str, parameters: dict[str, Tensor], value: Tenso
     return _dtype(kind.__name__, name, _samples(parameters), _sample(value), device)
 
 
-def of_divergence(kind: type, p: dict[str, Tensor], q: dict[str, Tensor]) -> Any:
-    return _dtype(kind.__name__, "kl", _samples(p), _samples(q), next(iter(p.values())).device)
+def of_summary(kind: type, name: str, p: dict[str, Tensor], *others: dict[str, Tensor]) -> Any:
+    device = next(iter(p.values())).device
+    return _dtype(kind.__name__, name, _samples(p), tuple([_samples(q) for q in others]), device)

@@ -13,7 +13,7 @@ using math::kArity;
 
 template <class T, int Count>
 struct Loaded {
-  Lanes<T> at[sizeof(T) == 4 ? math::kMostArguments + Count : Count];
+  Lanes<T> at[sizeof(T) == 4 ? math::kMostArguments + Count : math::kTailArgument + 1];
 
   PLICA_FN Loaded(const FormulaTile<T>& tile, int i) {
     PLICA_UNROLL
@@ -21,6 +21,7 @@ struct Loaded {
       at[j] = load<T>(tile.in[j] + i);
       if constexpr (sizeof(T) == 4) at[math::kMostArguments + j] = Lanes<T>(tile.low_parts[j]);
     }
+    if constexpr (sizeof(T) == 8) at[math::kTailArgument] = Lanes<T>(tile.tail);
   }
 };
 

@@ -173,7 +173,8 @@ inline void replay(const plan::Instruction* steps, int length, const FormulaTile
                    void* room) {
   auto* results = static_cast<Lanes<double>*>(room);
   for (int i = 0; i < tile.count; i += kLaneCount<double>) {
-    Lanes<double> arguments[plan::kMostArguments];
+    Lanes<double> arguments[math::kTailArgument + 1];
+    arguments[math::kTailArgument] = Lanes<double>(tile.tail);
     for (int j = 0; j < plan::kMostArguments; ++j) {
       arguments[j] = tile.in[j] == nullptr ? Lanes<double>(0) : load<double>(tile.in[j] + i);
     }

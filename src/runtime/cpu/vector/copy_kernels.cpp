@@ -8,7 +8,7 @@
 
 namespace plica::cpu {
 
-extern const CopyKernels PLICA_COPY_KERNELS = {copy_box, fill_box, mask_rows,    cut_rows,
-                                               pack,     unpack,   write_indices};
+extern const CopyKernels PLICA_COPY_KERNELS = {copy_box, fill_box, mask_rows,       cut_rows,
+                                               pack,     unpack,   unpack_mirrored, write_indices};
 
 }  // namespace plica::cpu

@@ -1,0 +1,160 @@
+"""Arrays that only slice, as Zarr's, h5py's and Dask's do. They go a band of rows at a time.
+
+A thread reads ahead, and another writes behind. Both keep to the store's chunks.
+"""
+
+import bisect
+import itertools
+from concurrent.futures import Executor, Future
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plica._arrays import labels, library, ndarrays
+from plica._arrays.dispatch import adapter_for
+from plica._window.tiles.tiling import Tiling
+
+_MOST_TILES_IN_A_CHUNK = 4  # of its height. A taller one is not held whole.
+_PADDINGS: dict[int, Any] = {1: "reflect", 2: "edge", 3: "wrap"}
+
+
+def is_store(x: Any) -> bool:
+    if isinstance(x, np.ndarray | np.generic) or labels.is_pandas(x) or library.is_sparse(x):
+        return False
+    slices = all(hasattr(x, each) for each in ("shape", "dtype", "__getitem__"))
+    return slices and adapter_for(x) is ndarrays.ADAPTER
+
+
+def is_same_store(a: Any, b: Any) -> bool:
+    """Zarr and h5py tell of two handles on one array."""
+    names = [each for each in ("store_path", "id") if type(a) is type(b) and hasattr(type(a), each)]
+    return a is b or any(getattr(a, each) == getattr(b, each) for each in names)
+
+
+class Rows:
+    """The rows of a store's images, each with a channel axis."""
+
+    def __init__(self, store: Any, tiling: Tiling) -> None:
+        self._store, self._tiling = store, tiling
+        has_batch, height = tiling.images is not None, tiling.sizes[0]
+        self._has_channel = len(store.shape) > len(tiling.sizes) + has_batch
+        axis = has_batch + (self._has_channel and not tiling.channels_last)
+        # xarray keeps the chunks of a file among its encoding.
+        chunks = getattr(store, "shards", None) or getattr(store, "chunks", None)
+        chunks = chunks or getattr(store, "encoding", {}).get("chunks")
+        own = chunks[axis] if chunks else 1
+        self._borders: Any = (
+            list(itertools.accumulate(own, initial=0))
+            if isinstance(own, tuple)
+            else range(0, height + own, own)
+        )
+
+    def chunk_at(self, row: int) -> tuple[int, int]:
+        """Its first row, and the one past it."""
+        after = bisect.bisect_right(self._borders, row)
+        begin, end = self._borders[after - 1], min(self._borders[after], self._tiling.sizes[0])
+        is_held = end - begin <= _MOST_TILES_IN_A_CHUNK * self._tiling.kernel[0]
+        return (begin, end) if is_held else (row, row + 1)
+
+    def _index(self, image: int, begin: int, end: int) -> tuple[Any, ...]:
+        rows = self._tiling.rows(begin, end)
+        return (image,) * (self._tiling.images is not None) + (
+            rows if self._has_channel else rows[-1:]
+        )
+
+    def read(self, image: int, begin: int, end: int) -> Any:
+        block = ndarrays.as_input("x", self._store[self._index(image, begin, end)])
+        return block if self._has_channel else self._tiling.with_channel(block)
+
+    def write(self, image: int, begin: int, end: int, block: Any) -> None:
+        own = block if self._has_channel else self._tiling.without_channel(block)
+        self._store[self._index(image, begin, end)] = own
+
+
+def _joined(tiling: Tiling, blocks: list[Any]) -> Any:
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, int(not tiling.channels_last))
+
+
+class Reader:
+    """Gives the image's part under each of `rows` in turn. A row of tiles counts through all images."""
+
+    def __init__(self, store: Any, tiling: Tiling, rows: list[int], thread: Executor) -> None:
+        self._rows, self._tiling, self._thread = Rows(store, tiling), tiling, thread
+        self._coming = iter(rows)
+        self._asked = -1, 0  # the image, and how far down
+        self._held: list[tuple[int, int, Any]] = []
+        self._next = self._ask()
+        self._row, self._band = -1, None
+
+    def _span(self, row: int) -> tuple[int, int, int]:
+        image, index = divmod(row, self._tiling.grid[1])
+        begin = self._tiling.starts[0][index]
+        return image, begin, min(begin + self._tiling.kernel[0], self._tiling.sizes[0])
+
+    def _ask(self) -> tuple[int, int, Future[Any]] | None:
+        if (row := next(self._coming, None)) is None:
+            return None
+        image, begin, end = self._span(row)
+        begin = max(begin, self._asked[1]) if image == self._asked[0] else begin
+        if begin >= end:
+            return None
+        self._asked = image, self._rows.chunk_at(end - 1)[1]
+        return (
+            begin,
+            self._asked[1],
+            self._thread.submit(self._rows.read, image, begin, self._asked[1]),
+        )
+
+    def _padded(self, band: Any, image: int, lacking: int) -> Any:
+        tiling, axis = self._tiling, int(not self._tiling.channels_last)
+        if not tiling.padding_mode:
+            return np.pad(band, [(0, lacking * (i == axis)) for i in range(band.ndim)])
+        rows = np.pad(np.arange(tiling.sizes[0]), (0, lacking), _PADDINGS[tiling.padding_mode])[
+            -lacking:
+        ]
+        block = self._thread.submit(self._rows.read, image, int(rows.min()), int(rows.max()) + 1)
+        return _joined(tiling, [band, block.result().take(rows - rows.min(), axis)])
+
+    def band(self, row: int) -> NDArray[Any]:
+        if row != self._row:
+            image, begin, end = self._span(row)
+            is_same_image = self._row // self._tiling.grid[1] == image
+            self._row, self._band = row, None
+            self._held = [each for each in self._held if is_same_image and each[1] > begin]
+            if self._next is not None:
+                self._held.append((*self._next[:2], self._next[2].result()))
+            self._next = self._ask()
+            blocks = [
+                x[self._tiling.rows(max(begin - top, 0), end - top)] for top, _, x in self._held
+            ]
+            self._band = _joined(self._tiling, blocks)
+            if lacking := begin + self._tiling.kernel[0] - end:
+                self._band = self._padded(self._band, image, lacking)
+        return self._band  # type: ignore[return-value]
+
+
+class Writer:
+    """Takes each image's rows in order. It owns the blocks that it is given."""
+
+    def __init__(self, store: Any, tiling: Tiling, thread: Executor) -> None:
+        self._rows, self._tiling, self._thread = Rows(store, tiling), tiling, thread
+        self._blocks: list[Any] = []
+        self._done = 0
+        self._last: Future[None] | None = None
+
+    def __call__(self, image: int, begin: int, end: int, block: Any) -> None:
+        tiling, is_last = self._tiling, end == self._tiling.sizes[0]
+        ready = end if is_last else max(self._rows.chunk_at(end)[0], self._done)
+        if ready <= begin:
+            self._blocks.append(block)
+            return
+        whole = _joined(tiling, [*self._blocks, block[tiling.rows(0, ready - begin)]])
+        self._blocks = [block[tiling.rows(ready - begin, None)]] * (ready < end)
+        self.finish()
+        self._last = self._thread.submit(self._rows.write, image, self._done, ready, whole)
+        self._done = 0 if is_last else ready
+
+    def finish(self) -> None:
+        if self._last is not None:
+            self._last.result()
