@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 import plica
-from bench import calls, cliffs, compiled, incomplete, jobs, measure, peers, steps
+from bench import calls, cliffs, compiled, distributions, incomplete, jobs, measure, peers, steps
 from bench.suites import SUITES
 from plica import _core
 
@@ -23,6 +23,8 @@ COMPARISONS = {
     "calls": calls.rows,
     "jobs": jobs.rows,
     "incomplete": incomplete.rows,
+    "draws": distributions.draw_rows,
+    "cdfs": distributions.cumulative_rows,
     "compiled": compiled.rows,
 }
 

@@ -12,8 +12,9 @@ import torch
 from torch import Tensor
 
 import plica
-from bench import jobs, steps
+from bench import distributions, jobs, steps
 from bench.measure import Contender, median_seconds
+from plica._catalogue import SAMPLERS
 
 FLOATS = torch.float16, torch.bfloat16, torch.float32, torch.float64
 TARGETS = "the targets are 1.2, 90% and 2.2"
@@ -132,6 +133,17 @@ LIKELIHOODS = {
 }
 
 
+def _held(x: Tensor, form: str) -> Tensor:
+    forms: dict[str, Callable[[], Tensor]] = {
+        "transposed": lambda: x.T.contiguous().T,
+        "sliced": lambda: torch.cat([x[:, :1], x], 1)[:, 1:],
+        "one row": lambda: x[0].clone(),
+        "int64": x.long,
+        "CSR": x.to_sparse_csr,
+    }
+    return forms[form]() if form in forms else x
+
+
 class _Case:
     """Its defaults are the plain case, and its name lists what differs from them."""
 
@@ -171,17 +183,6 @@ class LikelihoodCase(_Case):
             rng.choice(data),
         )
 
-    def _held(self, x: Tensor) -> Tensor:
-        forms: dict[str, Callable[[], Tensor]] = {
-            "plain": lambda: x,
-            "transposed": lambda: x.T.contiguous().T,
-            "sliced": lambda: torch.cat([x[:, :1], x], 1)[:, 1:],
-            "one row": lambda: x[0].clone(),
-            "int64": x.long,
-            "CSR": x.to_sparse_csr,
-        }
-        return forms[self.data]()
-
     def prepare(self, elements: int) -> Timed:
         own, shape = LIKELIHOODS[self.function], (elements // self.width, self.width)
         sizes = {"column": shape[1:], "row": (shape[0], 1), "element": shape}
@@ -196,7 +197,7 @@ class LikelihoodCase(_Case):
             each.to(self.dtype).requires_grad_(i >= max(own.counts, 1))
             for i, each in enumerate(inputs)
         ]
-        inputs[0] = self._held(inputs[0])
+        inputs[0] = _held(inputs[0], self.data)
         if self.shared == "number":
             inputs[own.shared] = int(shared) if is_count else 4.1
         mask = torch.rand(shape) < 0.8 if self.where else None
@@ -215,7 +216,7 @@ class LikelihoodCase(_Case):
 
 @dataclass(frozen=True)
 class FilterCase(_Case):
-    function: str = "local_filter"
+    function: str
     size: tuple[int, int] = (64, 64)
     kernel: int = 5
     dilation: int = 1
@@ -224,8 +225,9 @@ class FilterCase(_Case):
     channels_last: bool = False
 
     @staticmethod
-    def drawn(rng: random.Random) -> "FilterCase":
+    def drawn(rng: random.Random, function: str) -> "FilterCase":
         return FilterCase(
+            function,
             size=(rng.randint(28, 130), rng.randint(28, 130)),
             kernel=rng.randint(3, 9),
             dilation=rng.randint(1, 3),
@@ -241,29 +243,72 @@ class FilterCase(_Case):
         if self.channels_last:
             x = x.contiguous(memory_format=torch.channels_last)
         positions = [each - span % 2 for each in self.size]
-        weights = torch.randn(batch, groups, self.kernel**2, *positions, dtype=self.dtype)
         window = {"kernel_size": self.kernel, "dilation": self.dilation, "padding": span // 2}
-        ours = partial(plica.local_filter, **window, padding_mode=self.padding_mode)
-        plain = partial(jobs.plain_filter, **window, padding_mode=self.padding_mode)
-        one = [each[:1].detach().requires_grad_() for each in (x, weights)]
-        _check(ours, plain, one, _tolerance(self.dtype))
-        return _timed(ours, [x.requires_grad_(), weights.requires_grad_()], x.numel())
+        if self.function == "local_filter":
+            inputs = [x, torch.randn(batch, groups, self.kernel**2, *positions, dtype=self.dtype)]
+            functions = plica.local_filter, jobs.plain_filter
+        else:
+            inputs = [torch.randn_like(x[..., : positions[0], : positions[1]]), x]
+            functions, window["groups"] = (plica.local_correlation, jobs.plain_correlation), groups
+        ours, plain = (
+            partial(each, **window, padding_mode=self.padding_mode) for each in functions
+        )
+        _check(
+            ours,
+            plain,
+            [each[:1].detach().requires_grad_() for each in inputs],
+            _tolerance(self.dtype),
+        )
+        return _timed(ours, [each.requires_grad_() for each in inputs], x.numel())
 
 
-Case = LikelihoodCase | FilterCase
+@dataclass(frozen=True)
+class DrawCase(_Case):
+    function: str
+    width: int = 4096
+    dtype: torch.dtype = torch.float32
+    last: str = "element"  # how its last parameter is held
+
+    @staticmethod
+    def drawn(rng: random.Random) -> "DrawCase":
+        name = rng.choice([each for each in distributions.LAWS if each != "student_t"])
+        forms = ["element", "column", "transposed", "sliced"]
+        forms += ["number"] * (len(distributions.LAWS[name].parameters) > 1)
+        return DrawCase(
+            f"{name}_sample", _log_uniform(rng, 3, 40_000), rng.choice(FLOATS), rng.choice(forms)
+        )
+
+    def prepare(self, elements: int) -> Timed:
+        name, shape = self.function.removesuffix("_sample"), (elements // self.width, self.width)
+        law, ours = distributions.LAWS[name], partial(getattr(plica, self.function), shape=shape)
+        *others, x = (each(shape).to(self.dtype) for each in law.parameters)
+        forms = {"column": lambda: x[0].clone(), "number": lambda: float(x.median())}
+        inputs = [*others, forms.get(self.last, partial(_held, x, self.last))()]
+        distributions.check_draws(name, draws := ours(*inputs), inputs)
+        if SAMPLERS[self.function].counts:
+            return Timed(partial(ours, *inputs), draws.numel(), sum(map(_bytes, [draws, *inputs])))
+        return _timed(
+            ours, [x.requires_grad_() if torch.is_tensor(x) else x for x in inputs], draws.numel()
+        )
+
+
+Case = LikelihoodCase | FilterCase | DrawCase
 
 
 def _plain_of(case: Case) -> Case:
     """A filter keeps its kernel, which sets the work for each element."""
     if isinstance(case, FilterCase):
-        return FilterCase(kernel=case.kernel)
-    return LikelihoodCase(case.function)
+        return FilterCase(case.function, kernel=case.kernel)
+    return type(case)(case.function)
 
 
 def cases(seed: int, count: int) -> Iterator[Case]:
     rng = random.Random(seed)
-    for kind in (LikelihoodCase, FilterCase):
-        yield from (kind.drawn(rng) for _ in range(count))
+    filters = (
+        partial(FilterCase.drawn, function=each) for each in ("local_filter", "local_correlation")
+    )
+    for drawn in (LikelihoodCase.drawn, *filters, DrawCase.drawn):
+        yield from (drawn(rng) for _ in range(count))
 
 
 def run(chosen: list[Case], device: str) -> list[dict[str, Any]]:
@@ -286,7 +331,9 @@ def run(chosen: list[Case], device: str) -> list[dict[str, Any]]:
             )
         more = max(own.elements / plain.elements, own.moved / plain.moved)
         slowdown = times["plica"] / times["plain"] / more
-        family = "local_filter" if isinstance(case, FilterCase) else "likelihoods"
+        family = {LikelihoodCase: "likelihoods", DrawCase: "samplers"}.get(
+            type(case), case.function
+        )
         rows.append({"family": family, "name": case.name(), "seconds": times, "slowdown": slowdown})
         cells = (f"{1e6 * each:9.1f}" for each in times.values())
         print(f"{slowdown:8.2f}", *cells, case.name(), flush=True)

@@ -202,7 +202,11 @@ def entries(rows: int, note: str) -> list[Case]:
 
     def case(function: Any) -> Case:
         def ours(*arrays: Tensor) -> Any:
-            return dispatch.apply(function.name, (*arrays, 3 if function.takes_order else -1), None)
+            return dispatch.apply(
+                function.name,
+                (*arrays, 3 if function.takes_order else 0 if function.takes_tail else -1),
+                None,
+            )
 
         makers = [near(each) for each in function.example[0][:: 1 + function.has_axis]]
         name = f"{function.name} {note}"

@@ -2,11 +2,16 @@
 
 import importlib.util
 import itertools
+import os
+import tempfile
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
+from scipy.spatial import distance
 from torch import Tensor
 from torch.nn import functional
 
@@ -68,6 +73,67 @@ def _filter(shape: Any, groups: int, size: int, backward: bool, device: str, pee
         for each in (plica.local_filter, plain_filter)
     )
     return _beside_plain(ours, plain, inputs, backward, device, peers)
+
+
+def plain_correlation(
+    a: Tensor,
+    b: Tensor,
+    kernel_size: int,
+    padding: int,
+    dilation: int = 1,
+    padding_mode: str = "zeros",
+    groups: int = 1,
+) -> Tensor:
+    b = functional.pad(b, [padding] * 4, "constant" if padding_mode == "zeros" else padding_mode)
+    height, width = a.shape[2:]
+    taps = itertools.product(range(0, kernel_size * dilation, dilation), repeat=2)
+    products = (a * b[..., y : y + height, x : x + width] for y, x in taps)
+    return torch.stack([each.unflatten(1, (groups, -1)).sum(2) for each in products], 2)
+
+
+def _correlation(backward: bool, device: str, peers: list[str]) -> Row:
+    inputs = [torch.randn(1 if device == "cpu" else 16, 128, 56, 56, device=device) for _ in "ab"]
+    ours, plain = (
+        partial(each, kernel_size=9, padding=4)
+        for each in (plica.local_correlation, plain_correlation)
+    )
+    return _beside_plain(ours, plain, inputs, backward, device, peers)
+
+
+def _symmetric(device: str) -> Row:
+    v = torch.rand(4096 * 4095 // 2, device=device)
+    ours = partial(plica.triu_unpack, v, 4096, 4096, 1, symmetric=True)
+    in_scipy = partial(distance.squareform, v.cpu().numpy())
+    np.testing.assert_array_equal(ours().cpu(), in_scipy())
+    found = {"copy": _copy(3 * v.nbytes, device), "plica": Contender(ours, device != "cpu")}
+    return found | ({"scipy": Contender(in_scipy, False)} if device == "cpu" else {})
+
+
+def _between_stores() -> Row:
+    import dask.array
+    import zarr
+
+    folder = tempfile.TemporaryDirectory()
+    x, out = (
+        zarr.create_array(
+            f"{folder.name}/{name}", shape=(3, 8192, 8192), dtype="f4", chunks=(3, 512, 512)
+        )
+        for name in "xy"
+    )
+    x[...] = np.random.default_rng(0).integers(0, 256, x.shape, np.uint8)
+    lazy = dask.array.from_zarr(x).map_overlap(np.negative, {1: 32, 2: 32}, "none")
+    steps = {
+        "plica": lambda _=folder: plica.map_tiles(np.negative, x, 512, halo=32, out=out),
+        "dask": lambda: lazy.store(out, lock=False, num_workers=os.cpu_count()),
+    }
+    for name, step in steps.items():
+        out[:, :600] = 0
+        tracemalloc.start()
+        step()
+        print(f"{name} holds at most {tracemalloc.get_traced_memory()[1] >> 20} MB")
+        tracemalloc.stop()
+        np.testing.assert_array_equal(out[:, :600], -x[:, :600])
+    return {name: Contender(step, False) for name, step in steps.items()}
 
 
 def _segsum(backward: bool, device: str, peers: list[str]) -> Row:
@@ -135,7 +201,11 @@ def rows(device: str, peers: list[str]) -> dict[str, Callable[[], Row]]:
         ):
             own = (count * more, *shape), groups, size, backward
             found[name + note] = partial(_filter, *own, device, peers)
+        found[f"correlation{note}"] = partial(_correlation, backward, device, peers)
         found[f"segsum{note}"] = partial(_segsum, backward, device, peers)
+    found["symmetric unpack"] = partial(_symmetric, device)
+    if device == "cpu":
+        found["tiles from Zarr to Zarr"] = _between_stores
     for batch in (1, 4):
         found[f"tiles of a volume, {batch}"] = partial(
             _tiling, (1, 4, 240, 240, 155), 96, batch, device

@@ -22,7 +22,7 @@ endforeach()
 plica_internal(plica_cuda)
 target_compile_definitions(plica_cuda PRIVATE
   PLICA_SHARDS=${shards} $<$<COMPILE_LANGUAGE:CUDA>:PLICA_DEVICE_ONLY>)
-set_target_properties(plica_cuda PROPERTIES
+set_target_properties(plica plica_cuda PROPERTIES
   CUDA_VISIBILITY_PRESET hidden CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 target_include_directories(plica_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(plica_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:

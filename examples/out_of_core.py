@@ -1,38 +1,62 @@
-"""A Poisson log-likelihood over more counts than the workers' memory holds, on dask.distributed."""
+"""Runs a network from one Zarr store into another, at one height and at ten times that.
+
+Only a band of tiles is held, so the peak memory stays as it is.
+"""
 
 import argparse
+import tempfile
+import time
+import tracemalloc
 
-import dask.array as da
 import numpy as np
-from dask.distributed import Client, LocalCluster
-from scipy import stats
+import torch
+import zarr
+from sklearn.datasets import load_sample_image
 
 import plica
 
-RATE, WORKERS, WORKER_MB = 3.0, 2, 400
+TILE, HALO = 256, 2
+
+
+def mosaic(path: str, height: int, width: int) -> zarr.Array:
+    """A photograph, repeated."""
+    photograph = load_sample_image("china.jpg")[:TILE].transpose(2, 0, 1) / np.float32(255)
+    band = np.tile(photograph, width // photograph.shape[-1] + 1)[..., :width]
+    store = zarr.create_array(path, shape=(3, height, width), dtype="f4", chunks=(3, TILE, TILE))
+    for top in range(0, height, TILE):
+        store[:, top : top + TILE] = band[:, : height - top]
+    return store
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=150 * 10**6)
-    count = parser.parse_args().count
-
-    cluster = LocalCluster(
-        n_workers=WORKERS,
-        threads_per_worker=1,
-        memory_limit=f"{WORKER_MB}MB",
-        host="127.0.0.1",
-        dashboard_address=None,
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--size", type=int, default=2048)
+    options = parser.parse_args()
+    layers = (
+        torch.nn.Conv2d(3, 4, 3, padding=1),
+        torch.nn.ReLU(),
+        torch.nn.Conv2d(4, 1, 3, padding=1),
     )
-    with cluster, Client(cluster):
-        counts = da.random.default_rng(0).poisson(RATE, count, chunks=10**6)
-        log_probs = counts * np.log(RATE) - RATE - plica.lgamma(counts + 1)  # still lazy
-        entropy = -log_probs.mean().compute()
-
-    print(f"{counts.nbytes // 10**6} MB of counts, on workers with {WORKERS * WORKER_MB} MB")
-    exact = stats.poisson.entropy(RATE)
-    print(f"  their mean surprise is {entropy:.5f}, and the distribution's entropy {exact:.5f}")
-    np.testing.assert_allclose(entropy, exact, atol=5 / count**0.5)
+    network = torch.nn.Sequential(*layers).to(options.device)
+    for height in options.size, 10 * options.size:
+        with tempfile.TemporaryDirectory() as folder:
+            x = mosaic(f"{folder}/x", height, options.size)
+            out = zarr.create_array(
+                f"{folder}/out", shape=(1, *x.shape[1:]), dtype="f4", chunks=(1, TILE, TILE)
+            )
+            tracemalloc.start()
+            start = time.perf_counter()
+            plica.map_tiles(network, x, TILE, halo=HALO, device=options.device, out=out)
+            seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            print(
+                f"{x.nbytes >> 20:5} MB in {seconds:.1f} s, with at most {peak >> 20} MB of arrays"
+            )
+            whole = network(torch.tensor(x[:, : 2 * TILE], device=options.device))[:, :-HALO]
+            gap = abs(out[:, : 2 * TILE - HALO] - whole.numpy(force=True)).max()
+    print(f"the tiles differ from the whole image's result by at most {gap:.0e}")
+    assert gap < 1e-3
 
 
 if __name__ == "__main__":

@@ -93,4 +93,4 @@ def compare(make_model: Maker, batch: Tensor, steps: int, fused: Maker | None = 
         )
     apart = (torch.stack(curves) / curves[0] - 1).abs().max()
     print(f"the loss curves differ by at most {apart:.1e} of the loss")
-    assert apart < 1e-2
+    assert apart < 1e-4

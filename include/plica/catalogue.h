@@ -98,11 +98,14 @@
 /// The functions of single numbers that get a C++ function from their line.
 #define PLICA_CATALOGUE(X) PLICA_POLYGAMMAS(X) PLICA_ELEMENTWISE(X)
 
+/// Formulas that only plica itself calls.
+#define PLICA_INTERNAL(X)            \
+  X(_product, Product, a, b)         \
+  X(_gamma_entropy, GammaEntropy, a) \
+  X(_gamma_kl, GammaKl, a, rate, b, other_rate)
+
 /// What the engines run. These come first in plica::Function.
-#define PLICA_FORMULAS(X)                                                                     \
-  PLICA_ELEMENTWISE(X)                                                                        \
-  PLICA_CATALOGUE_ALONG_AXIS(X) X(_product, Product, a, b) X(_gamma_entropy, GammaEntropy, a) \
-      X(_gamma_kl, GammaKl, a, rate, b, other_rate)
+#define PLICA_FORMULAS(X) PLICA_ELEMENTWISE(X) PLICA_CATALOGUE_ALONG_AXIS(X) PLICA_INTERNAL(X)
 
 #define PLICA_WHOLE_CATALOGUE(X) \
   PLICA_FORMULAS(X) PLICA_POLYGAMMAS(X) X(polygamma, PolygammaEntry, x)

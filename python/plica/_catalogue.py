@@ -85,7 +85,7 @@ UPPER_TAIL, LOG_TAIL = 1, 2
 
 
 def has_closed_form(function: Function, p: Parameters, by: Iterable[int]) -> bool:
-    """If not, the derivative by these arguments is at most a second one, and only the CPU has it."""
+    """If not, the derivative by these arguments is at most a second one, on the CPU only."""
     is_logarithm = function.takes_tail and p.tail & LOG_TAIL
     return not is_logarithm and any(function.closed_forms >> i & 1 for i in by)
 

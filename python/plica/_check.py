@@ -52,8 +52,8 @@ def _mps() -> Iterator[_Finding]:
         from plica.torch import _metal
 
         name = f"mps (PyTorch {torch.__version__})"
-        reason = "built, but not usable: PyTorch finds no Apple GPU"
-        yield name, _metal.problems if _metal.is_available() else reason
+        reason = "built, but not usable: PyTorch finds no Apple GPU that it can allocate on"
+        yield name, _metal.problems if _metal.is_usable() else reason
 
 
 def main(device: str | None = None) -> int:

@@ -37,8 +37,8 @@ def device(request):
     """Runs plica on NumPy arrays, or on GPU arrays of the same layout."""
     if request.param == "cuda":
         need_gpu()
-    if request.param == "mps" and not pytest.importorskip("torch").backends.mps.is_available():
-        pytest.skip("needs an Apple GPU")
+    if request.param == "mps" and not pytest.importorskip("plica.torch._metal").is_usable():
+        pytest.skip("needs an Apple GPU that PyTorch can allocate on")
     return DEVICES[request.param]()
 
 

@@ -62,7 +62,7 @@ def tangent(ops: ArrayOps, sampler: Sampler, p: Parameters, along: Values) -> An
 def batched(
     ops: ArrayOps, operator: Operator, count: int, axes: Any, arguments: Any, sample: Any
 ) -> Any:
-    """The mapped axis does not count in an element's index. Only a mapped key tells samples apart."""
+    """The mapped axis is no part of an element's index: only a mapped key tells samples apart."""
     one = next(filter(lambda x: x is not None, sample)) if isinstance(sample, tuple) else sample
     p = operator.named(arguments)
     values = list(arguments)

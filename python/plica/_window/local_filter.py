@@ -154,7 +154,10 @@ RULES["local_correlation"] = Rules(
     },
     gives_floats=True,
 )
-EXAMPLES.append(
-    example("local_filter", [[7, 20]], window((2,)), x=[[1, 2, 4]], weights=[[[1, 2], [3, 4]]])
-)
+EXAMPLES += [
+    example("local_filter", [[7, 20]], window((2,)), x=[[1, 2, 4]], weights=[[[1, 2], [3, 4]]]),
+    example(
+        "local_correlation", [[[3, 10], [6, 20]]], window((2,)), a=[[3, 5]], b=[[1, 2, 4]], groups=1
+    ),
+]
 PROBES.append(_probes)

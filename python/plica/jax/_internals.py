@@ -22,3 +22,14 @@ varying_alike = private("jax._src.core", "standard_insert_pvary", "auto_insert_r
 def is_exporting(ctx: Any) -> bool:
     """An exported program must run where there is no plica."""
     return bool(ctx.module_context.lowering_parameters.for_export)
+
+
+def check_handler(handler: Any) -> None:
+    """JAX registers handlers as a back end starts, and one that XLA refuses stops it."""
+    register = private("jaxlib.xla_client", "_xla.register_custom_call_target")
+    try:
+        register("plica_trial", handler, "cpu", api_version=1)
+    except RuntimeError as error:
+        raise ImportError(
+            f"this JAX refuses plica's handlers; use a newer plica, or an older JAX: {error}"
+        ) from None

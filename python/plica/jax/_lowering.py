@@ -11,7 +11,7 @@ from jax.interpreters import mlir
 from plica import _core
 from plica._arrays import ndarrays
 from plica._catalogue import OPERATORS, is_only_on_cpu
-from plica.jax import _sharding
+from plica.jax import _internals, _sharding
 from plica.jax._abstract import AbstractArrays, Fixed, abstract_result, listed
 from plica.jax._calls import primitive
 
@@ -74,6 +74,7 @@ def _through_the_host(*arrays: Any, name: str, fixed: Fixed, **_: Any) -> Any:
     return jax.pure_callback(run, types, *arrays)
 
 
+_internals.check_handler(_core.xla_handler(_core.DeviceKind.cpu))
 primitive.def_abstract_eval(types_of)
 primitive.def_impl(_eagerly)
 mlir.register_lowering(primitive, mlir.lower_fun(_through_the_host, multiple_results=True))

@@ -120,7 +120,7 @@ def with_places(name: str, fixed: Fixed, *arrays: Any) -> list[Any]:
 
 
 def partitioning(ctx: Any, count: int) -> dict[str, Any]:
-    """All arrays share their first `count` axes. Of the others, those of one size are one factor."""
+    """All arrays share their first `count` axes. Other axes of one size are one factor."""
     found = {
         "mhlo.frontend_attributes": ir.DictAttr.get(
             {"num_batch_dims": ir.StringAttr.get(str(count))}

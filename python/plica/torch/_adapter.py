@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.dlpack import from_dlpack
 
 from plica import _core
 from plica._arguments import integer
@@ -171,9 +172,7 @@ def adopt(array: Any, like: Any) -> Tensor:
 def to_device(array: Any, device: Any) -> Tensor:
     """From the host to CUDA through pinned memory, which PyTorch keeps until the copy is done."""
     tensor = (
-        torch.as_tensor(array)
-        if isinstance(array, Tensor | np.ndarray)
-        else torch.from_dlpack(array)
+        torch.as_tensor(array) if isinstance(array, Tensor | np.ndarray) else from_dlpack(array)
     )
     is_upload = tensor.is_cpu and torch.device(device).type == "cuda"
     return tensor.pin_memory().to(device, non_blocking=True) if is_upload else tensor.to(device)

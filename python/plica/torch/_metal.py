@@ -25,6 +25,14 @@ def is_available() -> bool:
     return torch.backends.mps.is_available()
 
 
+def is_usable() -> bool:
+    """A virtual machine may report a GPU on which it cannot allocate."""
+    try:
+        return is_available() and bool(torch.ones(1, device=DEVICE))
+    except RuntimeError:
+        return False
+
+
 class _OneCall(Tensors):
     """For the calls that `_core.on_metal` declines. It numbers the buffers that it meets.
 

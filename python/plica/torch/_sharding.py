@@ -62,9 +62,12 @@ def drawn(operator: Operator, arguments: tuple[Any, ...]) -> Any:
     """Each shard's rows get keys with their indices in the whole. The key is the first rank's."""
     p, has_axis = operator.named(arguments), draws.sampler_of(operator.name).has_axis
     shape = draws.whole_shape(OPS, p)
-    leader = max((x for x in p.inputs if isinstance(x, DTensor)), key=torch.numel).expand(shape)
+    largest = max((x for x in p.inputs if isinstance(x, DTensor)), key=torch.numel)
+    leader: Any = largest.expand(shape)
     mesh, end = leader.device_mesh, p.axis % len(shape) if has_axis else len(shape)
-    placed = [x if x.is_shard() and x.dim < end else Replicate() for x in leader.placements]
+    placed: list[Any] = [
+        x if x.is_shard() and x.dim < end else Replicate() for x in leader.placements
+    ]
     count = max([x.dim + 1 for x in placed if x.is_shard()], default=0)
     strides = torch.empty(shape, device="meta").stride()
 

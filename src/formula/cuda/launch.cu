@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "formula/cuda/stage.cuh"
 #include "plica/math/catalogue/tiers.h"

@@ -227,3 +227,21 @@ def test_export():
     symbolic = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), x.dtype)
     with pytest.raises(TypeError, match="symbolic shape"):
         jax.export.export(jax.jit(plica.lgamma))(symbolic)
+
+
+def test_a_handler_that_xla_refuses_leaves_jax_working():
+    script = """
+import ctypes, jax, plica._core
+
+@ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.POINTER(ctypes.POINTER(ctypes.POINTER(ctypes.c_int))))
+def from_the_future(frame):
+    frame[1][3][6] = 9  # the major version, in the metadata of the frame's extension
+
+plica._core.xla_handler = lambda _: jax.ffi.pycapsule(from_the_future)
+try:
+    import plica.jax
+except ImportError as error:
+    print(error, jax.numpy.ones(2).sum())
+"""
+    printed = python("-c", script).stdout
+    assert re.fullmatch(r"this JAX refuses plica's handlers.* 2.0\n", printed, re.DOTALL), printed

@@ -22,8 +22,8 @@ def output_of(name, *arguments):
     return done.stdout
 
 
-@pytest.mark.parametrize("name", ["digits", "distances"])
-def test_numpy_examples(name):
+@pytest.mark.parametrize("name", ["digits", "distances", "survival"])
+def test_examples_that_check_themselves(name):
     assert "differ from" in output_of(name)
 
 
@@ -66,9 +66,12 @@ def test_each_public_function_has_a_working_example(function):
     assert not failed
 
 
-@pytest.mark.measures_memory
-def test_the_out_of_core_example():
-    assert "1200 MB of counts, on workers with 800 MB" in output_of("out_of_core")
+def test_the_out_of_core_example(torch_device):
+    assert "differ from" in output_of("out_of_core", "--size", "600", "--device", torch_device)
+
+
+def test_the_variational_example(torch_device):
+    assert "by name" in output_of("topics", "--device", torch_device, "--steps", "4")
 
 
 @pytest.mark.parametrize(

@@ -14,10 +14,10 @@ from torch.testing import assert_close
 
 import differential
 import likelihoods as lk
-from pyro_import import distributions as pyro
 import plica.torch
 from differential import AMOUNT, COUNT, REAL, SHAPE, SHARE, Argument, Outcome
 from plica._gamma import cumulative
+from pyro_import import distributions as pyro
 
 SEED = int(os.environ.get("PLICA_TEST_SEED", "0"))
 FLOATS = [torch.float32] * 4 + [torch.float64] * 4 + [torch.float16, torch.bfloat16]

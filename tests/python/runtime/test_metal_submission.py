@@ -114,6 +114,18 @@ def test_the_drop_in_submits_each_operator(name):
     torch.testing.assert_close(got, expected)
 
 
+def test_the_drop_in_leaves_the_dear_kernels_to_pytorch():
+    with plica.torch.enabled():
+        torch.igamma(sliced(3), sliced(3)).igammac_(sliced(3))
+    assert Library.launched == []
+
+
+def test_a_gpu_that_cannot_allocate_is_not_usable(monkeypatch):
+    assert _metal.is_usable()
+    monkeypatch.setattr(torch, "ones", mock.Mock(side_effect=RuntimeError("out of memory")))
+    assert not _metal.is_usable()
+
+
 def test_direct_calls_compile_once_and_cache_their_pipelines():
     x = sliced(3, 4).requires_grad_()
     for _ in range(2):

@@ -139,7 +139,8 @@ def _naming(tiling: Tiling, numbers: Any) -> Iterator[None]:
     except BaseException as error:
         if len(numbers):
             where = ", ".join(map(str, map(tuple, tiling.positions(numbers).tolist())))
-            note = f"map_tiles was at tile {numbers[0]} of {math.prod(tiling.grid)}, in the batch at {where}"
+            count = math.prod(tiling.grid)
+            note = f"map_tiles was at tile {numbers[0]} of {count}, in the batch at {where}"
             error.__dict__.setdefault("__notes__", []).append(note)
         raise
 
@@ -185,7 +186,8 @@ def _eagerly(
 ) -> Any:
     tiling, outs = job.tiling, {} if out is None else results.listed(out)
     targets = {key: source.in_native_order(each) for key, each in outs.items()}
-    numbers, images, kind = np.flatnonzero(wanted), {}, type(None)
+    numbers, kind = np.flatnonzero(wanted), type(None)
+    images: dict[Any, Result] = {}
     with contextlib.ExitStack() as stack:
         for guard in dispatch.gradient_guards:  # fn may use any framework, whatever `x` is
             stack.enter_context(guard(x, *outs.values()))
@@ -204,8 +206,9 @@ def _eagerly(
                 kind, found = type(given), results.checked(given, len(batch))
                 expected = (images or outs or found).keys()
                 if found.keys() != expected:
+                    where = "at first" if images else "in out"
                     raise TypeError(
-                        f"fn gave the results {list(found)}; expected {list(expected)}, as {'at first' if images else 'in out'}"
+                        f"fn gave the results {list(found)}; expected {list(expected)}, as {where}"
                     )
                 for key, tiles in found.items():
                     sources.add(tiles)
@@ -261,7 +264,7 @@ def map_tiles(
     `x` and the geometry are as in `unfold`, and `x` may lack its channel axis. `x` and `out` may be
     anything that slices like an array, such as Zarr's or h5py's. A batch is (B, C, *kernel_size),
     or with `channel_axis=-1` has its channels last. With `device`, it is a PyTorch tensor there.
-    With `positions`, `fn` also gets each tile's corner. Tiles without an element of `mask` are skipped.
+    With `positions`, `fn` also gets each tile's corner. Tiles where `mask` is empty are skipped.
 
     `fn` gives an array, or a tuple or a dict of them, and `out` and the result are the same. Each
     has its own channels and dtype, and is scaled by whole factors or has one value for a tile. An
@@ -269,8 +272,8 @@ def map_tiles(
 
     With `stride`, `blend` is the tiles' "mean" under `weight`, or takes each pixel from the tile
     whose centre is "nearest". That is the default for integers and bools, unless `weight` is given.
-    With `halo`, tiles overlap by twice that, and each one's rim is dropped. `trim` is how much of it
-    fn cuts off itself, where its results' size leaves doubt. A Dask array then stays lazy.
+    With `halo`, tiles overlap by twice that, and each one's rim is dropped. A Dask array then stays
+    lazy. `trim` is how much of the rim fn cuts off itself, where its results' size leaves doubt.
 
     No gradient is recorded. `progress` shows a bar on stderr.
 

@@ -104,7 +104,7 @@ class NearestBands(_Bands):
     def _begin(self, row: int) -> None:
         tiling, start = self._tiling, self._tiling.starts[0][row]
         is_last = row + 1 == tiling.grid[1]
-        # The last row's band has what is dropped, or lacks what is padding. Either way it is one row.
+        # The last row's band has what is dropped, or lacks what is padding. It is still one row.
         band = tiling.band(tiling.sizes[0] - start if is_last else tiling.kernel[0])
         self._band = image_for(band, self._like, self._dtype)
         self._nearest = Nearest(band, self._band)

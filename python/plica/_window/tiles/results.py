@@ -61,14 +61,14 @@ class Form:
         if first.ndim not in (1, 2, rank + 1, rank + 2):
             raise ValueError(f"fn gave shape {tuple(first.shape)}; expected {rank + 2} axes")
         self._tile = first.dtype, tuple(first.shape[1:])
-        channel = () if first.ndim in (2, rank + 2) else (None,)
+        channel = EVERY if first.ndim in (2, rank + 2) else None
         spatial = (None if first.ndim <= 2 else EVERY,) * rank
-        self._index = (EVERY, *tiling.arranged(*channel or (EVERY,), spatial))
+        self._index = (EVERY, *tiling.arranged(channel, spatial))
         shape = tuple(first[self._index].shape[1:])
         self.channels, size = (
             (shape[-1], shape[:-1]) if tiling.channels_last else (shape[0], shape[1:])
         )
-        self.has_channel = not channel and not (job.is_plain and self.channels == 1)
+        self.has_channel = channel is not None and not (job.is_plain and self.channels == 1)
         self.tiling = of_result(tiling, size, job.halo, job.trim)
 
     def standard(self, tiles: Array) -> Array:

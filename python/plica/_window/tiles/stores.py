@@ -77,7 +77,7 @@ def _joined(tiling: Tiling, blocks: list[Any]) -> Any:
 
 
 class Reader:
-    """Gives the image's part under each of `rows` in turn. A row of tiles counts through all images."""
+    """Gives the part under each of `rows` in turn. Rows of tiles count through all images."""
 
     def __init__(self, store: Any, tiling: Tiling, rows: list[int], thread: Executor) -> None:
         self._rows, self._tiling, self._thread = Rows(store, tiling), tiling, thread

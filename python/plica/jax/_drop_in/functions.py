@@ -1,4 +1,4 @@
-"""Puts plica's kernels behind JAX's own primitives. Their derivatives stay JAX's, if it has them."""
+"""Puts plica's kernels behind JAX's own primitives. Derivatives stay JAX's, if it has them."""
 
 import functools
 import itertools

@@ -104,8 +104,8 @@ _switch = Switch(_move)
 def enable(*, distributions: bool = False, samplers: bool = True) -> None:
     """Put plica behind PyTorch's gamma, triangle and window operators, in the whole process.
 
-    With `distributions`, also behind torch.distributions and Pyro's. A seed then gives other draws, unless
-    `samplers` is false. Other threads may run meanwhile. It turns nothing off.
+    With `distributions`, also behind torch.distributions and Pyro's. A seed then gives other draws,
+    unless `samplers` is false. Other threads may run meanwhile. It turns nothing off.
 
     >>> plica.torch.enable()
     >>> torch.polygamma(1, torch.tensor(-4.0))

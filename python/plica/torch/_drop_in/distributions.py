@@ -87,7 +87,7 @@ def _cumulative(kind: Any, function: Callable[..., Any]) -> Method:
     return own.get(kind) or _of_parameters(function)
 
 
-_CUMULATIVE = {
+_CUMULATIVE: dict[type, tuple[Callable[..., Any], Callable[..., Any]]] = {
     distributions.Gamma: (cumulative.gamma_cdf, cumulative.gamma_quantile),
     distributions.Beta: (cumulative.beta_cdf, cumulative.beta_quantile),
     distributions.StudentT: (cumulative.student_t_cdf, cumulative.student_t_quantile),
@@ -122,6 +122,13 @@ def _patched(kind: Any, name: str, fused: Method) -> Callable[[Any, Any], Any]:
         parameters = parameters_of(self)
         like, x = list(parameters.values())[-1], value
         if not all(map(devices.has_kernels, parameters.values())):
+            return stock(self, value)
+        # PyTorch's own is far cheaper there, but has no gradient in the concentration.
+        if (
+            like.is_mps
+            and (kind, name) == (distributions.Gamma, "cdf")
+            and not self.concentration.requires_grad
+        ):
             return stock(self, value)
         if takes_numbers and not isinstance(x, Tensor):
             x = torch.as_tensor(x, dtype=_widest(like), device=like.device)

@@ -93,10 +93,14 @@ def _write(name: str, arguments: tuple[Any, ...], out: Tensor, stock: Any) -> An
         return stock()
 
 
+def our_name(overload: str) -> str:
+    base = overload.partition(".")[0].rstrip("_")
+    return _OUR_NAMES.get(base, base)
+
+
 def in_our_terms(overload: str, arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
     """plica's name for an overload, and its arguments. The dispatcher leaves out defaults."""
-    base = overload.partition(".")[0].rstrip("_")
-    name = _OUR_NAMES.get(base, base)
+    name = our_name(overload)
     if name == "polygamma":
         return name, arguments[::-1]
     if name.startswith(("triu", "tril")):

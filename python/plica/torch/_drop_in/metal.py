@@ -7,6 +7,7 @@ import torch
 
 from plica import _core
 from plica._arrays.dtypes import whole_name
+from plica._catalogue import FUNCTIONS
 from plica.torch import _metal
 from plica.torch._drop_in import devices, fallback
 
@@ -31,9 +32,15 @@ def _new_result(overload: str, *arguments: Any, **keywords: Any) -> Any:
     return fallback.serve(overload, *arguments, **keywords)
 
 
+def _is_cheap(overload: str) -> bool:
+    """What iterates takes many times PyTorch's operations on Metal, which has no float64."""
+    function = FUNCTIONS.get(fallback.our_name(overload))
+    return function is None or not function.iterates
+
+
 def override(library: torch.library.Library) -> None:
     key = _metal.DEVICE.upper()
     fallback.remember_stock_kernels(key)
-    for overload in fallback.OVERLOADS:
+    for overload in filter(_is_cheap, fallback.OVERLOADS):
         kernel = fallback.serve if fallback.writes(overload) else _new_result
         library.impl(overload, functools.partial(kernel, overload), key, allow_override=True)
