@@ -27,6 +27,6 @@ validation:
 nav:
   - index.md
   - install.md
-  - Tasks: [pytorch.md, recipes.md, tiles.md, jax.md, cpp.md]
+  - Tasks: [pytorch.md, recipes.md, draws.md, tiles.md, jax.md, cpp.md]
   - Reference: [catalogue.md, python.md, reference.md, accuracy.md, performance.md, metal.md]
   - Maintainers: [architecture.md, checks.md]
