@@ -1,9 +1,11 @@
 """Fail if a float32 kernel's usual path holds double arithmetic. It reads the disassembly.
 
-A kernel's own code ends where the routines that it calls begin. The rare tiers are among those.
+A kernel's own code ends where the routines that it calls begin. The rare tiers are among those, and
+so are the samplers' variates, of which those in float count too.
 """
 
 import argparse
+import collections
 import re
 import subprocess
 import sys
@@ -13,17 +15,22 @@ from pathlib import Path
 KERNELS = {
     "src/gamma/cuda": "InPairs",
     "src/formula/cuda/launch": "finish_kernelIf",
+    "src/sampler/cuda": "draw_kernel(?!.*Lb.EEEd)",
     "generated/*": "element_kernelIf.*NbByMu|row_kernelIf.*Dirichlet(Kl|Expectation)",
 }
 
+# A line of the symbol table: the routine's start and size, and its kernel.
+IN_FLOAT = r"0x(\w+) +0x(\w+) +\S+ +\S+ +\S+ +\$(\w+)\$\w+(?:variate|derivative|further_bits)If"
 
-def counts(listing: str) -> tuple[int, int]:
+
+def counts(listing: str, routines: list[range]) -> tuple[int, int]:
     """Of all the instructions on the usual path, and of those that work in double."""
     lines = [
         (int(at, 16), text) for at, text in re.findall(r"/\*([0-9a-f]{4,})\*/ +(.*?);", listing)
     ]
     calls = [int(each, 16) for each in re.findall(r"CALL\.REL\S* +0x([0-9a-f]+)", listing)]
-    own = [text for at, text in lines if not calls or at < min(calls)]
+    spans = [range(min(calls, default=sys.maxsize)), *routines]
+    own = [text for at, text in lines if any(at in each for each in spans)]
     return len(own), sum(bool(re.search(r"\bD(ADD|MUL|FMA|SETP)|RCP64H", text)) for text in own)
 
 
@@ -33,12 +40,17 @@ def main() -> int:
     parser.add_argument("--cuobjdump", default="cuobjdump")
     options, failed = parser.parse_args(), False
     for unit, pattern in KERNELS.items():
-        paths = (options.build / "CMakeFiles/plica_cuda.dir").glob(f"{unit}.cu.o")
-        commands = ([options.cuobjdump, "-sass", path] for path in paths)
-        text = "".join(subprocess.check_output(each, text=True) for each in commands)
-        kernels = text.split("Function : ")
-        chosen = [each for each in kernels if re.search(pattern, each.partition("\n")[0])]
-        total, doubles = map(sum, zip(*map(counts, chosen), strict=True))
+        paths = list((options.build / "CMakeFiles/plica_cuda.dir").glob(f"{unit}.cu.o"))
+        code, symbols = (
+            "".join(subprocess.check_output([options.cuobjdump, part, x], text=True) for x in paths)
+            for part in ("-sass", "-elf")
+        )
+        routines = collections.defaultdict(list)
+        for start, size, kernel in re.findall(IN_FLOAT, symbols):
+            routines[kernel].append(range(int(start, 16), int(start, 16) + int(size, 16)))
+        kernels = {each.partition("\n")[0]: each for each in code.split("Function : ")}
+        chosen = [counts(kernels[x], routines[x]) for x in kernels if re.search(pattern, x)]
+        total, doubles = map(sum, zip(*chosen, strict=True))
         print(f"{unit}: {len(chosen)} kernels, {total} instructions, {doubles} in double")
         failed |= doubles > 0
     return int(failed)

@@ -194,6 +194,8 @@ _SPOILER = """
 def _accuracy_tests(function: Function) -> str:
     if function.order is not None:
         return "test_gamma_accuracy cpu and bound"
+    if function.takes_tail:
+        return f"test_cumulative cpu and {function.name.replace('_quantile', '_cdf')}"
     if function.iterates:
         return f"test_incomplete cpu and bounds and {'beta' if function.arity == 3 else 'gamma'}"
     if function.arity == 1 and not function.has_axis:

@@ -25,6 +25,8 @@ void flush_subnormals() {
 
 }  // namespace
 
+long in_later_tiers = 0;
+
 // Backwards, because a kernel may assume no order.
 extern "C" void dispatch(Kernel kernel, const void* arguments, const Buffer* at,
                          std::uint32_t first, std::uint32_t end, bool flush) {

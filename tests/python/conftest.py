@@ -8,6 +8,7 @@ import plica
 from devices import DEVICES, MetalKeepingSubnormals
 from plica import _core
 
+os.environ["OMP_WAIT_POLICY"] = "passive"  # threads that spin would hold up the other test process
 os.environ["JAX_NUM_CPU_DEVICES"] = "2"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 

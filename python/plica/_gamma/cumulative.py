@@ -288,7 +288,7 @@ def nb_quantile(
     """The quantile of a negative binomial, with the parameters of `nb_log_prob`.
 
     >>> plica.nb_quantile([0.1, 0.9], 7.5, 5)
-    array([ 2., 13.])
+    array([ 3., 13.])
     """
     by, *parameters = negative_binomial(mu, theta, zi_logits, log_mu, logits)
     arguments = p, *parameters, _tail(upper, log), None, where, dtype

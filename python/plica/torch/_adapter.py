@@ -215,7 +215,8 @@ def apply(name: str, arguments: tuple[Any, ...], out: Any, like: Tensor) -> Any:
             from plica.torch import _sharding
 
             is_sharded = True
-        if isinstance(each, Tensor) and like.is_cpu and not like.ndim:
+        is_placed = isinstance(like, Tensor) and (like.ndim or not like.is_cpu)
+        if isinstance(each, Tensor) and not is_placed:
             like = each
     operator = OPERATORS[name]
     arguments = tuple(

@@ -108,12 +108,12 @@ struct Evaluation {
 
   // Adds the results to `trace`, which a NaN among them then marks.
   template <class Wider>
-  PLICA_FN void put(int place, const math::Arguments<Wider>& out, Wider& trace) const {
+  PLICA_FN void put(int place, const math::Arguments<Wider>& out, T& trace) const {
 #pragma unroll
     for (int i = 0; i < kOutputs; ++i) {
       if (!wants(i)) continue;
       stage.slot(kFirstOutput + i)[place] = static_cast<T>(out.at[i]);
-      trace += out.at[i];
+      trace += static_cast<T>(out.at[i]);
     }
   }
 
@@ -166,8 +166,7 @@ struct Evaluation {
     return failed_among(left, trace);
   }
 
-  template <class Wider>
-  PLICA_FN unsigned failed_among(unsigned tried, Wider trace) const {
+  PLICA_FN unsigned failed_among(unsigned tried, T trace) const {
     if (!__any_sync(kWholeWarp, math::isnan(trace))) return 0;
     unsigned failed = 0;
 #pragma unroll 1
@@ -206,7 +205,7 @@ struct Evaluation {
   PLICA_FN void widened(unsigned left) const {
 #pragma unroll 1
     for (bool falls_back = false; __any_sync(kWholeWarp, left != 0); falls_back = true) {
-      double trace = 0;
+      T trace = 0;
       stage.for_each(left, [&](int place) {
         const math::Arguments<double> in = exact_arguments(place);
         math::Arguments<double> out = {};

@@ -37,6 +37,16 @@ auto long_log(Symbolic<T> above, Symbolic<T> below) {
 }
 
 template <class T>
+auto scaled(Symbolic<T> x, Symbolic<T> k) {
+  if (is_paired<T>()) return Symbolic<T>::by("scaled(%, %)", x, k);
+  return outlined("scaled", math::scaled<Symbolic<T>>, x, k);
+}
+
+inline Symbolic<double> binade(Symbolic<double> x) {
+  return is_paired<double>() ? Symbolic<double>::by("binade(%)", x) : math::binade(x);
+}
+
+template <class T>
 using SymbolicPair = math::DoublePair<Symbolic<T>>;
 
 PLICA_OUTLINE_1(log, Symbolic<T>)
@@ -48,7 +58,6 @@ PLICA_OUTLINE_1(gamma_parts, Symbolic<T>)
 PLICA_OUTLINE_1(pair_log, SymbolicPair<T>)
 PLICA_OUTLINE_1(pair_lgamma, SymbolicPair<T>)
 PLICA_OUTLINE_1(pair_reduced_lgamma, SymbolicPair<T>)
-PLICA_OUTLINE_2(scaled, Symbolic<T>)
 PLICA_OUTLINE_2(lgamma_remainder_slope, Symbolic<T>)
 PLICA_OUTLINE_2(digamma_difference, Symbolic<T>)
 PLICA_OUTLINE_2(digamma_reflection, Symbolic<T>)

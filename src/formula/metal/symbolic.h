@@ -1,7 +1,9 @@
 // A lane whose operations are written as Metal text. Running a function's mathematics on it gives
-// that function in Metal's dialect, with soft_double.h in place of double.
+// that function in Metal's dialect, with soft_double.h or paired.h in place of double.
 #pragma once
 
+#include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <cstring>
 #include <sstream>
@@ -12,9 +14,14 @@
 namespace plica::metal {
 
 template <class T>
+bool is_paired() {
+  return std::is_same_v<T, double> && Writer::current().in_pairs;
+}
+
+template <class T>
 std::string type_in_text() {
   if (std::is_integral_v<T>) return sizeof(T) == 1 ? "bool" : sizeof(T) == 4 ? "U32" : "U64";
-  return sizeof(T) == 4 ? "float" : "Soft";
+  return sizeof(T) == 4 ? "float" : is_paired<T>() ? "FloatPair" : "Soft";
 }
 
 template <class T>
@@ -22,6 +29,16 @@ std::string literal_of(T value) {
   std::ostringstream text;
   text.imbue(std::locale::classic());
   if constexpr (std::is_same_v<T, double>) {
+    if (is_paired<T>()) {
+      // The constants near the ends of double guard against underflow and overflow.
+      const bool is_ordinary = std::isfinite(value) && value != 0;
+      const double size = std::clamp<double>(std::abs(value), FLT_MIN, FLT_MAX);
+      const double kept = is_ordinary ? std::copysign(size, value) : value;
+      const auto high = static_cast<float>(kept);
+      const auto low = static_cast<float>(kept - high);
+      return "FloatPair{" + literal_of(high) + ", " + literal_of(std::isnormal(low) ? low : 0) +
+             "}";
+    }
     text << "Soft{0x" << std::hex << math::to_bits(value) << "UL}";
   } else if constexpr (std::is_same_v<T, float>) {
     text.precision(9);
@@ -53,7 +70,8 @@ struct Symbolic {
 
   template <class... Parts>
   static Symbolic by(const char* function, Parts... parts) {
-    return of(std::string(sizeof(T) == 8 ? "soft_" : "plica::math::").append(function), parts...);
+    const char* wide = is_paired<T>() ? "paired_" : "soft_";
+    return of(std::string(sizeof(T) == 8 ? wide : "plica::math::").append(function), parts...);
   }
 
   explicit operator bool() const { return Writer::current().branch(term); }
@@ -105,6 +123,17 @@ inline auto from_bits(Symbolic<math::U32> bits) {
   return Symbolic<float>::of("from_bits(%)", bits);
 }
 inline auto from_bits(Symbolic<math::U64> bits) { return Symbolic<double>::of("Soft{%}", bits); }
+
+// A pair has no bits to take apart.
+inline math::NearOne<Symbolic<double>> near_one(Symbolic<double> x) {
+  if (!is_paired<double>()) return math::near_one(x);
+  return {Symbolic<double>::by("mantissa(%)", x), Symbolic<double>::by("exponent(%)", x)};
+}
+
+inline Symbolic<double> power_of_two(Symbolic<double> k) {
+  using F = Symbolic<double>;
+  return is_paired<double>() ? F::by("scaled(%, %)", F(1), k) : math::power_of_two(k);
+}
 
 inline math::Split<Symbolic<math::U32>> word_product(Symbolic<math::U32> a, Symbolic<math::U32> b) {
   return {Symbolic<math::U32>::of("static_cast<U32>(U64{%} * % >> 32)", a, b), a * b};

@@ -1,7 +1,9 @@
 // Writes the tiers and the entry points of each function in the catalogue.
-#include "plica/math/catalogue/tiers.h"
+#include <numeric>
+
 #include "formula/metal/kernel_name.h"
 #include "formula/metal/outlined.h"
+#include "plica/math/catalogue/tiers.h"
 #include "runtime/metal/written.h"
 
 namespace plica::metal {
@@ -27,31 +29,92 @@ template <class T>
 constexpr T kMostCancellation =
     sizeof(T) == 4 ? math::kMostCancellation : math::kMostCancellationForFloat;
 
+template <class Entry, bool Gradients>
+constexpr int kOutputs = Gradients ? math::kArity<Entry> : 1;
+
+template <class Entry, bool Gradients, class T>
+void compute(const math::Arguments<Symbolic<T>>& in, Symbolic<T>* out) {
+  const Symbolic<T> most = kMostCancellation<T>;
+  if constexpr (Gradients) {
+    math::tier_gradients<Entry>(in.at, out, (1U << math::kArity<Entry>)-1, most);
+  } else {
+    out[0] = math::value_in<Entry>(in, most);
+  }
+}
+
+template <class F, class Check>
+Test is_any_wanted(const F* out, int count, const Check& check) {
+  Test found = false;
+  for (int i = 0; i < count; ++i)
+    found = found || (Test::of("at.wants(" + std::to_string(i) + ")") && check(out[i]));
+  return found;
+}
+
 // A tier returns whether it has delivered its results.
 template <class Entry, class T, bool Gradients>
 bool element_tier() {
   using F = Symbolic<T>;
-  constexpr int kOutputs = Gradients ? math::kArity<Entry> : 1;
   math::Arguments<F> in;
-  F out[kOutputs];
+  F out[kOutputs<Entry, Gradients>];
   for (int i = 0; i < math::kArity<Entry>; ++i) {
     in.at[i] = read<T>(i, 0);
     if constexpr (sizeof(T) == 4)
       in.at[math::kMostArguments + i] = F::of("at.low(" + std::to_string(i) + ")");
   }
   if constexpr (Entry::kTakesTail) in.at[math::kTailArgument] = F::of("at.tail()");
-  if constexpr (Gradients) {
-    math::tier_gradients<Entry>(in.at, out, (1U << kOutputs) - 1, F(kMostCancellation<T>));
-  } else {
-    out[0] = math::value_in<Entry>(in, F(kMostCancellation<T>));
-  }
+  compute<Entry, Gradients>(in, out);
   if constexpr (sizeof(T) == 4) {
-    Test failed = false;
-    for (int i = 0; i < kOutputs; ++i)
-      failed = failed || (Test::of("at.wants(" + std::to_string(i) + ")") && math::isnan(out[i]));
-    if (failed) return false;
+    if (is_any_wanted(out, std::size(out), math::isnan<F>)) return false;
   }
-  for (int i = 0; i < kOutputs; ++i) put(i, 0, out[i]);
+  for (int i = 0; i < std::ssize(out); ++i) put(i, 0, out[i]);
+  return true;
+}
+
+// Where doubles keep a sum of two numbers exactly, pairs err by 2^-46 of the shapes.
+constexpr double kMostPairedShape = 0x1p17;
+
+template <class Entry, class F>
+Test has_moderate_shapes(const F* in) {
+  if constexpr (requires { Entry::place(in); }) {
+    const math::Located<F> at = Entry::place(in);
+    return math::max(at.shapes[0], at.shapes[Entry::Family::kShapes - 1]) <= kMostPairedShape;
+  } else {
+    return std::accumulate(in + 1, in + math::kArity<Entry>, in[0], math::max<F>) <=
+           kMostPairedShape;
+  }
+}
+
+template <class Entry, class F>
+Test is_at_limit(const F* in) {
+  Test found = !math::tier_takes<Entry>(in);
+  if constexpr (requires { Entry::place(in); })
+    found = found || math::is_at_end(Entry::place(in).point);
+  return found;
+}
+
+// The double tier's steps, in pairs of floats. A result that is tiny, huge or 0 may have left
+// float's exponents on its way, unless it is a limit.
+template <class Entry, bool Gradients>
+bool paired_tier() {
+  using F = Symbolic<double>;
+  const InPairs mode;
+  math::Arguments<F> in;
+  F out[kOutputs<Entry, Gradients>];
+  Test is_moderate = true;
+  for (int i = 0; i < math::kArity<Entry>; ++i) {
+    const F x = in.at[i] = F::of("at.paired(" + std::to_string(i) + ")");
+    is_moderate = is_moderate &&
+                  (math::is_between(abs(x), 0x1p-40, 0x1p40) || x == 0 || x == -math::kInfinity);
+  }
+  if (!(is_moderate && has_moderate_shapes<Entry>(in.at))) return false;
+  if constexpr (Entry::kTakesTail) in.at[math::kTailArgument] = F::of("at.paired_tail()");
+  compute<Entry, Gradients>(in, out);
+  const auto is_doubtful = [&](F x) {
+    if (Entry::kBound.in_float == 0) return !(x < kMostPairedShape);  // a count, or its gradient
+    return !math::is_between(abs(x), 0x1p-60, 0x1p60) && !is_at_limit<Entry>(in.at);
+  };
+  if (is_any_wanted(out, std::size(out), is_doubtful)) return false;
+  for (int i = 0; i < std::ssize(out); ++i) put(i, 0, Symbolic<float>::of("%.high", out[i]));
   return true;
 }
 
@@ -159,7 +222,9 @@ bool row_tier() {
 
 template <class Entry, class T, bool Gradients>
 bool tier() {
-  if constexpr (math::kInDouble<Entry, Gradients> && sizeof(T) == 4) {
+  if constexpr (Entry::kIterates && sizeof(T) == 4) {
+    return paired_tier<Entry, Gradients>();
+  } else if constexpr (math::kInDouble<Entry, Gradients> && sizeof(T) == 4) {
     return false;
   } else if constexpr (Entry::kHasAxis) {
     return row_tier<Entry, T, Gradients>();

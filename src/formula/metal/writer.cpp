@@ -98,7 +98,7 @@ Terms Writer::call(const std::string& name, const void* key, const Terms& argume
   const auto type_of = [](const Routine& routine) {
     return "Values<" + routine.type + ", " + std::to_string(routine.results) + ">";
   };
-  const auto [place, is_new] = routines_.try_emplace(key);
+  const auto [place, is_new] = routines_.try_emplace({key, in_pairs});
   Routine& routine = place->second;
   if (is_new) {
     routine.name = name + "_" + std::to_string(routines_.size());

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace plica::metal {
@@ -45,6 +46,7 @@ class Writer {
   std::string block(const std::function<std::string()>& body);
 
   std::string text;
+  bool in_pairs = false;  // whether a double is written as a FloatPair, or else as a Soft
 
  private:
   struct Scope {
@@ -77,8 +79,15 @@ class Writer {
   void for_each_path(const std::function<std::string()>& body);
 
   std::set<Term> terms_;
-  std::map<const void*, Routine> routines_;
+  std::map<std::pair<const void*, bool>, Routine> routines_;
   Draft draft_;
+};
+
+struct InPairs {
+  InPairs() { Writer::current().in_pairs = true; }
+  InPairs(const InPairs&) = delete;
+  InPairs& operator=(const InPairs&) = delete;
+  ~InPairs() { Writer::current().in_pairs = false; }
 };
 
 }  // namespace plica::metal

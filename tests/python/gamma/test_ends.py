@@ -74,8 +74,8 @@ def test_the_gradients_of_cdfs_at_the_ends(leaf):
 def test_higher_derivatives_by_x(leaf):
     x, a, rate = leaf(1.5, 2.0, 1.0)
     assert derivative(d.Gamma(a, rate).cdf(x), x, x) == near(-0.11156508)
-    with pytest.raises(NotImplementedError, match="no second derivatives in its shapes"):
-        derivative(plica.gammainc(a, x), a, a)
+    with pytest.raises(NotImplementedError, match="gammainc"):
+        derivative(plica.gammainc(a, x), a, a, a)
 
 
 @pytest.mark.parametrize(

@@ -197,7 +197,5 @@ def test_a_slice_of_the_sweep(device, order):
 def test_the_generator_reproduces_the_coefficients(tmp_path):
     root = Path(__file__).parents[3]
     subprocess.run([sys.executable, root / "tools/generate_coefficients.py", tmp_path], check=True)
-    for name in (f"coefficients_{each}.h" for each in ("float", "double", "tails")):
-        assert (tmp_path / name).read_text() == (
-            root / "include/plica/math/generated" / name
-        ).read_text()
+    for path in (root / "include/plica/math/generated").iterdir():
+        assert (tmp_path / path.name).read_text() == path.read_text()

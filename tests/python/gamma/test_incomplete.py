@@ -155,7 +155,7 @@ def test_second_derivatives_in_a_shape_agree_in_every_mode(name):
     x, slope = torch.tensor(shape, dtype=torch.float64), torch.func.grad(function)
     right = (slope(x + 1e-5) - slope(x - 1e-5)) / 2e-5
     for outer, inner in itertools.product((torch.func.jacfwd, torch.func.jacrev), repeat=2):
-        assert outer(inner(function))(x) == pytest.approx(right, rel=1e-8)
+        assert outer(inner(function))(x).item() == pytest.approx(right.item(), rel=1e-8)
 
 
 @pytest.mark.parametrize(

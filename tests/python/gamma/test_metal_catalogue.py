@@ -1,4 +1,4 @@
-"""The catalogue on the simulated Metal grid. It has the CPU's tiers, and so its bits."""
+"""The catalogue on the simulated Metal grid. It has the CPU's tiers, and so mostly its bits."""
 
 import numpy as np
 import pytest
@@ -35,8 +35,9 @@ def test_values_and_gradients_are_the_cpus(rng, name):
     )
     for got, right in pairs:
         np.testing.assert_allclose(got, right, rtol=4e-6, atol=4e-6)
-        # A row is added in another order, and a subnormal number skips the first tier.
-        if not function.has_axis:
+        # A row is added in another order, what iterates starts in pairs of floats, and a subnormal
+        # number skips the first tier.
+        if not function.has_axis and not function.iterates:
             normal = (np.array(arguments) != np.float32(1e-42)).all(0)
             np.testing.assert_array_equal(got[normal], right[normal])
 

@@ -13,7 +13,6 @@ import pytest
 from jax.scipy import special
 
 import differential
-import laws
 import likelihoods as lk
 import plica.jax
 from differential import AMOUNT, COUNT, REAL, SHAPE, SHARE, Outcome
@@ -21,6 +20,7 @@ from plica.jax._drop_in import functions
 
 SEED = int(os.environ.get("PLICA_TEST_SEED", "0"))
 DTYPES = [jnp.float32] * 3 + [jnp.float64] * 3 + [jnp.float16, jnp.bfloat16, jnp.int32]
+QUICKLY = {"xla_backend_optimization_level": 0}  # each program runs once
 SMALL = SHAPE._replace(usual=differential.sized(-1, 1.5))
 
 
@@ -53,7 +53,7 @@ CASES = {
     ),
     "Gamma.cdf": (
         method("cdf", d.Gamma),
-        lambda *own: laws.ALL["gamma_cdf"].tails(*own)[0],
+        lambda x, a, rate: lower_gamma(a, x * rate) if a > 0 < rate else mp.nan,
         [AMOUNT, SMALL, SMALL],
     ),
     "lgamma": (special.gammaln, lk.lg, [REAL._replace(ends=(0, 1, 2, -1))]),
@@ -80,7 +80,7 @@ def outcome(call, arrays, moving):
 
     def attempt(function):
         with contextlib.suppress(NotImplementedError, ValueError, TypeError):
-            return jax.jit(lambda *given: function(*given))(*arrays)
+            return jax.jit(lambda *given: function(*given), compiler_options=QUICKLY)(*arrays)
 
     return Outcome(attempt(call), *(attempt(each) if moving else None for each in (first, second)))
 

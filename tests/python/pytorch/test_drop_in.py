@@ -120,7 +120,9 @@ def test_one_file_holds_every_private_name_of_pytorchs():
     root = Path(__file__).parents[3] / "python"
     sources = [each for each in root.rglob("*") if each.suffix in (".py", ".cpp", ".h")]
     texts = {
-        each.name: re.sub(r"plica\.[\w.]*|numpy\._\w+|\._replace\b", "", each.read_text())
+        each.name: re.sub(
+            r"plica\.[\w.]*|\"torch\._C\"|numpy\._\w+|\._replace\b", "", each.read_text()
+        )
         for each in sources
     }
     assert [name for name, text in texts.items() if re.search(private, text)] == ["_internals.py"]

@@ -74,7 +74,7 @@ def test_lazily_negated_and_conjugated_tensors(operator):
     assert torch.equal(operator(negated), expected)
     assert torch.equal(operator(negated, out=torch.empty_like(expected)), expected)
     assert torch.equal(operator(x, out=out), expected)
-    is_linear = operator.name not in ("band", "tril_unpack", "local_filter")
+    is_linear = operator.name not in ("band", "tril_unpack", "local_filter", "local_correlation")
     if operator.takes_complex and is_linear and "its weight" not in operator.name:
         assert torch.equal(operator(torch.complex(x, x).conj()), torch.complex(expected, -expected))
 

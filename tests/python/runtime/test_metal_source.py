@@ -11,11 +11,12 @@ import pytest
 import metal_lint
 import plica
 import reference
+import simulator
 from arrays import assert_same_bits
 from devices import Metal
 from plica._catalogue import OPERATORS
 
-FIXED = plica.metal.source().partition("// The catalogue's kernels, as")[0]
+FIXED = plica.metal.source().partition(simulator.WRITTEN)[0]
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="stands in for a Mac")
 
 

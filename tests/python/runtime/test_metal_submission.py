@@ -53,7 +53,9 @@ class Library:
         Library.compiled += 1
         # One text has the same code for all kernels, and takes far less time than each one's.
         self._chosen = re.match(r"#define PLICA_CHOSEN_(\w+)", source)
-        self._library = simulator.compiled(plica.metal.source() if self._chosen else source)
+        self._library = (
+            simulator.shader_with(self._chosen[1]) if self._chosen else simulator.compiled(source)
+        )
 
     def __getattr__(self, name):
         if not hasattr(self._library, name) or (self._chosen and name != self._chosen[1]):
@@ -174,11 +176,14 @@ PLANTED = {
 
 
 def test_faults_in_the_text_are_caught(monkeypatch):
-    source = plica.metal.source()
-    for right, wrong, _ in PLANTED.values():
-        assert right in source
-        source = source.replace(right, wrong)
-    monkeypatch.setattr(_core, "metal_source", lambda _: source)
+    def planted(kernel, own=_core.metal_source):
+        source = own(kernel)
+        for right, wrong, _ in PLANTED.values():
+            assert right in source
+            source = source.replace(right, wrong)
+        return "// with faults\n" + source
+
+    monkeypatch.setattr(_core, "metal_source", planted)
     shader = _metal._first_use()
     assert [fault for fault, (*_, kernel) in PLANTED.items() if not shader.problem(kernel)] == []
     assert shader.problem("band_U32_I32") is None
@@ -187,7 +192,8 @@ def test_faults_in_the_text_are_caught(monkeypatch):
 def test_ignored_offsets_are_caught(monkeypatch):
     monkeypatch.setattr(Library, "address_of", lambda each: each.untyped_storage().data_ptr())
     passed = [each for each in _metal.probes_by_kernel() if not _metal._first_use().problem(each)]
-    assert passed == ["gammasgn_gradients_I64"]  # which gives 0 whatever it reads
+    zeros = r"(gammasgn|(poisson|binomial|nb)_quantile\w*)_gradients_I64"  # whatever they read
+    assert [each for each in passed if not re.fullmatch(zeros, each)] == []
 
 
 def test_views_of_one_buffer_and_whole_jobs():

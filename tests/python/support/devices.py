@@ -202,7 +202,7 @@ class Metal(Device):
             at and starts[(place := _core.metal_location(at))[0]] + place[1]
             for at in launch.buffers
         ]
-        shader = simulator.compiled(plica.metal.source())
+        shader = simulator.shader_with(launch.kernel)
         threads = threads or range(launch.threads)
         simulator.dispatch(
             shader,

@@ -99,7 +99,8 @@ def _judge(what, stock, ours, truth, tolerance, to_numpy):
     scale = np.maximum(size, 1)
     with np.errstate(invalid="ignore"):
         is_right = np.isfinite(right) & (abs(stock - right) <= 0.01 * scale)
-        is_as_good = abs(ours - right) <= np.maximum(abs(stock - right), tolerance * scale)
+        shared = abs(stock - right) * (1 + 1e-6)  # an error of stock's own code stays in ours
+        is_as_good = abs(ours - right) <= np.maximum(shared, tolerance * scale)
     assert (is_as_good | ~is_right).all(), f"{what} is {ours}; stock has {stock}, for {right}"
     return is_right
 

@@ -5,8 +5,8 @@
 //   Family, kShapesFrom     for each shape, a bit for each argument that moves it
 //   place(in)               a Located
 //   chain(in, at, by, out)  the gradients, from a Sensitivity
-//   is_certain(in)          whether the outcome lies outside, or an infinite parameter settles the
-//   CDF certain(in)             P(X <= x) there, or NaN
+//   is_certain(in)          whether the outcome lies outside, or an infinite parameter decides
+//   certain(in)             P(X <= x) there, or NaN
 #pragma once
 
 #include "plica/math/incomplete/count_quantile.h"

@@ -1,5 +1,5 @@
-// Finds the least count k whose CDF reaches a chance. P(X > k) is a family's lower tail at a = k
-// + 1.
+// Finds the least count k whose CDF reaches a chance. P(X > k) is a family's lower tail, at a
+// first shape of k + 1.
 //
 // A step is Newton's on the smaller tail's logarithm, whose difference to k + 1 comes with the
 // tail. Steps stay between the counts that are known to fall short and to reach, and soon give way
@@ -75,6 +75,12 @@ PLICA_WHOLE F solve_count(CountSearch<F> search, Point<F> point, Chances<F> logs
   return nan_unless(!at.goes_on && !isnan(target), at.reaching);
 }
 
+// The greatest power of two up to |x|, or 0 for a subnormal x.
+template <class F>
+PLICA_FN F binade(F x) {
+  return from_bits(to_bits(x) & to_bits(infinity<F>()));
+}
+
 // Half the gap to the next number of the first argument's format, towards a smaller count. A CDF
 // that rounds to the chance then reaches it.
 template <class F>
@@ -84,9 +90,8 @@ PLICA_FN F rounding_shift(const F* in, Asked<F> asked) {
                        select(format < F(3), F(0x1p-11), F(0x1p-8)));
   const F least = select(format < F(1), F(0), select(format == F(2), F(0x1p-14), F(0x1p-126)));
   const F size = abs(in[0]) * select(asked.side * in[0] > F(0), F(1 - 0x1p-40), F(1));
-  const F binade = from_bits(to_bits(size) & to_bits(infinity<F>()));
   const auto is_inside = in[0] != F(0) && in[0] > -infinity<F>() && in[0] < F(1);
-  return select(is_inside, -asked.side * gap * max(least, binade), F(0));
+  return select(is_inside, -asked.side * gap * max(least, binade(size)), F(0));
 }
 
 // The same for the CDF's own error, so that a chance which it equals on paper is reached.
