@@ -195,6 +195,42 @@ def test_a_halo_gives_what_the_whole_image_does(image, wrap, kernel):
         np.testing.assert_allclose(found[key], expected[0], atol=1e-6)
 
 
+@pytest.mark.parametrize("wrap", [np.asarray, Store, lambda x: da.from_array(x, 20)])
+@pytest.mark.parametrize(("mode", "numpys"), [("zeros", "constant"), ("reflect", "reflect")])
+@pytest.mark.parametrize("height", [61, 5])
+def test_padding_keeps_tiles_on_a_networks_stride(image, wrap, mode, numpys, height):
+    def pooled(tiles):
+        return tiles[..., 3::4, 3::4].repeat(4, -1).repeat(4, -2)
+
+    x = image[:, :height]
+    found = plica.map_tiles(pooled, wrap(x), 24, halo=4, edge="pad", padding_mode=mode)
+    padded = np.pad(x, [(0, 0), (0, 24), (0, 24)], numpys)
+    assert_same_bits(np.asarray(found), pooled(padded)[:, :height, :47])
+
+
+def test_a_lazy_view_of_a_file_is_refused_as_out(tmp_path, image):
+    xr.Dataset({"v": (("c", "y", "x"), image)}).to_zarr(tmp_path / "a", consolidated=False)
+    lazy = xr.open_zarr(tmp_path / "a", chunks=None, consolidated=False).v
+    for out in lazy, da.from_zarr(zarr.open(tmp_path / "a/v")):
+        with pytest.raises(TypeError, match="lazy view of a file"):
+            plica.map_tiles(blur, image, 16, halo=2, out=out)
+    for out in da.zeros(image.shape, dtype="f4"), xr.DataArray(0 * image):
+        plica.map_tiles(np.negative, image, 32, halo=2, out=out)
+        assert_same_bits(np.asarray(out), -image)
+
+
+def test_results_need_storage_of_their_own(tmp_path, image):
+    def both(out):
+        return plica.map_tiles(lambda t: (t, -t), zarr.array(image), 32, halo=2, out=out)
+
+    stored, memory = zarr.create_array(tmp_path / "a", data=image), np.stack([image] * 2, -1)
+    for out in (stored, zarr.open(tmp_path / "a")), (memory[..., 0], memory[..., 0]):
+        with pytest.raises(ValueError, match="arrays that overlap"):
+            both(out)
+    for out in (zarr.array(image), zarr.array(image)), (memory[..., 0], memory[..., 1]):
+        assert_same_bits(np.array([each[:] for each in both(out)]), np.array([image, -image]))
+
+
 def test_trimmed_or_scaled(image):
     def trimmed(tiles):
         return tiles[..., 4:-4, 4:-4]
@@ -279,6 +315,7 @@ def test_a_host_image_reaches_a_device(torch_device, image):
         ({"stride": 8, "halo": 2}, TypeError, "one of stride and halo"),
         ({"halo": 8}, ValueError, "halo is 8"),
         ({"halo": 2, "weight": "hann"}, ValueError, "halo is given"),
+        ({"halo": 2, "padding_mode": "circular"}, ValueError, "expected edge='pad'"),
         ({"halo": 2, "trim": 3}, ValueError, "trim is"),
         ({"halo": 2, "mask": np.ones((47, 61))}, ValueError, "mask has shape"),
         ({"halo": 2, "out": Store(np.ones((2, 61, 46)))}, ValueError, "out has shape"),

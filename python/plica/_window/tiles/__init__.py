@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -58,21 +59,42 @@ class _Sources:
         return self._tie("derivative through map_tiles", value, self._token, *sources)
 
 
+def _memory_of(x: Array) -> Any:
+    own = adapter_for(x)
+    return (own.memory_of or own.to_host)(x)
+
+
+def _are_on_host(*arrays: Array) -> bool:
+    return all(str(getattr(x, "device", "cpu")) == "cpu" and not stores.is_store(x) for x in arrays)
+
+
+def _check_apart(outs: list[Array]) -> None:
+    for a, b in itertools.combinations(outs, 2):
+        if stores.is_same_store(a, b) or (
+            _are_on_host(a, b) and np.shares_memory(_memory_of(a), _memory_of(b))
+        ):
+            raise _core.OverlapError("out has arrays that overlap; expected one for each result")
+
+
 def _check_out(x: Array, out: Array) -> None:
     """The library sees an overlap only between arrays of one kind."""
     own, other = adapter_for(x), adapter_for(out)
     if stores.is_store(out):
         if stores.is_same_store(x, out):
             raise _core.OverlapError("out is x; expected another array")
+        if stores.only_reads_its_file(out):
+            raise TypeError(
+                "out is a lazy view of a file, which writing to it would not change; "
+                "expected the Zarr array or the HDF5 dataset itself"
+            )
         return
     if not other.writes:
         raise TypeError(f"out is a {type(out).__name__}; expected an array that can be written to")
     if other is ndarrays.ADAPTER:
         ndarrays.check_out(out)
-    on_host = {str(getattr(each, "device", "cpu")) for each in (x, out)} == {"cpu"}
-    if not on_host or stores.is_store(x):
+    if not _are_on_host(x, out):
         return
-    image, target = (own.memory_of or own.to_host)(x), (other.memory_of or other.to_host)(out)
+    image, target = _memory_of(x), _memory_of(out)
     if own is not other and np.may_share_memory(image, target):
         raise _core.OverlapError("out overlaps x; expected separate memory")
     if image.size and target.size:
@@ -114,21 +136,20 @@ def _tiling_of(shape: Dims, window: geometry.Window) -> tuple[Tiling, int]:
 
 
 def _with_halo(job: Job, halo: Dims, trim: Any) -> Job:
-    """A tile is cut down to the image, so that fn sees no padding."""
+    """Unless padding is asked for, a tile is cut down to the image, so that fn sees none."""
     tiling = job.tiling
-    if job.blend == "mean" or job.weight is not None or tiling.edge != geometry.SHIFT:
-        raise ValueError(
-            "halo is given; expected no mean, weight or edge rule, because it drops each rim"
-        )
+    if job.blend == "mean" or job.weight is not None:
+        raise ValueError("halo is given; expected no mean and no weight, because it drops each rim")
+    if not tiling.edge or (tiling.edge == geometry.SHIFT and tiling.padding_mode):
+        raise ValueError("halo is given; expected edge='pad', or else 'shift' and no padding_mode")
     trim = None if trim is None else tuple(per_axis("trim", trim, len(halo)))
     if trim and not all(0 <= cut <= most for cut, most in zip(trim, halo, strict=True)):
         raise ValueError(f"trim is {trim}; expected 0 to the halo, {halo}")
-    kernel = tuple(
-        min(size, length) or size for size, length in zip(tiling.kernel, tiling.sizes, strict=True)
-    )
-    tiling = dataclasses.replace(
-        tiling, kernel=kernel, stride=tuple(map(min, tiling.stride, kernel))
-    )
+    if tiling.edge == geometry.SHIFT:
+        sides = zip(tiling.kernel, tiling.sizes, strict=True)
+        kernel = tuple(min(size, length) or size for size, length in sides)
+        stride = tuple(map(min, tiling.stride, kernel))
+        tiling = dataclasses.replace(tiling, kernel=kernel, stride=stride)
     return job._replace(tiling=tiling, halo=halo, trim=trim, blend="nearest")
 
 
@@ -298,10 +319,11 @@ def map_tiles(
     if blend is not None and choice("blend", blend, _BLENDS) and weight is not None:
         raise ValueError("weight is given; expected none, because blend is 'nearest'")
     outs = [each for each in results.listed(out).values() if each is not None]
-    if len(set(map(id, outs))) < len(outs):
-        raise _core.OverlapError("out has one array twice; expected one for each result")
     for each in outs:
         _check_out(x, each)
+    _check_apart(outs)
+    if any(map(math.isnan, described(x).shape)):
+        raise ValueError("x has chunks of unknown size; expected x.compute_chunk_sizes()")
     shape = tuple(map(int, described(x).shape))
     tiling, channels = _tiling_of(shape, window)
     job = Job(tiling, len(shape) == len(kernel), None, None, blend, weight, False)

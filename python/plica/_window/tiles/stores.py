@@ -16,7 +16,7 @@ from plica._arrays.dispatch import adapter_for
 from plica._window.tiles.tiling import Tiling
 
 _MOST_TILES_IN_A_CHUNK = 4  # of its height. A taller one is not held whole.
-_PADDINGS: dict[int, Any] = {1: "reflect", 2: "edge", 3: "wrap"}
+PADDINGS: dict[int, Any] = {1: "reflect", 2: "edge", 3: "wrap"}
 
 
 def is_store(x: Any) -> bool:
@@ -27,9 +27,19 @@ def is_store(x: Any) -> bool:
 
 
 def is_same_store(a: Any, b: Any) -> bool:
-    """Zarr and h5py tell of two handles on one array."""
-    names = [each for each in ("store_path", "id") if type(a) is type(b) and hasattr(type(a), each)]
-    return a is b or any(getattr(a, each) == getattr(b, each) for each in names)
+    """Zarr and h5py tell of two handles on one array. Zarr's == would compare their contents."""
+    if type(a) is type(b) and hasattr(type(a), "store_path"):
+        return str(a.store_path) == str(b.store_path)
+    return a is b or (type(a) is type(b) and hasattr(type(a), "id") and a.id == b.id)
+
+
+def only_reads_its_file(x: Any) -> bool:
+    """Dask and xarray keep what is assigned to them in memory."""
+    if getattr(x, "encoding", {}).keys() & {"source", "preferred_chunks"}:
+        return True
+    graph = x.__dask_graph__() if hasattr(type(x), "__dask_graph__") else None
+    leaves = (getattr(each, "value", each) for each in (graph or {}).values())
+    return any(isinstance(each, np.memmap) or is_store(each) for each in leaves)
 
 
 class Rows:
@@ -110,7 +120,7 @@ class Reader:
         tiling, axis = self._tiling, int(not self._tiling.channels_last)
         if not tiling.padding_mode:
             return np.pad(band, [(0, lacking * (i == axis)) for i in range(band.ndim)])
-        rows = np.pad(np.arange(tiling.sizes[0]), (0, lacking), _PADDINGS[tiling.padding_mode])[
+        rows = np.pad(np.arange(tiling.sizes[0]), (0, lacking), PADDINGS[tiling.padding_mode])[
             -lacking:
         ]
         block = self._thread.submit(self._rows.read, image, int(rows.min()), int(rows.max()) + 1)

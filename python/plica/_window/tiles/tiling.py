@@ -142,7 +142,7 @@ def of_result(tiling: Tiling, given: Sizes, halo: Sizes | None, trim: Sizes | No
     if not all(map(_is_scaled, kernel, given)):
         raise ValueError(
             f"fn gave tiles of {given}; expected {kernel}, or that scaled by whole factors"
-            + ", or trimmed by at most the halo" * (halo is not None)
+            + (", or trimmed by at most the halo" if halo else ". For a trimmed rim, give a halo")
         )
 
     def scaled(lengths: Any, name: str) -> Sizes:
