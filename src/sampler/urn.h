@@ -6,8 +6,8 @@
 namespace plica {
 namespace grid {
 
-// A count is less than this if the type holds it.
-PLICA_FN float count_limit(Stored type) { return two_to<float>(8 * bytes_of(type) - 1); }
+// A count is less than this if the type holds it, and so did the double that it was drawn in.
+PLICA_FN float count_limit(Stored type) { return two_to<float>(min(8 * bytes_of(type) - 1, 53)); }
 
 // Of an urn, for which a double holds every count that is left.
 constexpr PLICA_CONSTANT I64 kMostTrials = I64{1} << 53;

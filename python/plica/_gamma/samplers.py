@@ -239,7 +239,7 @@ def dirichlet_multinomial_sample(
     dtype: Any = None,
     out: Array = None,
 ) -> Array:
-    """How `n` trials fall along `axis`, at chances drawn from Dir(alpha). `n` lacks that axis.
+    """How `n` trials fall along `axis` of the result, at chances from Dir(alpha). `n` lacks it.
 
     >>> plica.dirichlet_multinomial_sample([5, 50], [1, 2, 3]).sum(-1)
     array([ 5, 50])

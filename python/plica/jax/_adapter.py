@@ -79,6 +79,8 @@ def adopt(array: Any, like: Any) -> Any:
 def _next_key(rng: Any, _like: Any) -> Any:
     if rng is None:
         raise TypeError("rng is missing; expected a JAX key, or an integer seed")
+    if not np.ndim(rng) and jax.dtypes.issubdtype(rng.dtype, np.integer):
+        raise TypeError("rng is an integer array; expected jax.random.key(rng), or a Python int")
     return jax.random.bits(rng, (4,), np.uint32)
 
 

@@ -233,6 +233,8 @@ def test_an_integer_is_minus_one_where_it_cannot_hold_the_draw(device):
     rates = np.float32([-1, np.nan, np.inf, 1e30, 1e3, 0])
     found = device.call(plica.poisson_sample, rates, dtype=np.int8)
     assert found.tolist() == [-1, -1, -1, -1, -1, 0]
+    found = device.call(plica.poisson_sample, np.float32([2**52, 2**54]), dtype=np.int64)
+    assert (found[0] > 2**51, found[1]) == (True, -1)
     alpha = np.float32([[1, -1], [1, 1], [1, 1], [1, np.inf]])
     found = device.call(plica.dirichlet_multinomial_sample, np.float32([3, 2.5, -1, 3]), alpha)
     assert (found == -1).all()

@@ -188,3 +188,30 @@ def test_the_drop_in_stays_inside_the_support(torch_device):
         for law in (*laws, distributions.StudentT(a)):
             assert law.log_prob(law.rsample((500,))).isfinite().all()
         assert distributions.Gamma(a * 0, 1, validate_args=False).rsample().isfinite().all()
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+def test_the_drop_in_stays_inside_in_each_dtype(torch_device, dtype):
+    a = torch.tensor([0, 1e-3, 1], device=torch_device, dtype=dtype)
+    with plica.torch.enabled(distributions=True):
+        gammas = distributions.Gamma(a, a + 3, False).rsample((500,))
+        laws = distributions.Beta(a, a, False), distributions.Dirichlet(a, False)
+        shares = torch.stack([each.rsample((500,)) for each in laws])
+    assert gammas.dtype == shares.dtype == dtype
+    assert 0 < min(gammas.min(), shares.min()) <= shares.max() < 1
+
+
+@pytest.mark.parametrize("size", [0.01, 0.1])
+def test_draws_that_underflow_keep_the_gradients_of_their_logarithms(torch_device, size):
+    a = torch.tensor(size, device=torch_device, requires_grad=True)
+    one, count, whole = a.new_ones(()), (100_000,), plica.trigamma(size)
+    torch.manual_seed(0)
+    with plica.torch.enabled(distributions=True):
+        found = [
+            (distributions.Gamma(a, 7 * one).rsample(count), whole),
+            (distributions.Beta(a, one).rsample(count), size**-2),
+            (1 - distributions.Beta(one, a).rsample(count), size**-2),
+            (distributions.Dirichlet(torch.stack([a, one])).rsample(count)[:, 0], size**-2),
+        ]
+    for draws, right in found:
+        assert torch.autograd.grad(draws.log().mean(), a)[0].item() == pytest.approx(right, 0.02)

@@ -1,9 +1,11 @@
 """plica's samplers behind `sample` and `rsample` of torch.distributions.
 
-A rate, a location and a scale stay PyTorch's arithmetic, which has derivatives of any order.
+A rate, a location and a scale stay PyTorch's arithmetic, which has derivatives of any order. What
+may underflow is drawn as a logarithm, so that the gradient of its log probability does not.
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -17,32 +19,38 @@ from plica.torch._drop_in import devices
 from plica.torch._drop_in.distributions import parameters_of
 
 
-def _positive(shape: Tensor) -> Tensor:
-    """PyTorch takes one that has underflowed to 0."""
-    return shape.clamp(min=torch.finfo(shape.dtype).tiny)
+def _wide(shape: Tensor) -> Tensor:
+    """PyTorch takes one that has underflowed to 0. A log draw's gradient is about 1 / shape^2."""
+    shape = shape.to(torch.promote_types(shape.dtype, torch.float32))
+    return shape.clamp(min=torch.finfo(shape.dtype).tiny ** 0.4)
 
 
-def _inside(draws: Any, has_top: bool = True) -> Any:
+def _inside(logs: Any, dtype: torch.dtype, most: float) -> Any:
     """As PyTorch's, so that the log probability is finite. Autograd does not see it."""
-    limits = torch.finfo(draws.dtype)
-    draws.detach().clamp_min_(limits.tiny)
-    if has_top:
-        draws.detach().clamp_max_(1 - limits.eps / 2)
-    return draws
+    logs.detach().clamp_(math.log(torch.finfo(dtype).tiny) + 1e-4, most)
+    return logs
 
 
 def _gamma(self: Any, **options: Any) -> Any:
-    draws = samplers.gamma_sample(_positive(self.concentration), **options)
-    return _inside(draws / self.rate, has_top=False)
+    dtype, rate = torch.result_type(self.concentration, self.rate), self.rate.detach()
+    logs = samplers.gamma_sample(_wide(self.concentration), rate, log=True, **options)
+    draws = _inside(logs, dtype, math.inf).exp().to(dtype)
+    return draws / (self.rate / rate)
 
 
-def _beta(self: Any, **options: Any) -> Any:
-    a, b = _positive(self.concentration1), _positive(self.concentration0)
-    return _inside(samplers.beta_sample(a, b, **options))
+def _beta(self: Any, shape: list[int], **options: Any) -> Any:
+    pair = torch.stack([self.concentration1, self.concentration0])
+    shapes = _wide(pair).reshape(2, *[1] * (len(shape) + 1 - pair.ndim), *pair.shape[1:])
+    rate = shapes.detach().amax(0)  # which keeps the logarithms small
+    first, second = samplers.gamma_sample(shapes, rate, log=True, shape=[2, *shape], **options)
+    most = -math.log(torch.finfo(pair.dtype).eps)
+    return _inside(first - second, pair.dtype, most).sigmoid().to(pair.dtype)
 
 
 def _dirichlet(self: Any, **options: Any) -> Any:
-    return _inside(samplers.dirichlet_sample(_positive(self.concentration), **options))
+    dtype = self.concentration.dtype
+    logs = samplers.dirichlet_sample(_wide(self.concentration), log=True, **options)
+    return _inside(logs, dtype, -torch.finfo(dtype).eps / 2).exp().to(dtype)
 
 
 def _student(self: Any, **options: Any) -> Any:
