@@ -109,7 +109,7 @@ def main() -> None:
     parser.add_argument(
         "--seed", type=int, default=random.randrange(10**6), help="for cliffs; by default a new one"
     )
-    parser.add_argument("--count", type=int, default=80, help="of cliffs, for each of two families")
+    parser.add_argument("--count", type=int, default=80, help="of cliffs, for each family")
     parser.add_argument("--json", type=Path, help="write the results to this file")
     options = parser.parse_args()
 

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
@@ -49,9 +48,8 @@ def _on_arrays(ours: Any, theirs: Any, count: int) -> dict[str, Contender]:
 def _through_mps_drop_in() -> dict[str, Contender]:
     """plica's own time. CPU tensors stand in for mps ones, and the launch does nothing."""
     x = torch.rand(16)
-    library = SimpleNamespace(lgamma_U8_I32=lambda *_, threads: None)
-    with mock.patch.object(torch.mps, "compile_shader", return_value=library):
-        shader = _metal._Shader()
+    shader = _metal._Shader()
+    shader._pipeline = lambda kernel: lambda *_, threads: None
     shader.problem = lambda kernel: None
 
     @contextlib.contextmanager

@@ -114,7 +114,7 @@ def _draws(name: str, count: int | None, backward: bool, device: str, peers: lis
         module = importlib.import_module("cupy" if gpu else "numpy")
         call = partial(law.in_numpy, module.random.default_rng(0), *map(module.from_dlpack, given))
         found[module.__name__] = Contender(call, gpu)
-    if law.in_jax and not count and "jax" in peers:
+    if law.in_jax and not count and gpu and "jax" in peers:  # on the CPU it takes minutes
         jax = importlib.import_module("jax")
         compiled = jax.jit(partial(law.in_jax, jax.random))
         found["jax"] = Contender(

@@ -1,11 +1,10 @@
 """Runs a network from one Zarr store into another, at one height and at ten times that.
 
-Only a band of tiles is held, so the peak memory stays as it is.
+Only a few bands of tiles are held, so the peak memory stays as it is.
 """
 
 import argparse
 import tempfile
-import time
 import tracemalloc
 
 import numpy as np
@@ -39,6 +38,8 @@ def main() -> None:
         torch.nn.Conv2d(4, 1, 3, padding=1),
     )
     network = torch.nn.Sequential(*layers).to(options.device)
+    # A first call does the imports, which would count as memory.
+    plica.map_tiles(network, np.zeros((3, TILE, TILE), "f4"), TILE, TILE, device=options.device)
     for height in options.size, 10 * options.size:
         with tempfile.TemporaryDirectory() as folder:
             x = mosaic(f"{folder}/x", height, options.size)
@@ -46,13 +47,10 @@ def main() -> None:
                 f"{folder}/out", shape=(1, *x.shape[1:]), dtype="f4", chunks=(1, TILE, TILE)
             )
             tracemalloc.start()
-            start = time.perf_counter()
             plica.map_tiles(network, x, TILE, halo=HALO, device=options.device, out=out)
-            seconds, peak = time.perf_counter() - start, tracemalloc.get_traced_memory()[1]
+            peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
-            print(
-                f"{x.nbytes >> 20:5} MB in {seconds:.1f} s, with at most {peak >> 20} MB of arrays"
-            )
+            print(f"{x.nbytes >> 20:5} MB of image, with at most {peak >> 20} MB of arrays")
             whole = network(torch.tensor(x[:, : 2 * TILE], device=options.device))[:, :-HALO]
             gap = abs(out[:, : 2 * TILE - HALO] - whole.numpy(force=True)).max()
     print(f"the tiles differ from the whole image's result by at most {gap:.0e}")

@@ -122,7 +122,12 @@ def uniforms_of(case, draws, seed):
     law, spread = case.law(*case.parameters), np.random.default_rng(seed).random(draws.shape)
     wide = draws.astype(np.float64)
     if not hasattr(law, "pmf"):
-        return law.cdf(wide + (spread - 0.5) * np.spacing(np.abs(draws)))
+        step = np.spacing(np.abs(draws)).astype(np.float64)
+        found = law.cdf(wide + (spread - 0.5) * step)
+        near = abs(wide) < 1024 * step  # next to 0, the CDF is no straight line over a step
+        low, high = (law.cdf(wide[near] + side * step[near]) for side in (-0.5, 0.5))
+        found[near] = low + spread[near] * (high - low)
+        return found
     values, places = np.unique(wide, return_inverse=True)
     return law.cdf(values)[places] - spread * law.pmf(values)[places]
 

@@ -17,6 +17,7 @@ from scipy import ndimage
 
 import plica
 from arrays import assert_same_bits
+from plica._window.tiles import stores
 
 
 class Store:
@@ -206,6 +207,17 @@ def test_padding_keeps_tiles_on_a_networks_stride(image, wrap, mode, numpys, hei
     found = plica.map_tiles(pooled, wrap(x), 24, halo=4, edge="pad", padding_mode=mode)
     padded = np.pad(x, [(0, 0), (0, 24), (0, 24)], numpys)
     assert_same_bits(np.asarray(found), pooled(padded)[:, :height, :47])
+
+
+@pytest.mark.parametrize(
+    ("shape", "keywords"),
+    [((61, 47), {}), ((2, 3, 61, 47), {}), ((61, 47, 3), {"channel_axis": -1})],
+)
+def test_a_wide_band_goes_in_pieces(monkeypatch, rng, shape, keywords):
+    monkeypatch.setattr(stores, "_PIECE", 500)
+    x = zarr.array(rng.random(shape), chunks=(10,) * len(shape))
+    out = plica.map_tiles(np.negative, x, 16, halo=2, out=zarr.zeros_like(x), **keywords)
+    assert_same_bits(out[...], -x[...])
 
 
 def test_a_lazy_view_of_a_file_is_refused_as_out(tmp_path, image):

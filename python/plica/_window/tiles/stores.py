@@ -5,6 +5,8 @@ A thread reads ahead, and another writes behind. Both keep to the store's chunks
 
 import bisect
 import itertools
+import math
+from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from typing import Any
 
@@ -16,6 +18,7 @@ from plica._arrays.dispatch import adapter_for
 from plica._window.tiles.tiling import Tiling
 
 _MOST_TILES_IN_A_CHUNK = 4  # of its height. A taller one is not held whole.
+_PIECE = 2**21  # elements in one request to a store, whose codecs hold copies of them
 PADDINGS: dict[int, Any] = {1: "reflect", 2: "edge", 3: "wrap"}
 
 
@@ -59,6 +62,7 @@ class Rows:
             if isinstance(own, tuple)
             else range(0, height + own, own)
         )
+        self._width = np.max(chunks[axis + 1]) if chunks and len(tiling.sizes) > 1 else None
 
     def chunk_at(self, row: int) -> tuple[int, int]:
         """Its first row, and the one past it."""
@@ -67,19 +71,38 @@ class Rows:
         is_held = end - begin <= _MOST_TILES_IN_A_CHUNK * self._tiling.kernel[0]
         return (begin, end) if is_held else (row, row + 1)
 
-    def _index(self, image: int, begin: int, end: int) -> tuple[Any, ...]:
-        rows = self._tiling.rows(begin, end)
-        return (image,) * (self._tiling.images is not None) + (
-            rows if self._has_channel else rows[-1:]
-        )
+    def _pieces(self, image: int, begin: int, end: int) -> Iterator[tuple[Any, Any]]:
+        """Whole chunks side by side, as indices into the store and into a block of these rows."""
+        tiling, batch = self._tiling, (image,) * (self._tiling.images is not None)
+        columns: list[tuple[slice, ...]] = [()]
+        if self._width:
+            shape = self._store.shape[len(batch) :]
+            each = math.prod(shape) // math.prod(tiling.sizes[:2]) * (end - begin) * self._width
+            step = int(self._width * max(_PIECE // each, 1))
+            columns = [(slice(at, at + step),) for at in range(0, tiling.sizes[1], step)]
+        rows = tiling.rows(begin, end)[0 if self._has_channel else -1 :]
+        for own in columns:
+            yield (*batch, *rows, *own), (*tiling.rows(0, None), *own)
 
     def read(self, image: int, begin: int, end: int) -> Any:
-        block = ndarrays.as_input("x", self._store[self._index(image, begin, end)])
-        return block if self._has_channel else self._tiling.with_channel(block)
+        block = None
+        for stored, held in self._pieces(image, begin, end):
+            piece = ndarrays.as_input("x", self._store[stored])
+            piece = piece if self._has_channel else self._tiling.with_channel(piece)
+            if not self._width:
+                return piece
+            if block is None:
+                channels = piece.shape[-1 if self._tiling.channels_last else 0]
+                block = np.empty(self._tiling.band(end - begin).shape(channels), piece.dtype)
+            block[held] = piece
+        return block
 
-    def write(self, image: int, begin: int, end: int, block: Any) -> None:
-        own = block if self._has_channel else self._tiling.without_channel(block)
-        self._store[self._index(image, begin, end)] = own
+    def write(self, image: int, begin: int, end: int, blocks: list[Any]) -> None:
+        for stored, held in self._pieces(image, begin, end):
+            piece = _joined(self._tiling, [each[held] for each in blocks])
+            self._store[stored] = (
+                piece if self._has_channel else self._tiling.without_channel(piece)
+            )
 
 
 def _joined(tiling: Tiling, blocks: list[Any]) -> Any:
@@ -134,11 +157,14 @@ class Reader:
             self._held = [each for each in self._held if is_same_image and each[1] > begin]
             if self._next is not None:
                 self._held.append((*self._next[:2], self._next[2].result()))
-            self._next = self._ask()
             blocks = [
                 x[self._tiling.rows(max(begin - top, 0), end - top)] for top, _, x in self._held
             ]
             self._band = _joined(self._tiling, blocks)
+            later = self._tiling.starts[0][row % self._tiling.grid[1] + 1 :]
+            self._held = [each for each in self._held if later and each[1] > later[0]]
+            del blocks  # before the next one is read
+            self._next = self._ask()
             if lacking := begin + self._tiling.kernel[0] - end:
                 self._band = self._padded(self._band, image, lacking)
         return self._band  # type: ignore[return-value]
@@ -159,7 +185,7 @@ class Writer:
         if ready <= begin:
             self._blocks.append(block)
             return
-        whole = _joined(tiling, [*self._blocks, block[tiling.rows(0, ready - begin)]])
+        whole = [*self._blocks, block[tiling.rows(0, ready - begin)]]
         self._blocks = [block[tiling.rows(ready - begin, None)]] * (ready < end)
         self.finish()
         self._last = self._thread.submit(self._rows.write, image, self._done, ready, whole)
