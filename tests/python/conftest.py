@@ -54,6 +54,7 @@ def pytest_collection_modifyitems(items):
         for each in items
         if device_of(each) != MetalKeepingSubnormals.name or "accuracy" in each.nodeid
     ]
+    items.sort(key=lambda each: "sanitizer" not in each.name)  # the longest must not come last
 
 
 @pytest.fixture(scope="session", params=["cpu", "cuda"])

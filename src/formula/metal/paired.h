@@ -10,7 +10,7 @@ namespace grid {
 
 // An infinity leaves NaN in a pair's arithmetic, so the plain result stands for that.
 PLICA_FN FloatPair unless_infinite(float plain, FloatPair x) {
-  return abs(plain) < infinite<float>() ? x : FloatPair{plain, 0};
+  return select(abs(plain) < infinite<float>(), x, FloatPair{plain, 0});
 }
 
 PLICA_FN FloatPair operator-(FloatPair x) { return {-x.high, -x.low}; }
@@ -27,7 +27,7 @@ PLICA_FN FloatPair operator*(FloatPair a, FloatPair b) {
 
 PLICA_FN FloatPair operator/(FloatPair a, FloatPair b) {
   const float plain = a.high / b.high;
-  return plain == 0 ? FloatPair{plain, 0} : unless_infinite(plain, ratio(a, b));
+  return select(plain == 0, FloatPair{plain, 0}, unless_infinite(plain, ratio(a, b)));
 }
 
 PLICA_FN bool operator<(FloatPair a, FloatPair b) {
@@ -38,12 +38,12 @@ PLICA_FN bool operator==(FloatPair a, FloatPair b) { return a.high == b.high && 
 PLICA_FN bool operator<=(FloatPair a, FloatPair b) { return a < b || a == b; }
 
 PLICA_FN FloatPair paired_fma(FloatPair a, FloatPair b, FloatPair c) { return a * b + c; }
-PLICA_FN FloatPair paired_abs(FloatPair x) { return x.high < 0 ? -x : x; }
+PLICA_FN FloatPair paired_abs(FloatPair x) { return select(x.high < 0, -x, x); }
 
 PLICA_FN FloatPair paired_sqrt(FloatPair x) {
   const float plain = sqrt(x.high);
   const float rest = (fma(-plain, plain, x.high) + x.low) / (plain + plain);
-  return plain == 0 ? x : unless_infinite(plain, two_sum(plain, rest));
+  return select(plain == 0, x, unless_infinite(plain, two_sum(plain, rest)));
 }
 
 PLICA_FN FloatPair paired_rint(FloatPair x) {

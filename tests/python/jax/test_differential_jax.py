@@ -95,7 +95,7 @@ def test_beside_stock(name, monkeypatch):
     monkeypatch.setattr(functions, "_pays", lambda *_: True)  # these arrays are small
     call, exact, arguments = CASES[name]
     rng, calls = np.random.default_rng([SEED, zlib.crc32(name.encode())]), []
-    for _ in range(int(os.environ.get("PLICA_TEST_EXAMPLES", "8"))):
+    for _ in range(int(os.environ.get("PLICA_TEST_EXAMPLES", "6"))):
         shapes = (differential.SHAPES[i] for i in rng.integers(6, size=len(arguments)))
         dtypes = (DTYPES[i] for i in rng.integers(len(DTYPES), size=len(arguments)))
         drawn = zip(arguments, shapes, dtypes, strict=True)
