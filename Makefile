@@ -19,7 +19,7 @@ demo: .venv/demo.done install
 test: .venv/test.done
 	$(INSTALL) -C cmake.define.PLICA_TESTS=ON $(SETTINGS)
 	$(BIN)/ctest --test-dir build/make --output-on-failure
-	$(BIN)/python -m pytest -n auto --maxprocesses 8 --dist worksteal $(TESTS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 $(TESTS)
 
 # After `make test`: the installed C++ library, and the build for a Mac.
 ports:
