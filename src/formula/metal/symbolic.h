@@ -3,9 +3,9 @@
 #pragma once
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <sstream>
 
 #include "formula/metal/writer.h"
@@ -32,7 +32,8 @@ std::string literal_of(T value) {
     if (is_paired<T>()) {
       // The constants near the ends of double guard against underflow and overflow.
       const bool is_ordinary = std::isfinite(value) && value != 0;
-      const double size = std::clamp<double>(std::abs(value), FLT_MIN, FLT_MAX);
+      using Limits = std::numeric_limits<float>;
+      const double size = std::clamp<double>(std::abs(value), Limits::min(), Limits::max());
       const double kept = is_ordinary ? std::copysign(size, value) : value;
       const auto high = static_cast<float>(kept);
       const auto low = static_cast<float>(kept - high);
