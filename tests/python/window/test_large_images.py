@@ -3,6 +3,7 @@
 import collections
 import threading
 import tracemalloc
+from unittest import mock
 
 import dask.array as da
 import h5py
@@ -33,9 +34,10 @@ class Store:
         return self.array[index].copy()
 
     def __setitem__(self, index, value):
-        axis, rows = len(index) - 1, index[-1]
-        if self.chunks and self.chunks[axis] <= 4:
-            assert rows.start % self.chunks[axis] == 0
+        if self.chunks and self.chunks[0] <= 4:
+            assert all(
+                getattr(each, "start", 0) in (None, *range(0, 99, self.chunks[0])) for each in index
+            )
         self.counts[index] += 1
         self.touched()
         self.array[index] = value
@@ -72,10 +74,11 @@ def test_a_store_gives_the_bits_of_memory(seed):
     expected = plica.map_tiles(ramp, x, **keywords, out=np.empty(shape, dtype))
     chunks = [None, (int(rng.integers(1, 9)),) * x.ndim][rng.integers(2)]
     image, out = Store(x, chunks), Store(np.full(shape, 99, dtype), chunks)
-    assert plica.map_tiles(ramp, image, **keywords, out=out) is out
+    with mock.patch.object(stores, "_BLOCK_ELEMENTS", rng.choice([1, 200, 2**21])):
+        assert plica.map_tiles(ramp, image, **keywords, out=out) is out
     np.testing.assert_array_equal(out.array, expected)
     assert (out.counts == 1).all()
-    assert image.counts.max() <= 1 + (keywords["padding_mode"] != "zeros")
+    assert image.counts.max() == 1
 
 
 def blur(tiles):
@@ -118,8 +121,8 @@ def test_each_kind_of_store(tmp_path, image, kind):
 
 
 class Endless:
-    def __init__(self, height):
-        self.shape, self.dtype = (1, height, 1024), np.dtype("f4")
+    def __init__(self, height, chunks):
+        self.shape, self.dtype, self.chunks = (1, height, 16384), np.dtype("f4"), chunks
 
     def __getitem__(self, index):
         return np.ones(np.broadcast_to(0, self.shape)[index].shape, "f4")
@@ -128,17 +131,20 @@ class Endless:
         assert (value == 1).all()
 
 
-@pytest.mark.parametrize("keywords", [{"halo": 8}, {"stride": 48}])
-def test_memory_does_not_grow_with_the_height(keywords):
-    def peak(height):
+@pytest.mark.parametrize(
+    ("keywords", "chunks", "bands"),
+    [({"halo": 16}, None, 1), ({"halo": 16}, (1, 256, 256), 3.3), ({"stride": 192}, None, 6)],
+)
+def test_memory_is_a_few_bands_at_any_height(monkeypatch, keywords, chunks, bands):
+    """A mean's bands have rows that are never touched, which tracemalloc counts."""
+    monkeypatch.setattr(stores, "_BLOCK_ELEMENTS", 2**17)
+    for height in 1000, 4000:
+        x, out = Endless(height, chunks), Endless(height, chunks)
         tracemalloc.start()
-        plica.map_tiles(lambda tiles: tiles, Endless(height), 64, **keywords, out=Endless(height))
-        found = tracemalloc.get_traced_memory()[1]
+        plica.map_tiles(lambda tiles: tiles, x, 256, **keywords, out=out)
+        peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        return found
-
-    band = 64 * 1024 * 4
-    assert peak(6400) < min(peak(640) + 3 * band, 14 * band)
+        assert peak < bands * 256 * 16384 * 4
 
 
 def test_reading_the_model_and_writing_overlap(image):
@@ -214,7 +220,7 @@ def test_padding_keeps_tiles_on_a_networks_stride(image, wrap, mode, numpys, hei
     [((61, 47), {}), ((2, 3, 61, 47), {}), ((61, 47, 3), {"channel_axis": -1})],
 )
 def test_a_wide_band_goes_in_pieces(monkeypatch, rng, shape, keywords):
-    monkeypatch.setattr(stores, "_PIECE", 500)
+    monkeypatch.setattr(stores, "_BLOCK_ELEMENTS", 500)
     x = zarr.array(rng.random(shape), chunks=(10,) * len(shape))
     out = plica.map_tiles(np.negative, x, 16, halo=2, out=zarr.zeros_like(x), **keywords)
     assert_same_bits(out[...], -x[...])

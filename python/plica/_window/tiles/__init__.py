@@ -119,8 +119,7 @@ def _check_tiling(shape: tuple[int, ...], window: geometry.Window) -> None:
         )
 
 
-def _tiling_of(shape: Dims, window: geometry.Window) -> tuple[Tiling, int]:
-    """And the count of channels, after the checks."""
+def _tiling_of(shape: Dims, window: geometry.Window) -> Tiling:
     rank = len(window.kernel_size)
     if len(shape) == rank:
         shape = (*shape, 1) if window.channel_axis == [-1] else (1, *shape)
@@ -131,8 +130,7 @@ def _tiling_of(shape: Dims, window: geometry.Window) -> tuple[Tiling, int]:
     sizes = shape[geometry.spatial_axes(window, len(shape))]
     images = shape[0] if len(shape) == rank + 2 else None
     steps = tuple(window.kernel_size), tuple(window.stride)
-    tiling = Tiling(images, sizes, *steps, window.edge, is_last, window.padding_mode)
-    return tiling, shape[-1 if is_last else -rank - 1]
+    return Tiling(images, sizes, *steps, window.edge, is_last, window.padding_mode)
 
 
 def _with_halo(job: Job, halo: Dims, trim: Any) -> Job:
@@ -198,7 +196,6 @@ def _eagerly(
     call: lazy.Call,
     job: Job,
     x: Array,
-    channels: int,
     wanted: NDArray[Any],
     step: int,
     out: Any,
@@ -215,7 +212,7 @@ def _eagerly(
         reading, writing = _thread(stack), _thread(stack)
         is_stored = stores.is_store(x) and all(x.shape)
         taker = (
-            source.InStore(x, tiling, channels, wanted, reading)
+            stores.Reader(x, tiling, wanted, reading)
             if is_stored
             else source.InMemory(x, tiling, job.is_plain)
         )
@@ -325,7 +322,7 @@ def map_tiles(
     if any(map(math.isnan, described(x).shape)):
         raise ValueError("x has chunks of unknown size; expected x.compute_chunk_sizes()")
     shape = tuple(map(int, described(x).shape))
-    tiling, channels = _tiling_of(shape, window)
+    tiling = _tiling_of(shape, window)
     job = Job(tiling, len(shape) == len(kernel), None, None, blend, weight, False)
     job = job if halo is None else _with_halo(job, tuple(rim), trim)
     wanted = source.wanted_tiles(job.tiling, mask, halo is not None)
@@ -333,7 +330,7 @@ def map_tiles(
     call = partial(_call, fn, job.tiling, positions, device)
     if halo is not None and out is None and ufuncs.is_lazy(x) and all(shape):
         return lazy.mapped(partial(_call_alone, call, job.tiling), job, x, step, wanted)
-    return _eagerly(call, job, x, channels, wanted, step, out, sources, progress)
+    return _eagerly(call, job, x, wanted, step, out, sources, progress)
 
 
 def _probes() -> Iterator[Probe]:

@@ -2,15 +2,17 @@
 
 import bisect
 import dataclasses
+import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
 from plica._arrays.dispatch import Array, adapter_for
 from plica._catalogue import OPERATORS
-from plica._window.tiles.tiling import EVERY, Tiling, runs
+from plica._window.tiles.tiling import EVERY, Box, Tiling, runs
 
-# Takes an image's number, its first row and the one past the last, and those rows.
-Write = Callable[[int, int, int, Any], None]
+# Takes an image's number, some of its pixels, and their values or None for zeros.
+Write = Callable[[int, Box, Any], None]
 
 
 def _run(name: str, tiling: Tiling, tiles: Array, dtype: Any, out: Array = None, **own: Any) -> Any:
@@ -57,68 +59,28 @@ class Mean:
 class Nearest:
     """Each element is copied from the tile whose centre is nearest."""
 
-    def __init__(self, tiling: Tiling, image: Array) -> None:
-        self._tiling, self._images = tiling, image[None] if tiling.images is None else image
-        for axis, parts in enumerate(tiling.parts):  # what "drop" leaves out
-            before = (EVERY,) * (1 + (not tiling.channels_last) + axis)
-            self._images[(*before, slice(parts[-1][0].stop, None))] = 0
+    def __init__(self, tiling: Tiling, dtype: Any, write: Write) -> None:
+        self._tiling, self._dtype, self._write = tiling, dtype, write
 
     def add(self, tiles: Array, first: int, is_skipped: bool = False) -> None:
         tiling = self._tiling
-        if tiles.dtype != self._images.dtype:
-            tiles = rounded(tiling, tiles, self._images.dtype)
+        if tiles.dtype != self._dtype:
+            tiles = rounded(tiling, tiles, self._dtype)
         for i in range(len(tiles)):
             image, *indices = tiling.place(first + i)
             in_image, in_tile = zip(*map(list.__getitem__, tiling.parts, indices), strict=True)
-            own = tiles[(i, *tiling.arranged(EVERY, in_tile))]
-            self._images[(image, *tiling.arranged(EVERY, in_image))] = own
+            self._write(image, in_image, tiles[(i, *tiling.arranged(EVERY, in_tile))])
+            if not tiling.edge:
+                self._clear_dropped(image, indices, in_image)
 
-
-class _Bands:
-    """Holds the image under one row of tiles, and writes the rows that no later tile reaches."""
-
-    def __init__(self, tiling: Tiling, like: Array, dtype: Any, write: Write) -> None:
-        self._tiling, self._like, self._dtype, self._write = tiling, like[:0], dtype, write
-
-    def add(self, tiles: Array, first: int, is_skipped: bool = False) -> None:
-        per_row = self._tiling.per_row
-        for start, count in runs(range(first, first + len(tiles)), per_row):
-            image, row = self._tiling.place(start)[:2]
-            if start % per_row == 0:
-                self._begin(row)
-            self._add(tiles[start - first :][:count], row, start % per_row, is_skipped)
-            if (start + count) % per_row == 0:
-                self._finish(image, row)
-
-    def _begin(self, row: int) -> None:
-        raise NotImplementedError
-
-    def _add(self, tiles: Array, row: int, first: int, is_skipped: bool) -> None:
-        raise NotImplementedError
-
-    def _finish(self, image: int, row: int) -> None:
-        raise NotImplementedError
-
-
-class NearestBands(_Bands):
-    def _begin(self, row: int) -> None:
-        tiling, start = self._tiling, self._tiling.starts[0][row]
-        is_last = row + 1 == tiling.grid[1]
-        # The last row's band has what is dropped, or lacks what is padding. It is still one row.
-        band = tiling.band(tiling.sizes[0] - start if is_last else tiling.kernel[0])
-        self._band = image_for(band, self._like, self._dtype)
-        self._nearest = Nearest(band, self._band)
-
-    def _add(self, tiles: Array, row: int, first: int, is_skipped: bool) -> None:
-        self._nearest.add(tiles, first)
-
-    def _finish(self, image: int, row: int) -> None:
-        tiling, (kept, own) = self._tiling, self._tiling.parts[0][row]
-        end = tiling.sizes[0] if row + 1 == tiling.grid[1] else kept.stop
-        self._write(
-            image, kept.start, end, self._band[tiling.rows(own.start, own.start + end - kept.start)]
+    def _clear_dropped(self, image: int, indices: list[int], kept: Box) -> None:
+        sides = zip(kept, indices, self._tiling.grid[1:], self._tiling.sizes, strict=True)
+        spans = (
+            [own, slice(own.stop, size)] if index + 1 == count and own.stop < size else [own]
+            for own, index, count, size in sides
         )
-        del self._band, self._nearest
+        for box in itertools.islice(itertools.product(*spans), 1, None):
+            self._write(image, box, None)
 
 
 class _MovingMean:
@@ -146,17 +108,20 @@ class _MovingMean:
     def add(self, tiles: Array, first: int) -> None:
         self._mean.add(tiles, self._first + first)
 
-    def rows(self, begin: int, end: int) -> Any:
-        return self._image[self._tiling.rows(begin - self._top, end - self._top)]
+    def rows(self, begin: int, end: int, *others: slice) -> Any:
+        return self._image[(*self._tiling.rows(begin - self._top, end - self._top), *others)]
 
 
-class MeanBands(_Bands):
-    """With `ones`, a tile of one channel, it is the mean of the tiles that are not skipped."""
+class MeanBands:
+    """Holds the image under one row of tiles, and writes the pixels that no later tile reaches.
+
+    With `ones`, a tile of one channel, it is the mean of the tiles that are not skipped.
+    """
 
     def __init__(
         self, tiling: Tiling, like: Array, dtype: Any, write: Write, weight: Array, ones: Array
     ) -> None:
-        super().__init__(tiling, like, dtype, write)
+        self._tiling, self._dtype, self._write = tiling, dtype, write
         sums = sums_for(tiling, like, dtype)
         is_complex = "complex" in str(like.dtype)
         wide = dtype if not len(sums) else like.dtype if is_complex else sums.dtype
@@ -164,21 +129,32 @@ class MeanBands(_Bands):
         self._ones = ones
         self._share = None if ones is None else _MovingMean(tiling, ones, ones.dtype, weight)
 
-    def _begin(self, row: int) -> None:
-        for each in filter(None, (self._mean, self._share)):
-            each.begin(row)
+    def add(self, tiles: Array, first: int, is_skipped: bool = False) -> None:
+        per_row = self._tiling.per_row
+        for start, count in runs(range(first, first + len(tiles)), per_row):
+            image, row = self._tiling.place(start)[:2]
+            done = start % per_row
+            for each in filter(None, (self._mean, self._share)) if done == 0 else ():
+                each.begin(row)
+            self._mean.add(tiles[start - first :][:count], done)
+            for i in range(count) if self._share else ():
+                self._share.add(self._ones * (not is_skipped), done + i)  # type: ignore[union-attr]
+            self._finish(image, row, done, done + count)
 
-    def _add(self, tiles: Array, row: int, first: int, is_skipped: bool) -> None:
-        self._mean.add(tiles, first)
-        for i in range(len(tiles)) if self._share else ():
-            self._share.add(self._ones * (not is_skipped), first + i)  # type: ignore[union-attr]
-
-    def _finish(self, image: int, row: int) -> None:
-        begin, end = [*self._tiling.starts[0][row : row + 2], self._tiling.sizes[0]][:2]
-        block = self._mean.rows(begin, end)
+    def _finish(self, image: int, row: int, *done: int) -> None:
+        """Writes what the row's tiles between these two counts have finished."""
+        tiling = self._tiling
+        per_column = math.prod(tiling.grid[3:])
+        spans = (row, row + 1), [count // per_column for count in done]
+        box = [slice(0, size) for size in tiling.sizes]
+        for axis, (starts, span) in enumerate(zip(tiling.starts, spans, strict=False)):
+            box[axis] = slice(*(starts[i] if i < len(starts) else tiling.sizes[axis] for i in span))
+        if any(each.start >= each.stop for each in box):
+            return
+        block = self._mean.rows(box[0].start, box[0].stop, *box[1:])
         if self._share:
-            share = self._share.rows(begin, end)
+            share = self._share.rows(box[0].start, box[0].stop, *box[1:])
             block = block / (share + (share == 0))
         if block.dtype != self._dtype:
-            block = rounded(self._tiling, block[None], self._dtype)[0]
-        self._write(image, begin, end, block)
+            block = rounded(tiling, block[None], self._dtype)[0]
+        self._write(image, tuple(box), block)

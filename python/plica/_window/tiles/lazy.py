@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from plica._arrays.dispatch import adapter_for
 from plica._window.tiles import results
 from plica._window.tiles.results import Form, Job
-from plica._window.tiles.stores import PADDINGS
 from plica._window.tiles.tiling import EVERY, Tiling
 
 # From tiles and their numbers, what fn gives.
@@ -72,12 +71,10 @@ def mapped(call: Call, job: Job, x: Any, step: int, wanted: NDArray[Any]) -> Any
     zeros = np.zeros((1, *tiling.arranged(channels, tiling.kernel)), x.dtype.newbyteorder("="))
     kind, first = _on_host(call, zeros, [0])
     forms = {key: (Form(job, each), each.dtype) for key, each in first.items()}
-    for axis, (starts, size) in enumerate(
-        zip(tiling.starts, tiling.kernel, strict=True), 2 - tiling.channels_last
-    ):
+    for spatial, (starts, size) in enumerate(zip(tiling.starts, tiling.kernel, strict=True)):
+        axis = spatial + 2 - tiling.channels_last
         if (lacking := starts[-1] + size - x.shape[axis]) and tiling.padding_mode:
-            taken = np.pad(np.arange(x.shape[axis]), (0, lacking), PADDINGS[tiling.padding_mode])
-            x = dask.take(x, taken, axis)
+            x = dask.concatenate([x, dask.take(x, tiling.padding(spatial, lacking), axis)], axis)
         elif lacking:
             x = dask.pad(x, [(0, lacking * (i == axis)) for i in range(x.ndim)])
         x = dask.concatenate([x[(EVERY,) * axis + (slice(at, at + size),)] for at in starts], axis)

@@ -11,7 +11,7 @@ import numpy as np
 from plica._arrays.dispatch import Array, adapter_for, moved
 from plica._arrays.dtypes import whole_name
 from plica._window.tiles import blend, stores
-from plica._window.tiles.tiling import EVERY, Sizes, Tiling, of_result
+from plica._window.tiles.tiling import EVERY, Box, Sizes, Tiling, of_result
 from plica._window.tiles.weights import weight_map
 
 
@@ -99,24 +99,25 @@ class Result:
         if out is not None and tuple(out.shape) != expected:
             raise ValueError(f"out has shape {tuple(out.shape)}; expected {expected}")
         dtype = like.dtype if out is None else out.dtype
-        write: blend.Write = self._assign
         if stores.is_store(out):
             dtype, self.image = np.dtype(dtype).newbyteorder("="), out
-            write = self._writer = stores.Writer(out, tiling, thread)
         else:
             target = out if out is None or form.has_channel else tiling.with_channel(out)
             own = x if out is not None and adapter_for(x) is adapter_for(out) else None
             self._image = blend.image_for(tiling, like, dtype, target, own)
             self.image = form.shown(self._image)
-        self._blend: Any = self._blender(job, like, dtype, write) if all(expected) else None
+        self._blend: Any = self._blender(job, like, dtype, thread) if all(expected) else None
 
-    def _blender(self, job: Job, like: Array, dtype: Any, write: blend.Write) -> Any:
+    def _blender(self, job: Job, like: Array, dtype: Any, thread: Executor) -> Any:
         tiling = self._form.tiling
         are_labels = job.blend is None and job.weight is None and whole_name(like.dtype)
-        if job.blend == "nearest" or are_labels or tiling.kernel == (1,) * len(tiling.kernel):
-            if self._writer:
-                return blend.NearestBands(tiling, like, dtype, write)
-            return blend.Nearest(tiling, self._image)
+        is_nearest = job.blend == "nearest" or are_labels or set(tiling.kernel) == {1}
+        if stores.is_store(self.image):
+            tops = [part.start for part, _ in tiling.parts[0]] if is_nearest else tiling.starts[0]
+            self._writer = stores.Writer(self.image, tiling, tops, thread)
+        write = self._writer or self._assign
+        if is_nearest:
+            return blend.Nearest(tiling, dtype, write)
         sums = blend.sums_for(tiling, like, dtype)
         weight = weight_map(job.weight, list(job.tiling.kernel), list(tiling.kernel), sums)
         if not (self._writer or job.skips):
@@ -126,9 +127,10 @@ class Result:
             tiling, like, dtype, write, weight, moved(ones, sums) if job.skips else None
         )
 
-    def _assign(self, image: int, begin: int, end: int, block: Array) -> None:
+    def _assign(self, image: int, box: Box, values: Array) -> None:
         tiling = self._form.tiling
-        self._image[(image,) * (tiling.images is not None) + tiling.rows(begin, end)] = block
+        index = (image,) * (tiling.images is not None) + tiling.arranged(EVERY, box)
+        self._image[index] = 0 if values is None else values
 
     def _skip_to(self, number: int) -> None:
         if self._next < number and self._zeros is None:
@@ -150,5 +152,5 @@ class Result:
         if self._blend:
             self._skip_to(math.prod(self._form.tiling.grid))
         if self._writer:
-            self._writer.finish()
+            self._writer.wait()
         return self.image

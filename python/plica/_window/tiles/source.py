@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 from plica._arrays import ndarrays
 from plica._arrays.dispatch import Array, adapter_for, described
 from plica._catalogue import OPERATORS
-from plica._window.tiles import stores
 from plica._window.tiles.tiling import Tiling, runs
 
 
@@ -71,24 +69,3 @@ class InMemory:
             tiles.byteswap(inplace=True)
         own = adapter_for(self._x)
         return tiles if own.writes else own.adopt(tiles, self._x)
-
-
-class InStore:
-    def __init__(
-        self, x: Any, tiling: Tiling, channels: int, wanted: NDArray[Any], thread: Executor
-    ) -> None:
-        rows = np.flatnonzero(wanted.reshape(-1, tiling.per_row).any(1)).tolist()
-        self._reader = stores.Reader(x, tiling, rows, thread)
-        self._band = tiling.band(tiling.kernel[0])
-        shape = 0, *tiling.arranged(channels, tiling.kernel)
-        self.image = np.empty(
-            shape, np.dtype(x.dtype).newbyteorder("=")
-        )  # says where results belong
-
-    def take(self, numbers: list[int]) -> Array:
-        tiles, done = np.empty((len(numbers), *self.image.shape[1:]), self.image.dtype), 0
-        for first, count in runs(numbers, self._band.per_row):
-            row, first = divmod(first, self._band.per_row)
-            _taken(self._band, self._reader.band(row), first, count, tiles[done : done + count])
-            done += count
-        return tiles

@@ -14,6 +14,7 @@ from plica._window.geometry import Window
 
 Sizes = tuple[int, ...]
 Part = tuple[slice, slice]  # in the image, and in the tile
+Box = tuple[slice, ...]
 EVERY = slice(None)
 
 
@@ -77,6 +78,13 @@ class Tiling:
         image, *indices = np.unravel_index(np.asarray(numbers, np.intp), self.grid)
         corners = [np.take(*each) for each in zip(self.starts, indices, strict=True)]
         return np.stack([image] * (self.images is not None) + corners, -1).astype(np.int64)
+
+    def padding(self, axis: int, count: int) -> NDArray[np.int64]:
+        """The pixels that so many past the image's end are copies of, unless they are zeros."""
+        length = self.sizes[axis]
+        past = np.arange(length, length + count)
+        reflected = length - 1 - abs(past % max(2 * length - 2, 1) - (length - 1))
+        return (reflected, past.clip(max=length - 1), past % length)[self.padding_mode - 1]
 
     def arranged(self, channel: Any, spatial: Any) -> tuple[Any, ...]:
         return (*spatial, channel) if self.channels_last else (channel, *spatial)
