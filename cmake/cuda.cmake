@@ -12,7 +12,7 @@ find_package(CUDAToolkit 12.5 REQUIRED)
 
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS src/*.cu)
 add_library(plica_cuda OBJECT src/runtime/cuda/device.cpp ${cuda_sources})
-set(shards 12)  # see formula/cuda/job.h
+set(shards 12)  # see formula/cuda/kernels.cuh
 foreach(shard RANGE 1 ${shards})
   file(CONFIGURE OUTPUT generated/formulas_${shard}.cu CONTENT "#include \"formula/cuda/kernels.cuh\"
 template plica::cuda::FormulaKernel plica::cuda::kernel_in_shard<${shard} - 1>(Function, Pass, bool);

@@ -14,6 +14,9 @@ function(plica_instruction_set name)
   # Optimised in every build type: a shared helper that is not inlined would be compiled with these
   # flags, and the linker could then give it to a processor that lacks them.
   target_compile_options(plica_${name} PRIVATE -O3 -Wno-psabi ${ARGN})
+  # GCC would keep a struct of a few lanes in memory, and copy it whole.
+  target_compile_options(plica_${name} PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:--param=sra-max-scalarization-size-Ospeed=4096>)
   if(PLICA_SANITIZE)
     # These checks make each set take many minutes to compile. The scalar one has the same source.
     target_compile_options(plica_${name} PRIVATE -O1 -fno-sanitize-address-use-after-scope

@@ -34,6 +34,7 @@ class Sampler(NamedTuple):
     name: str
     has_axis: bool
     counts: bool  # then it has no gradients
+    gives_logarithms: bool
     example: tuple[tuple[float, ...], float]  # the parameters, and the mean
 
 

@@ -42,8 +42,8 @@ class Passes {
 
   void add_inputs() {
     if (call_.facts.takes_tail) formula_.tail = tail_of(call_);
-    // The CPU widens whole columns faster than single elements. On CUDA it halves the kernels.
-    formula_.wide = (call_.device.kind == DeviceKind::cpu || call_.facts.takes_tail) &&
+    // The CPU widens whole columns faster than single elements.
+    formula_.wide = call_.device.kind == DeviceKind::cpu &&
                     (formula_.pass == Pass::value ? call_.facts.value_in_double
                                                   : call_.facts.gradients_in_double);
     for (int i = 0; i < call_.facts.arity; ++i) {

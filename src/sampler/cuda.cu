@@ -1,9 +1,12 @@
 // A seed gives the CPU's draws, so no reciprocal or root is approximate here.
 #define PLICA_ROUNDS_AS_HOST
 
+#include <limits>
+#include <optional>
+
 #include "plica/math/catalogue/entries.h"
 #include "runtime/cuda/launch.cuh"
-#include "sampler/launch.h"
+#include "sampler/cuda_kernels.cuh"
 
 template <>
 struct plica::grid::Precision<double> {
@@ -33,8 +36,10 @@ struct Tiers : Entry {
       in.at[i] = at.in[i];
       if constexpr (sizeof(T) == 4) in.at[math::kMostArguments + i] = at.low[i];
     }
-    const math::Source<T> source = {
-        {at.counter[0], at.counter[1]}, {at.counter[2], at.counter[3]}, 0};
+    const math::Source<T> source = {{at.counter[0], at.counter[1]},
+                                    {at.counter[2], at.counter[3]},
+                                    0,
+                                    at.is_hasty ? 1 : math::kMostAttempts};
     math::tier_draws<Entry, Gradients, T>(in.at, source, at.out, at.wanted);
   }
 
@@ -49,63 +54,89 @@ struct Tiers : Entry {
   }
 };
 
-struct DrawJob {
-  grid::DrawArguments arguments;
-  math::U8* arrays[plan::kOperands + 1];
-};
-
-constexpr int kDrawBlock = 128;
-// The double tier would otherwise take the registers that let floats hide their latency.
-constexpr int kDrawBlocksAtOnce = 6;
-
-template <class Thread>
-__global__ void __launch_bounds__(kDrawBlock, kDrawBlocksAtOnce)
-    draw_kernel(const __grid_constant__ DrawJob job) {
-  const int64_t number = int64_t{blockIdx.x} * kDrawBlock + threadIdx.x;
-  if (number < job.arguments.grid.threads) Thread::run(job.arguments, job.arrays, number);
-}
-
 using DrawKernel = void (*)(DrawJob);
 
+struct DrawKernels {
+  DrawKernel in_tiles;
+  std::array<DrawKernel, 3> by_threads;  // for each DrawStep
+};
+
 template <class Entry, bool Gradients, class T>
-DrawKernel kernel_in([[maybe_unused]] DrawStep step) {
+DrawKernels kernels_in() {
   using Own = Tiers<typename math::StepOf<Entry>::Type, Gradients>;
   if constexpr (Entry::kAlong == plan::Along::shares) {
     using Threads = grid::ShareThreads<Own, T>;
-    if (step == DrawStep::merge)
-      return draw_kernel<typename grid::ShareThreads<Tiers<Entry, false>, T>::Merge>;
-    return step == DrawStep::draw ? draw_kernel<typename Threads::Start>
-                                  : draw_kernel<typename Threads::Finish>;
+    using Merge = typename grid::ShareThreads<Tiers<Entry, false>, T>::Merge;
+    return {share_draw_kernel<Own, T>,
+            {thread_draw_kernel<typename Threads::Start>, thread_draw_kernel<Merge>,
+             thread_draw_kernel<typename Threads::Finish>}};
   } else if constexpr (Entry::kAlong == plan::Along::urn) {
-    return draw_kernel<grid::UrnThread<Own, T>>;
+    return {nullptr, {thread_draw_kernel<grid::UrnThread<Own, T>>}};
   } else {
-    return draw_kernel<grid::ElementDrawThread<Own>>;
+    return {element_draw_kernel<Own>, {}};
   }
 }
 
 template <class Entry>
-DrawKernel kernel_of(const plan::Draws& draws, DrawStep step) {
+DrawKernels kernels_of(const plan::Draws& draws) {
   if constexpr (!Entry::kCounts) {
     if (draws.wanted != 0)
-      return draws.wide ? kernel_in<Entry, true, double>(step)
-                        : kernel_in<Entry, true, float>(step);
+      return draws.wide ? kernels_in<Entry, true, double>() : kernels_in<Entry, true, float>();
   }
-  return draws.wide ? kernel_in<Entry, false, double>(step) : kernel_in<Entry, false, float>(step);
+  return draws.wide ? kernels_in<Entry, false, double>() : kernels_in<Entry, false, float>();
 }
 
-#define PLICA_FINDER(name, Entry, ...) kernel_of<math::Entry>,
+#define PLICA_FINDER(name, Entry, ...) kernels_of<math::Entry>,
 constexpr std::array kKernelFinders = {PLICA_SAMPLERS(PLICA_FINDER)};
+
+// Long tiles fill their lists, but a small job must still fill the card.
+int tile_elements(int64_t elements, int device) {
+  const int64_t each = elements / (int64_t{2 * kMostDrawThreads} * multiprocessors(device));
+  return kDrawBlock * static_cast<int>(std::clamp<int64_t>(each, 1, kMostDrawsEach));
+}
+
+// Sets the job's tile. There is none if a row does not fit.
+std::optional<Shape> shape_in_tiles(const plan::Draws& draws, DrawJob& job, int device) {
+  const int64_t length = draws.along.size;
+  const int elements = tile_elements(draws.count * length, device);
+  if (plan::facts(draws.sampler).along == plan::Along::nothing) {
+    job.tile = elements;
+    return Shape{ceil_div<int64_t>(draws.count, elements), kDrawBlock};
+  }
+  if (length > std::numeric_limits<math::U16>::max()) return {};
+  job.tile = static_cast<int>(
+      std::clamp<int64_t>(elements / std::max<int64_t>(length, 4), 1, draws.count));
+  job.rows_come_first = draws.along.strides[plan::kFirstOutput] != 1;
+  job.inner = plan::divider<int>(job.rows_come_first ? job.tile : length);
+  job.arguments.pitch = ceil_div(length, plan::kFanIn);
+  const ShareRoom room(job.tile, static_cast<int>(length));
+  const std::size_t bytes =
+      room.numbers(draws.wanted != 0) * (draws.wide ? 8U : 4U) + room.elements * sizeof(math::U16);
+  if (bytes > most_shared_bytes(device)) return {};
+  const int64_t threads =
+      std::min<int64_t>(kDrawBlock * ceil_div<int64_t>(length, elements), kMostDrawThreads);
+  return Shape{ceil_div<int64_t>(draws.count, job.tile), static_cast<int>(threads), bytes};
+}
 
 }  // namespace
 
 void run(const plan::Draws& draws, Queue queue) {
   const DeviceScope scope(queue.device);
-  DrawJob job = {};
+  const DrawKernels kernels = kKernelFinders[static_cast<std::size_t>(draws.sampler)](draws);
+  DrawJob job = {plan::arguments_of(draws)};
   std::ranges::transform(plan::arrays_of(draws), job.arrays,
                          [](void* array) { return static_cast<math::U8*>(array); });
+  const auto shape =
+      kernels.in_tiles == nullptr ? std::nullopt : shape_in_tiles(draws, job, queue.device);
+  if (shape) {
+    if (shape->shared_bytes > 0)
+      check(cudaFuncSetAttribute(kernels.in_tiles, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 static_cast<int>(most_shared_bytes(queue.device))));
+    return launch(kernels.in_tiles, *shape, queue, job);
+  }
   plan::launch_draws(draws, [&](DrawStep step, const grid::DrawArguments& arguments) {
     job.arguments = arguments;
-    launch(kKernelFinders[static_cast<std::size_t>(draws.sampler)](draws, step),
+    launch(kernels.by_threads[static_cast<std::size_t>(step)],
            {ceil_div<int64_t>(arguments.grid.threads, kDrawBlock), kDrawBlock}, queue, job);
   });
 }

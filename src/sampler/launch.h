@@ -23,17 +23,32 @@ inline std::array<void*, kOperands + 1> arrays_of(const Draws& draws) {
   return arrays;
 }
 
+inline bool is_narrow(const Draws& draws) {
+  int64_t most = std::max(draws.count, draws.along.size);
+  for (int i = 0; i < grid::kDrawOperands; ++i) {
+    int64_t sum = reach({{draws.along.size, draws.along.strides[i]}});
+    for (const SharedAxis& axis : draws.axes) sum += reach({{axis.size, axis.strides[i]}});
+    most = std::max(most, sum);
+  }
+  return most < kNarrowLimit;
+}
+
 inline grid::DrawArguments arguments_of(const Draws& draws) {
   check_grid_rank(std::ssize(draws.axes) - 1);
   grid::DrawArguments job{};
-  for (std::size_t axis = draws.axes.size(); axis-- > 0; ++job.rank) {
-    job.axes[job.rank] = divider<int64_t>(draws.axes[axis].size);
+  job.is_narrow = is_narrow(draws);
+  job.has_one_key = std::ranges::all_of(
+      draws.axes, [](const SharedAxis& axis) { return axis.strides[kKey] == 0; });
+  for (std::size_t axis = draws.axes.size(); axis-- > 1; ++job.inner_axes) {
+    job.axes[job.inner_axes] = divider<int64_t>(draws.axes[axis].size);
+    if (job.is_narrow) job.narrow_axes[job.inner_axes] = divider<int>(draws.axes[axis].size);
     for (int i = 0; i < grid::kDrawOperands; ++i)
-      job.operands[i].strides[job.rank] = draws.axes[axis].strides[i];
+      job.operands[i].strides[job.inner_axes] = draws.axes[axis].strides[i];
   }
   for (int i = 0; i < grid::kDrawOperands; ++i) {
     const Operand& given = draws.operands[i];
     grid::DrawOperand& operand = job.operands[i];
+    if (!draws.axes.empty()) operand.outermost = draws.axes[0].strides[i];
     operand.along = draws.along.strides[i];
     operand.number = std::bit_cast<std::uint64_t>(given.number);
     operand.high = static_cast<float>(given.number);

@@ -17,6 +17,7 @@ struct SamplerFacts {
   std::array<std::string_view, kMostArguments> arguments;
   math::Example example;
   bool counts;
+  bool gives_logarithms;
   Along along;
 };
 

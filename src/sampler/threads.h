@@ -23,7 +23,8 @@ constexpr PLICA_CONSTANT int kDrawTotals = 10;
 constexpr PLICA_CONSTANT int kPartsOfTotal = 5;
 
 struct DrawOperand {
-  I64 strides[kMaxGridAxes + 1];  // innermost first
+  I64 strides[kMaxGridAxes];  // innermost first
+  I64 outermost;
   I64 along;
   U64 number;  // a double's bits
   float high;  // and its two floats
@@ -34,7 +35,8 @@ struct DrawOperand {
 
 struct DrawArguments {
   DrawOperand operands[kDrawOperands];
-  Divider<I64> axes[kMaxGridAxes + 1];
+  Divider<I64> axes[kMaxGridAxes];
+  Divider<I32> narrow_axes[kMaxGridAxes];
   Divider<I64> lanes;  // a row's threads
   I64 length;          // of a row, or the entries of a level
   I64 first_row;
@@ -42,9 +44,11 @@ struct DrawArguments {
   I64 key_stride;
   U32 key[4];
   int key_words;
-  int rank;
+  int inner_axes;  // all but the outermost
   U32 wanted;
   bool wide;
+  bool is_narrow;  // numbers and offsets fit in 32 bits
+  bool has_one_key;
   Threads<I64> grid;
 };
 
@@ -54,6 +58,7 @@ struct Draw {
   float low[3];
   U32 counter[4];  // the key's two words, and the index's two
   U32 wanted;
+  bool is_hasty;  // each variate has one attempt
   T out[3];
 };
 
@@ -73,19 +78,48 @@ struct Precision<float> {
   static PLICA_FN U64 bits(Stored type, float x) { return bits_of(type, x); }
 };
 
-// An element, or a row's first one.
+// Where an element's operands lie.
 struct DrawPlace {
   PLICA_CONSTANT const DrawArguments* job;
   PLICA_DEVICE U8* PLICA_THREAD const* arrays;
+  U32 key[4];
   I64 at[kDrawOperands];
 
-  PLICA_FN void find(I64 number) {
+  template <class Index>
+  PLICA_FN void find(Index number, Index along, PLICA_CONSTANT const Divider<Index>* axes) {
+    Index found[kDrawOperands];
+    PLICA_UNROLL
+    for (int i = 0; i < kDrawOperands; ++i)
+      found[i] = along * static_cast<Index>(job->operands[i].along);
     PLICA_NO_UNROLL
-    for (int axis = 0; axis < job->rank; ++axis) {
-      const I64 digit = axis + 1 == job->rank ? number : take_digit(number, job->axes[axis]);
+    for (int axis = 0; axis < job->inner_axes; ++axis) {
+      const Index digit = take_digit(number, axes[axis]);
       PLICA_UNROLL
-      for (int i = 0; i < kDrawOperands; ++i) at[i] += digit * job->operands[i].strides[axis];
+      for (int i = 0; i < kDrawOperands; ++i)
+        found[i] += digit * static_cast<Index>(job->operands[i].strides[axis]);
     }
+    PLICA_UNROLL
+    for (int i = 0; i < kDrawOperands; ++i)
+      at[i] = found[i] + number * static_cast<Index>(job->operands[i].outermost);
+  }
+
+  PLICA_FN void read_key() {
+    PLICA_DEVICE const U32* words = reinterpret_cast<PLICA_DEVICE const U32*>(arrays[kDrawKey]);
+    PLICA_UNROLL
+    for (int i = 0; i < 4; ++i)
+      key[i] = i < job->key_words ? words[at[kDrawKey] + i * job->key_stride] : job->key[i];
+  }
+
+  // From the job's first element, the one of that number, or so far along that row.
+  PLICA_FN DrawPlace moved(I64 number, I64 along = 0) const {
+    DrawPlace place = *this;
+    if (job->is_narrow) {
+      place.find(static_cast<I32>(number), static_cast<I32>(along), job->narrow_axes);
+    } else {
+      place.find(number, along, job->axes);
+    }
+    if (!job->has_one_key) place.read_key();
+    return place;
   }
 
   PLICA_FN void move_along(I64 steps) {
@@ -105,17 +139,15 @@ struct DrawPlace {
 
   // With its counter, and its first `count` parameters.
   template <class T>
-  PLICA_FN Draw<T> start(int count) const {
+  PLICA_FN Draw<T> start(int count, bool is_hasty = false) const {
+    const U64 index = (U64{key[3]} << 32 | key[2]) + static_cast<U64>(at[kDrawIndex]);
     Draw<T> draw = {};
-    PLICA_DEVICE const U32* key = reinterpret_cast<PLICA_DEVICE const U32*>(arrays[kDrawKey]);
-    PLICA_UNROLL
-    for (int i = 0; i < 4; ++i)
-      draw.counter[i] = i < job->key_words ? key[at[kDrawKey] + i * job->key_stride] : job->key[i];
-    const U64 index =
-        (U64{draw.counter[3]} << 32 | draw.counter[2]) + static_cast<U64>(at[kDrawIndex]);
+    draw.counter[0] = key[0];
+    draw.counter[1] = key[1];
     draw.counter[2] = static_cast<U32>(index);
     draw.counter[3] = static_cast<U32>(index >> 32);
     draw.wanted = job->wanted;
+    draw.is_hasty = is_hasty;
     PLICA_UNROLL
     for (int i = 0; i < count; ++i) {
       draw.in[i] = read<T>(i);
@@ -129,21 +161,26 @@ struct DrawPlace {
   PLICA_FN void write(int output, T value) const {
     const int i = kDrawOutput + output;
     const Stored type = job->operands[i].type;
+    if (type == kF32) {
+      reinterpret_cast<PLICA_DEVICE U32*>(arrays[i])[at[i]] =
+          static_cast<U32>(Precision<T>::bits(kF32, value));
+      return;
+    }
     const bool is_held = type >= kF16 || value < Precision<T>::of(count_limit(type));
     write_bits(type, arrays[i], at[i], is_held ? Precision<T>::bits(type, value) : ~U64{0});
   }
 };
 
-PLICA_FN DrawPlace place_of_draw(PLICA_CONSTANT const DrawArguments& job,
-                                 PLICA_DEVICE U8* PLICA_THREAD const* arrays, I64 number) {
-  DrawPlace place = {&job, arrays, {}};
-  place.find(number);
+PLICA_FN DrawPlace first_draw(PLICA_CONSTANT const DrawArguments& job,
+                              PLICA_DEVICE U8* PLICA_THREAD const* arrays) {
+  DrawPlace place = {&job, arrays, {}, {}};
+  place.read_key();
   return place;
 }
 
-// Returns whether the float tier has kept all its results.
-template <class Tiers>
-PLICA_FN bool draws_in_float(PLICA_THREAD Draw<float>& draw) {
+// Returns whether T's tier has kept all its results.
+template <class Tiers, class T>
+PLICA_FN bool tries(PLICA_THREAD Draw<T>& draw) {
   Tiers::draw(draw);
   bool is_kept = true;
   PLICA_UNROLL
@@ -166,49 +203,64 @@ struct ElementDrawThread {
     }
   }
 
-  static PLICA_RARE void in_double(PLICA_CONSTANT const DrawArguments& job,
-                                   PLICA_DEVICE U8* PLICA_THREAD const* arrays, I64 number) {
-    const DrawPlace place = place_of_draw(job, arrays, number);
-    Draw<typename Tiers::Wide> draw = place.start<typename Tiers::Wide>(Tiers::kArity);
-    Tiers::draw(draw);
+  static PLICA_RARE bool in_double(PLICA_CONSTANT const DrawArguments& job,
+                                   PLICA_DEVICE U8* PLICA_THREAD const* arrays, I64 number,
+                                   bool is_hasty) {
+    const DrawPlace place = first_draw(job, arrays).moved(number);
+    Draw<typename Tiers::Wide> draw = place.start<typename Tiers::Wide>(Tiers::kArity, is_hasty);
+    if (!tries<Tiers>(draw) && is_hasty) return false;
     deliver(place, draw);
+    return true;
+  }
+
+  // Returns whether the element is done, which it always is unless in haste.
+  static PLICA_FN bool draw_at(PLICA_THREAD const DrawPlace& first, I64 number, bool is_hasty) {
+    if (!first.job->wide) {
+      const DrawPlace place = first.moved(number);
+      Draw<float> draw = place.start<float>(Tiers::kArity, is_hasty);
+      const bool is_done = tries<Tiers>(draw);
+      if (is_done) deliver(place, draw);
+      if (is_done || is_hasty) return is_done;
+    }
+    return in_double(*first.job, first.arrays, number, is_hasty);
   }
 
   static PLICA_FN void run(PLICA_CONSTANT const DrawArguments& job,
                            PLICA_DEVICE U8* PLICA_THREAD const* arrays, I64 number) {
-    if (!job.wide) {
-      const DrawPlace place = place_of_draw(job, arrays, number);
-      Draw<float> draw = place.start<float>(Tiers::kArity);
-      if (draws_in_float<Tiers>(draw)) return deliver(place, draw);
-    }
-    in_double(job, arrays, number);
+    draw_at(first_draw(job, arrays), number, false);
   }
 };
 
-// Shares take two passes, and each draws every element: one for the totals, and one to divide.
+// Rows of any length take two passes, and each draws every element: one for the totals, and one to
+// divide.
 template <class Tiers, class T>
 struct ShareThreads {
   struct Parts {
     T at[4];
   };
 
-  static PLICA_RARE Parts in_double(DrawPlace place) {
+  static PLICA_RARE Parts in_double(PLICA_CONSTANT const DrawArguments& job,
+                                    PLICA_DEVICE U8* PLICA_THREAD const* arrays, I64 row, I64 k,
+                                    bool is_hasty) {
     using Wide = typename Tiers::Wide;
-    Draw<Wide> draw = place.start<Wide>(1);
+    Draw<Wide> draw = first_draw(job, arrays).moved(row, k).template start<Wide>(1, is_hasty);
     Tiers::draw(draw);
     Parts parts = {};
     for (int i = 0; i < Tiers::kOutputs; ++i) parts.at[i] = Tiers::held(draw.out[i], T(0));
     return parts;
   }
 
-  static PLICA_FN Parts parts_at(PLICA_THREAD const DrawPlace& place) {
-    Parts parts = {};
-    Draw<float> draw = place.start<float>(1);
-    if (sizeof(T) == 4 && draws_in_float<Tiers>(draw)) {
+  // In haste, the first is NaN unless the element is done.
+  static PLICA_FN Parts parts_at(PLICA_THREAD const DrawPlace& first, I64 row, I64 k,
+                                 bool is_hasty = false) {
+    const DrawPlace place = first.moved(row, k);
+    Parts parts = {{not_a_number<float>()}};
+    Draw<float> draw = place.start<float>(1, is_hasty);
+    if (sizeof(T) == 4 && tries<Tiers>(draw)) {
       PLICA_UNROLL
       for (int i = 0; i < Tiers::kOutputs; ++i) parts.at[i] = draw.out[i];
-    } else {
-      parts = in_double(place);
+    } else if (sizeof(T) == 8 || !is_hasty) {
+      parts = in_double(*first.job, first.arrays, row, k, is_hasty);
     }
     if (Tiers::kOutputs == 3) parts.at[3] = place.read<T>(kDrawWeight);
     return parts;
@@ -224,17 +276,15 @@ struct ShareThreads {
     static PLICA_FN void run(PLICA_CONSTANT const DrawArguments& job,
                              PLICA_DEVICE U8* PLICA_THREAD const* arrays, I64 row) {
       const I64 part = take_digit(row, job.lanes);
-      DrawPlace place = place_of_draw(job, arrays, job.first_row + row);
-      place.move_along(part);
+      const DrawPlace first = first_draw(job, arrays);
       T total[kPartsOfTotal] = {};
       PLICA_NO_UNROLL
       for (I64 k = part; k < job.length; k += job.lanes.value) {
-        const Parts parts = parts_at(place);
+        const Parts parts = parts_at(first, job.first_row + row, k);
         T own[kPartsOfTotal];
         Tiers::start(parts.at, own);
         if (k != part) Tiers::merge(total, own);
         for (int i = 0; i < kPartsOfTotal && k == part; ++i) total[i] = own[i];
-        place.move_along(job.lanes.value);
       }
       for (int i = 0; i < kPartsOfTotal; ++i)
         total_at(job, arrays[kDrawTotals], row, part)[i] = total[i];
@@ -264,15 +314,14 @@ struct ShareThreads {
     static PLICA_FN void run(PLICA_CONSTANT const DrawArguments& job,
                              PLICA_DEVICE U8* PLICA_THREAD const* arrays, I64 row) {
       const I64 k = take_digit(row, job.lanes);
-      DrawPlace place = place_of_draw(job, arrays, job.first_row + row);
-      place.move_along(k);
+      const DrawPlace first = first_draw(job, arrays);
       T total[kPartsOfTotal];
       for (int i = 0; i < kPartsOfTotal; ++i)
         total[i] = total_at(job, arrays[kDrawTotals], row, 0)[i];
-      const Parts parts = parts_at(place);
+      const Parts parts = parts_at(first, job.first_row + row, k);
       T result = 0;
       Tiers::finish(parts.at, total, &result);
-      place.write(0, result);
+      first.moved(job.first_row + row, k).write(0, result);
     }
   };
 };
@@ -311,13 +360,13 @@ struct UrnThread {
     draw.in[0] = static_cast<float>(left);
     draw.in[1] = static_cast<float>(own);
     draw.in[2] = static_cast<float>(others);
-    if (sizeof(T) == 4 && draws_in_float<Tiers>(draw)) return static_cast<I64>(draw.out[0]);
+    if (sizeof(T) == 4 && tries<Tiers>(draw)) return static_cast<I64>(draw.out[0]);
     return in_double(place, left, own, others);
   }
 
   static PLICA_FN void run(PLICA_CONSTANT const DrawArguments& job,
                            PLICA_DEVICE U8* PLICA_THREAD const* arrays, I64 row) {
-    DrawPlace place = place_of_draw(job, arrays, row);
+    DrawPlace place = first_draw(job, arrays).moved(row);
     const float n = place.read<float>(0);
     const bool are_few =
         !job.wide && job.operands[0].low == 0 && n >= 0 && n < two_to<float>(24) && rint(n) == n;
@@ -341,7 +390,7 @@ struct UrnThread {
   }
 };
 
-static_assert(sizeof(DrawArguments) == 2016, "as on the host");
+static_assert(sizeof(DrawArguments) == 2184, "as on the host");
 
 }  // namespace grid
 }  // namespace plica

@@ -38,6 +38,7 @@ nb::dict described(const plan::SamplerFacts& facts) {
   found["name"] = text(facts.name);
   found["has_axis"] = facts.along != plan::Along::nothing;
   found["counts"] = facts.counts;
+  found["gives_logarithms"] = facts.gives_logarithms;
   found["example"] = nb::make_tuple(nb::tuple(example), facts.example.value);
   return found;
 }

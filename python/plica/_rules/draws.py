@@ -50,7 +50,7 @@ def _of_shares(ops: ArrayOps, p: Parameters, along: Any, are_logarithms: bool) -
 def tangent(ops: ArrayOps, sampler: Sampler, p: Parameters, along: Values) -> Any:
     """The change of the draws along one direction, or None, for each input."""
     if sampler.has_axis:
-        return _of_shares(ops, p, along[0], sampler.name.startswith("log"))
+        return _of_shares(ops, p, along[0], sampler.gives_logarithms)
     count = len(p.inputs)
     return total(
         unsummed(ops, sampler, p, along[i], [i == j for j in range(count)])[i]

@@ -17,6 +17,7 @@ from plica.torch._calls import call
 from plica.torch._kernels import device_among
 
 Run = Callable[[str, tuple[Any, ...]], Any] | None
+Rules = dict[str, Callable[[], Any]]  # for the gradient of each array, by its name
 _OWN = 2  # a Function takes the operator's name and a Run, and then the operator's own arguments
 _NONES = (None,) * max(len(each.names) for each in OPERATORS.values())
 
@@ -87,8 +88,7 @@ def _returned(gradients: Sequence[Any]) -> tuple[Any, ...]:
     return (None, None, *gradients, *_NONES)
 
 
-def _needed(ctx: Any, operator: Operator, rules: dict[str, Callable[[], Any]]) -> tuple[Any, ...]:
-    """`rules` gives the gradient of each array, by its name."""
+def _needed(ctx: Any, operator: Operator, rules: Rules) -> tuple[Any, ...]:
     needs = zip(operator.names, ctx.needs_input_grad[_OWN:], strict=False)
     return _returned(
         [rules[name]() if needed and name in rules else None for name, needed in needs]
@@ -101,7 +101,21 @@ class PlicaValue(_Saving):
         if grads[0] is None:
             return _returned(())
         (operator, p), needed = _saved(ctx), ctx.needs_input_grad[_OWN:]
-        return _returned(formulas.gradients(OPS, operator.function, p, grads[0], needed))
+        rule = draws.gradients if operator.sampler else formulas.gradients
+        return _returned(rule(OPS, operator.sampler or operator.function, p, grads[0], needed))
+
+
+def _of_formula_gradients(operator: Any, p: Parameters, along: list[Any]) -> Rules:
+    given = OPS, operator.function, p, along
+    rules: Rules = {
+        operator.names[i]: partial(formulas.curvature, *given, i) for i in range(len(p.inputs))
+    }
+    return {**rules, "grad": partial(formulas.directional, *given, p.grad.dtype)}
+
+
+def _of_draw_gradients(operator: Any, p: Parameters, along: list[Any]) -> Rules:
+    change = partial(draws.tangent, OPS, operator.sampler, p, along)
+    return {"grad": lambda: change().sum_to_size(p.grad.shape).to(p.grad.dtype)}
 
 
 class PlicaGradients(_Saving):
@@ -116,13 +130,8 @@ class PlicaGradients(_Saving):
         along = [each if formulas.is_wanted(p, i) else None for i, each in enumerate(grads)]
         if all(each is None for each in along):
             return _returned(())
-        given = OPS, operator.function, p, along
-        rules = {
-            operator.names[i]: partial(formulas.curvature, *given, i) for i in range(len(p.inputs))
-        }
-        return _needed(
-            ctx, operator, {**rules, "grad": partial(formulas.directional, *given, p.grad.dtype)}
-        )
+        rules = _of_draw_gradients if operator.sampler else _of_formula_gradients
+        return _needed(ctx, operator, rules(operator, p, along))
 
 
 class PlicaDerivative(_Saving):
@@ -137,30 +146,6 @@ class PlicaDerivative(_Saving):
             operator.names[i]: partial(derivative, weight, i, *by) for i in range(len(p.inputs))
         }
         return _needed(ctx, operator, {**rules, "weight": partial(derivative, grads[0], *by)})
-
-
-class PlicaDraw(_Saving):
-    @staticmethod
-    def backward(ctx: Any, *grads: Any) -> Any:
-        if grads[0] is None:
-            return _returned(())
-        (operator, p), needed = _saved(ctx), ctx.needs_input_grad[_OWN:]
-        return _returned(draws.gradients(OPS, operator.sampler, p, grads[0], needed))
-
-
-class PlicaDrawGradients(PlicaGradients):
-    @staticmethod
-    def backward(ctx: Any, *grads: Any) -> Any:
-        operator, p = _saved(ctx)
-        along = [each if formulas.is_wanted(p, i) else None for i, each in enumerate(grads)]
-        if all(each is None for each in along):
-            return _returned(())
-
-        def by_grad() -> Any:
-            change = draws.tangent(OPS, operator.sampler, p, along)
-            return change.sum_to_size(p.grad.shape).to(p.grad.dtype)
-
-        return _needed(ctx, operator, {"grad": by_grad})
 
 
 class PlicaNoSecondDerivative(_internals.OneLevelFunction):  # type: ignore[misc]
@@ -270,7 +255,7 @@ def _record_draw_gradients(name: str, run: Run, *arguments: Any) -> Any:
         PlicaNoSecondDerivative.apply(name, x) if is_differentiated(x) else x
         for x in arguments[:arity]
     )
-    return PlicaDrawGradients.apply(name, run, *inputs, *arguments[arity:])
+    return PlicaGradients.apply(name, run, *inputs, *arguments[arity:])
 
 
 def recorder_of(operator: Operator) -> Any:
@@ -278,7 +263,7 @@ def recorder_of(operator: Operator) -> Any:
     if operator.sampler and operator.gives_gradients():
         return _record_draw_gradients
     if operator.sampler:
-        return _record_counts if operator.sampler.counts else PlicaDraw.apply
+        return _record_counts if operator.sampler.counts else PlicaValue.apply
     if function is None:
         return _record_linear
     if operator.gives_gradients() and function.has_axis:

@@ -62,8 +62,8 @@ void Stream::offsets(int64_t first, int count, int64_t* column) const {
   for_each_runs(first, count, [&](const Runs runs, int64_t done) {
     for (int64_t i = 0; i < runs.rows; ++i) {
       int64_t* to = column + done + i * runs.pitch;
-      for (int64_t j = 0; j < runs.count; ++j)
-        to[j] = runs.first + i * runs.row_stride + j * runs.stride;
+      int64_t offset = runs.first + i * runs.row_stride;
+      for (int64_t j = 0; j < runs.count; ++j, offset += runs.stride) to[j] = offset;
     }
   });
 }

@@ -6,9 +6,8 @@
 // function's code therefore stands once in the kernel, however many elements a thread has.
 #pragma once
 
+#include "formula/cuda/iterating.cuh"
 #include "formula/cuda/stage.cuh"
-#include "plica/math/catalogue/tiers.h"
-#include "plica/math/core/dual.h"
 
 namespace plica::cuda {
 
@@ -74,6 +73,8 @@ struct Evaluation {
 
   PLICA_FN bool wants(int output) const { return (wanted >> output & 1U) != 0; }
 
+  PLICA_FN bool has(int argument) const { return !Entry::kIterates || argument < stage.job.arity; }
+
   PLICA_FN math::Arguments<T> low_parts() const {
     math::Arguments<T> in = {};
     if constexpr (sizeof(T) == 4) {
@@ -86,16 +87,16 @@ struct Evaluation {
   PLICA_FN math::Arguments<T> arguments(int place) const {
     math::Arguments<T> in = low_parts();
 #pragma unroll
-    for (int i = 0; i < kArity; ++i) in.at[i] = stage.argument(i)[place];
+    for (int i = 0; i < kArity && has(i); ++i) in.at[i] = stage.argument(i)[place];
     return in;
   }
 
   PLICA_FN math::Arguments<double> exact_arguments(int place) const {
     const FormulaJob& job = stage.job;
     math::Arguments<double> in = {};
-    if constexpr (Entry::kTakesTail) in.at[math::kTailArgument] = job.tail;
+    if constexpr (Entry::kIterates) in.at[math::kTailArgument] = job.tail;
 #pragma unroll
-    for (int i = 0; i < kArity; ++i) {
+    for (int i = 0; i < kArity && has(i); ++i) {
       in.at[i] = stage.argument(i)[place];
       if ((job.rereads >> i & 1U) == 0) continue;
       if (job.operands[i].storage != Storage::number && !math::isnan(in.at[i])) continue;
@@ -181,10 +182,10 @@ struct Evaluation {
       if ((wanted & ~kShortcutGives<Entry, Kind>) == 0) left &= ~shortcut(left);
     }
     if constexpr (kTriesFloat<T, Entry, Kind>) left = in_float(left);
-    if constexpr (Entry::kIterates) {
+    if constexpr (Entry::kIterates && Kind != Pass::higher) {
       const unsigned all = groups();
 #pragma unroll 1
-      for (int group = 0; group < math::kGroups; ++group) widened(left & all >> 8 * group);
+      for (int group = 0; group < math::kGroups; ++group) widened(paired(left & all >> 8 * group));
     } else {
       widened(left);
     }
@@ -196,9 +197,33 @@ struct Evaluation {
 #pragma unroll 1
     for (int i = 0; i < kDepth<T>; ++i) {
       const math::Arguments<T> in = arguments(place_of(stage.lane, i));
-      all |= 1U << (8 * static_cast<int>(Entry::group(in.at)) + i);
+      with_entry(stage.job, Entry(), [&]<class Own>(Own) {
+        all |= 1U << (8 * static_cast<int>(Own::group(in.at)) + i);
+      });
     }
     return all;
+  }
+
+  // Returns a bit for each element that is left for double.
+  PLICA_FN unsigned paired(unsigned left) const {
+    if constexpr (sizeof(T) == 4) {
+      if (!stage.job.has_slow_doubles) return left;
+      float trace = 0;
+      stage.for_each(left, [&](int place) {
+        const math::Arguments<float> given = arguments(place);
+        math::Arguments<Paired> in;
+#pragma unroll
+        for (int i = 0; i < kArity; ++i)
+          in.at[i] = math::FloatPair{given.at[i], math::low_part(given.at, i)};
+        in.at[math::kTailArgument] = stage.job.tail;
+        math::Arguments<float> out = {};
+        with_entry(stage.job, Entry(),
+                   [&]<class Own>(Own) { out = in_pairs<Own, Kind>(in, wanted); });
+        put(place, out, trace);
+      });
+      left = failed_among(left, trace);
+    }
+    return left;
   }
 
   // The second tier, and then the fallback for the values that it leaves.
@@ -209,13 +234,15 @@ struct Evaluation {
       stage.for_each(left, [&](int place) {
         const math::Arguments<double> in = exact_arguments(place);
         math::Arguments<double> out = {};
-        if constexpr (Kind == Pass::higher) {
-          out.at[0] = second_derivative<Entry>(in, stage.job.output, stage.job.direction);
-        } else if (Kind == Pass::gradients || !falls_back) {
-          out = in_double<Entry, Kind>(in, wanted, stage.job.most_cancellation);
-        } else if constexpr (Kind == Pass::value) {
-          out.at[0] = math::fallback_value<Entry>(in);
-        }
+        with_entry(stage.job, Entry(), [&]<class Own>(Own) {
+          if constexpr (Kind == Pass::higher) {
+            out.at[0] = second_derivative<Own>(in, stage.job.output, stage.job.direction);
+          } else if (Kind == Pass::gradients || !falls_back) {
+            out = in_double<Own, Kind>(in, wanted, stage.job.most_cancellation);
+          } else if constexpr (Kind == Pass::value) {
+            out.at[0] = math::fallback_value<Own>(in);
+          }
+        });
         put(place, out, trace);
       });
       if (Kind != Pass::value || falls_back) return;
@@ -348,7 +375,15 @@ PLICA_FN TilePlace tile_at(const FormulaJob& job, int64_t first, int64_t end, bo
 }
 
 template <class T, class Entry, Pass Kind>
-__global__ void __launch_bounds__(kElementBlock, kTriesFloat<T, Entry, Kind> ? 8 : 4)
+inline constexpr int kElementBlocksAtOnce = kTriesFloat<T, Entry, Kind> ? 8 : 4;
+
+// The gamma tail alone needs few registers.
+template <class T>
+inline constexpr int kElementBlocksAtOnce<T, AnyIterating<math::GammaTails, false>, Pass::value> =
+    6;
+
+template <class T, class Entry, Pass Kind>
+__global__ void __launch_bounds__(kElementBlock, kElementBlocksAtOnce<T, Entry, Kind>)
     element_kernel(const __grid_constant__ FormulaJob job) {
   const Stage<T> stage(job);
   const Delivery<T> delivery{stage};

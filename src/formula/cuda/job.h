@@ -46,6 +46,9 @@ struct FormulaJob {
   DeviceOperand operands[plan::kOperands];
   Divider axes[kMostAxes];
   int rank;
+  Function function;
+  int arity;
+  bool has_slow_doubles;
   unsigned wanted;
   unsigned sums;
 
@@ -100,10 +103,8 @@ struct FormulaJob {
 
 using FormulaKernel = void (*)(FormulaJob);
 
-// The formulas are dealt out to translation units, which compile side by side. Each instantiates
-// kernel_in_shard once.
-constexpr int shard_of(Function function) { return static_cast<int>(function) % PLICA_SHARDS; }
-
+// The kernels are dealt out to translation units, which compile side by side. Each instantiates
+// this once. It is null for another one's kernel.
 template <int Shard>
 FormulaKernel kernel_in_shard(Function function, Pass pass, bool wide);
 

@@ -12,8 +12,12 @@ namespace {
 constexpr int kFinishBlock = 1024;
 constexpr int kSharedBytes = 48 << 10;  // what a block gets without asking
 
-#define PLICA_FINDER(name, ...) kernel_in_shard<shard_of(Function::name)>,
-constexpr std::array kKernelFinders = {PLICA_FORMULAS(PLICA_FINDER)};
+template <int... Shards>
+FormulaKernel kernel_of(const plan::Formula& formula, std::integer_sequence<int, Shards...>) {
+  FormulaKernel found = nullptr;
+  ((found = kernel_in_shard<Shards>(formula.function, formula.pass, formula.wide)) || ...);
+  return found;
+}
 
 // Adds up `terms` partial sums, of which every `count`th belongs to the same sum. The block's rows
 // take those in turn, and `columns` threads of each row take neighbouring sums. blockIdx.y counts
@@ -98,6 +102,8 @@ FormulaJob job_of(const plan::Formula& formula, const plan::FormulaGrid& grid) {
   }
   for (std::size_t i = formula.axes.size(); i-- > 0;)
     job.axes[job.rank++] = plan::divider<int64_t>(formula.axes[i].size);
+  job.function = formula.function;
+  job.arity = plan::facts(formula.function).arity;
   job.wanted = formula.wanted;
   job.sums = formula.sums;
   job.lanes = plan::divider<int64_t>(grid.lanes);
@@ -242,11 +248,11 @@ void launch_finish(const plan::Formula& formula, const FormulaJob& job, Queue qu
 
 void run(const plan::Formula& formula, Queue queue) {
   const DeviceScope scope(queue.device);
-  const FormulaKernel kernel = kKernelFinders[static_cast<std::size_t>(formula.function)](
-      formula.function, formula.pass, formula.wide);
+  const FormulaKernel kernel = kernel_of(formula, std::make_integer_sequence<int, PLICA_SHARDS>());
   const plan::FormulaGrid grid = plan::grid_of(formula);
   const bool has_axis = plan::facts(formula.function).has_axis;
   FormulaJob job = job_of(formula, grid);
+  job.has_slow_doubles = has_slow_doubles(queue.device);
   const int64_t batch = has_axis ? formula.batch : grid.batch;
   for (; job.first_item < batch; job.first_item += grid.batch) {
     job.items = std::min(grid.batch, batch - job.first_item);

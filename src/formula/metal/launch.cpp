@@ -35,7 +35,7 @@ grid::FormulaArguments arguments_of(const plan::Formula& formula, const plan::Fo
   job.length = formula.along.size;
   job.wanted = formula.wanted;
   job.sums = formula.sums;
-  job.wide = formula.wide && !facts.iterates;  // pairs take numbers too
+  job.wide = formula.wide;
   job.tail = {math::to_bits(static_cast<double>(formula.tail))};
   job.weighs = facts.reduces || !facts.has_axis;
   job.keeps_masked = formula.keeps_masked;

@@ -1,5 +1,5 @@
 // A lane whose operations are written as Metal text. Running a function's mathematics on it gives
-// that function in Metal's dialect, with soft_double.h or paired.h in place of double.
+// that function in Metal's dialect, with soft_double.h or pair_arithmetic.h in place of double.
 #pragma once
 
 #include <algorithm>

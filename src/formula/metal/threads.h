@@ -3,8 +3,8 @@
 // shader, and read by the host.
 #pragma once
 
-#include "formula/metal/paired.h"
 #include "formula/metal/soft_double.h"
+#include "formula/pair_arithmetic.h"
 #include "runtime/grid/grid.h"
 
 namespace plica {
@@ -110,15 +110,7 @@ struct Element {
   PLICA_FN float low(int operand) const { return job->operands[operand].low; }
   PLICA_FN Soft tail() const { return job->tail; }
   PLICA_FN FloatPair paired_tail() const { return {narrowed(job->tail), 0}; }
-
-  // A number must not have underflowed or overflowed.
-  PLICA_FN FloatPair paired(int operand) const {
-    const float x = narrow(operand, 0);
-    const bool is_lost = job->operands[operand].is_number &&
-                         is_ordinary(job->operands[operand].number) &&
-                         (x == 0 || abs(x) == infinite<float>());
-    return {is_lost ? not_a_number<float>() : x, low(operand)};
-  }
+  PLICA_FN FloatPair paired(int operand) const { return {narrow(operand, 0), low(operand)}; }
 
   PLICA_FN void write(int output, U64 k, float value) const {
     const int operand = kOutputArray + output;

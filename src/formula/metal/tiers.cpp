@@ -1,9 +1,7 @@
 // Writes the tiers and the entry points of each function in the catalogue.
-#include <numeric>
-
 #include "formula/metal/kernel_name.h"
 #include "formula/metal/outlined.h"
-#include "plica/math/catalogue/tiers.h"
+#include "formula/paired_tier.h"
 #include "runtime/metal/written.h"
 
 namespace plica::metal {
@@ -70,49 +68,18 @@ bool element_tier() {
   return true;
 }
 
-// Where doubles keep a sum of two numbers exactly, pairs err by 2^-46 of the shapes.
-constexpr double kMostPairedShape = 0x1p17;
-
-template <class Entry, class F>
-Test has_moderate_shapes(const F* in) {
-  if constexpr (requires { Entry::place(in); }) {
-    const math::Located<F> at = Entry::place(in);
-    return math::max(at.shapes[0], at.shapes[Entry::Family::kShapes - 1]) <= kMostPairedShape;
-  } else {
-    return std::accumulate(in + 1, in + math::kArity<Entry>, in[0], math::max<F>) <=
-           kMostPairedShape;
-  }
-}
-
-template <class Entry, class F>
-Test is_at_limit(const F* in) {
-  Test found = !math::tier_takes<Entry>(in);
-  if constexpr (requires { Entry::place(in); })
-    found = found || math::is_at_end(Entry::place(in).point);
-  return found;
-}
-
-// The double tier's steps, in pairs of floats. A result that is tiny, huge or 0 may have left
-// float's exponents on its way, unless it is a limit.
 template <class Entry, bool Gradients>
 bool paired_tier() {
   using F = Symbolic<double>;
   const InPairs mode;
   math::Arguments<F> in;
   F out[kOutputs<Entry, Gradients>];
-  Test is_moderate = true;
-  for (int i = 0; i < math::kArity<Entry>; ++i) {
-    const F x = in.at[i] = F::of("at.paired(" + std::to_string(i) + ")");
-    is_moderate = is_moderate &&
-                  (math::is_between(abs(x), 0x1p-40, 0x1p40) || x == 0 || x == -math::kInfinity);
-  }
-  if (!(is_moderate && has_moderate_shapes<Entry>(in.at))) return false;
+  for (int i = 0; i < math::kArity<Entry>; ++i)
+    in.at[i] = F::of("at.paired(" + std::to_string(i) + ")");
+  if (!math::pairs_take<Entry>(in.at)) return false;
   if constexpr (Entry::kTakesTail) in.at[math::kTailArgument] = F::of("at.paired_tail()");
   compute<Entry, Gradients>(in, out);
-  const auto is_doubtful = [&](F x) {
-    if (Entry::kBound.in_float == 0) return !(x < kMostPairedShape);  // a count, or its gradient
-    return !math::is_between(abs(x), 0x1p-60, 0x1p60) && !is_at_limit<Entry>(in.at);
-  };
+  const auto is_doubtful = [&](F x) { return math::is_doubtful<Entry>(in.at, x); };
   if (is_any_wanted(out, std::size(out), is_doubtful)) return false;
   for (int i = 0; i < std::ssize(out); ++i) put(i, 0, Symbolic<float>::of("%.high", out[i]));
   return true;

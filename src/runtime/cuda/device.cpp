@@ -40,6 +40,12 @@ const Contexts& contexts() {
   return found;
 }
 
+int attribute(cudaDeviceAttr which, int device) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, device));
+  return value;
+}
+
 }  // namespace
 
 DeviceScope::DeviceScope(int device) {
@@ -63,9 +69,14 @@ bool has_slow_doubles(int device) {
   const std::string chosen = setting == nullptr ? "" : setting;
   if (!chosen.empty() && chosen != "slow" && chosen != "fast")
     throw DeviceError("PLICA_CUDA_DOUBLES is '" + chosen + "'; expected slow or fast");
-  int ratio = 0;
-  check(cudaDeviceGetAttribute(&ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, device));
+  const int ratio = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, device);
   return known[device] = chosen.empty() ? ratio > 4 : chosen == "slow";
+}
+
+int multiprocessors(int device) { return attribute(cudaDevAttrMultiProcessorCount, device); }
+
+std::size_t most_shared_bytes(int device) {
+  return attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device) - 1024;
 }
 
 void begin_range(const char* name) { nvtxRangePushA(name); }

@@ -25,26 +25,31 @@ class Drawer {
     counters_.read(first, count);
     DrawTile<T> tile = {{}, {}, counters_.columns(), count, draws_.wanted};
     for (int i = 0; i < kMostParameters && draws_.has(i); ++i) {
-      tile.in[i] = streams_[i].read(first, count, in_[i].at);
+      const bool is_there = streams_[i].is_constant() && count <= filled_;
+      tile.in[i] = is_there ? in_[i].at : streams_[i].read(first, count, in_[i].at);
       tile.low_parts[i] = draws_.operands[i].low();
       tile.out[i] = out_[i].at;
     }
-    if (kernels_of<T>(draws_).draw(tile) && sizeof(T) == 4) return with_doubles(tile, first);
+    filled_ = count;
+    if (draw_tier(draws_, tile, outputs())) return with_doubles(tile, first);
     deliver(first, count, out_);
   }
 
  private:
+  [[nodiscard]] int outputs() const {
+    return draws_.wanted == 0 ? 1 : plan::facts(draws_.sampler).arity;
+  }
+
   // The results are widened, because a count may have more digits than a float.
   [[gnu::noinline]] void with_doubles(const DrawTile<T>& tile, int64_t first) const {
     const int arity = plan::facts(draws_.sampler).arity;
-    const int outputs = draws_.wanted == 0 ? 1 : arity;
     Column<double> buffers[kMostParameters];
     Column<double> results[kMostParameters];
     const double* exact[kMostParameters] = {};
     for (int i = 0; i < arity; ++i) exact[i] = streams_[i].read(first, tile.count, buffers[i].at);
-    for (int i = 0; i < outputs; ++i) std::copy_n(tile.out[i], tile.count, results[i].at);
-    again_in_double(
-        draws_, tile, outputs, [&](int i, unsigned place) { return exact[i][place]; },
+    for (int i = 0; i < outputs(); ++i) std::copy_n(tile.out[i], tile.count, results[i].at);
+    draw_again<double>(
+        draws_, tile, outputs(), [&](int i, unsigned place) { return exact[i][place]; },
         [&](int i, unsigned place, double value) { results[i].at[place] = value; });
     deliver(first, tile.count, results);
   }
@@ -64,6 +69,7 @@ class Drawer {
   const plan::Draws& draws_;
   CounterColumns counters_;
   Stream streams_[plan::kOperands];
+  int filled_ = 0;  // how much of a column holds a constant parameter
   Column<T> in_[kMostParameters];
   Column<T> out_[kMostParameters];
 };

@@ -125,11 +125,11 @@ class Shares {
                                 counters.columns(),
                                 count,
                                 draws_.wanted};
-      if (!kernels_.draw(tile) || sizeof(T) == 8) return;
+      const int outputs = draws_.wanted == 0 ? 2 : 3;
+      if (!draw_tier(draws_, tile, outputs)) return;
       if (exact == nullptr) exact = batch.read(0, exact_);
-      again_in_double(
-          draws_, tile, draws_.wanted == 0 ? 2 : 3,
-          [&](int, unsigned place) { return exact[done + place]; },
+      draw_again<double>(
+          draws_, tile, outputs, [&](int, unsigned place) { return exact[done + place]; },
           [&](int i, unsigned place, double value) { tile.out[i][place] = static_cast<T>(value); });
     });
   }
@@ -204,10 +204,10 @@ class Urns {
       for (Column<T>& column : in) pad(column.at, rows);
       const DrawTile<T> tile = {
           {in[0].at, in[1].at, in[2].at}, {out.at}, counters.columns(), rows, 0};
-      const bool failed = kernels_of<T>(draws_).draw(tile);
+      const bool failed = draw_tier(draws_, tile, 1);
       for (int row = 0; row < rows; ++row) counts[row] = left[row] > 0 ? out.at[row] : left[row];
-      if (failed && sizeof(T) == 4) {
-        again_in_double(
+      if (failed) {
+        draw_again<double>(
             draws_, tile, 1,
             [&](int i, unsigned row) { return i == 0 ? left[row] : double{in[i].at[row]}; },
             [&](int, unsigned row, double count) { counts[row] = count; });

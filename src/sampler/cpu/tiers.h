@@ -100,11 +100,12 @@ const DrawKernels<T>& kernels_of(const plan::Draws& draws) {
   }
 }
 
-// Draws again in double wherever one of the tile's first `outputs` is NaN. `exact(parameter,
-// place)` gives an element's parameter, and `deliver(output, place, value)` takes a result.
-template <class T, class Exact, class Deliver>
-[[gnu::noinline]] void again_in_double(const plan::Draws& draws, const DrawTile<T>& tile,
-                                       int outputs, const Exact& exact, const Deliver& deliver) {
+// Draws again in `Again` wherever one of the tile's first `outputs` is NaN, and returns whether one
+// may still be. `exact(parameter, place)` gives an element's parameter, and `deliver(output, place,
+// value)` takes a result.
+template <class Again, class T, class Exact, class Deliver>
+[[gnu::noinline]] bool draw_again(const plan::Draws& draws, const DrawTile<T>& tile, int outputs,
+                                  const Exact& exact, const Deliver& deliver) {
   const TileRoutines<T>& routines = routines_of<T>(kernels());
   Chosen failed = {};
   for (int i = 0; i < outputs; ++i) routines.choose_nan(tile.out[i], tile.count, failed);
@@ -112,15 +113,16 @@ template <class T, class Exact, class Deliver>
   routines.list(failed, tile.count, places);
   int count = routines.count(failed);
   while (count > 0 && std::cmp_greater_equal(place_at(places, count - 1), tile.count)) --count;
-  if (count == 0) return;
-  Column<double> in[plan::kMostParameters];
-  Column<double> out[plan::kMostParameters];
+  if (count == 0) return false;
+  Column<Again> in[plan::kMostParameters];
+  Column<Again> out[plan::kMostParameters];
   Column<math::U32> words[4];
-  DrawTile<double> packed = {{}, {}, {}, count, tile.wanted};
+  DrawTile<Again> packed = {{}, {}, {}, count, tile.wanted};
   for (int i = 0; i < plan::kMostParameters; ++i) {
     packed.in[i] = in[i].at;
     packed.out[i] = out[i].at;
     if (tile.in[i] == nullptr) continue;
+    packed.low_parts[i] = tile.low_parts[i];
     for (int j = 0; j < count; ++j) in[i].at[j] = exact(i, place_at(places, j));
     pad(in[i].at, count);
   }
@@ -129,10 +131,24 @@ template <class T, class Exact, class Deliver>
     pad(words[i].at, count);
     packed.counters[i] = words[i].at;
   }
-  kernels_of<double>(draws).draw(packed);
+  const bool fails = kernels_of<Again>(draws).draw(packed);
   for (int i = 0; i < outputs; ++i) {
     for (int j = 0; j < count; ++j) deliver(i, place_at(places, j), out[i].at[j]);
   }
+  return fails;
+}
+
+// T's tier. Returns whether it may have left elements to double.
+template <class T>
+bool draw_tier(const plan::Draws& draws, DrawTile<T> tile, int outputs) {
+  tile.is_hasty = tile.count > kTileGrain;
+  const bool fails =
+      kernels_of<T>(draws).draw(tile) &&
+      (!tile.is_hasty ||
+       draw_again<T>(
+           draws, tile, outputs, [&](int i, unsigned place) { return tile.in[i][place]; },
+           [&](int i, unsigned place, T value) { tile.out[i][place] = value; }));
+  return fails && sizeof(T) == 4;
 }
 
 // An integer gets -1 for NaN, and for a count that it cannot hold.

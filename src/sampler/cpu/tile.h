@@ -17,6 +17,7 @@ struct DrawTile {
   int count;
   unsigned wanted;
   T low_parts[plan::kMostParameters] = {};
+  bool is_hasty = false;  // each variate has one attempt
 };
 
 // As in math::DirichletDraws, a column for each.

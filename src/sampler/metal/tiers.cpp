@@ -38,8 +38,8 @@ void draw() {
   math::BitsOf<F> words[4];
   read("at.counter", words, 4);
   F out[plan::kMostParameters];
-  math::tier_draws<Entry, Gradients, F>(in.at, {{words[0], words[1]}, {words[2], words[3]}, 0}, out,
-                                        ~0U);
+  math::tier_draws<Entry, Gradients, F>(
+      in.at, {{words[0], words[1]}, {words[2], words[3]}, 0, math::kMostAttempts}, out, ~0U);
   write("at.out", out, math::kDrawOutputs<Entry, Gradients>);
 }
 

@@ -15,11 +15,16 @@ void launch_on_grid(const Packing& job, const Launch& launch) {
   const bool contiguous =
       !job.unpacks || (job.col_stride == 1 && (stairs.rows == 1 || job.row_stride == stairs.cols));
   Axes outer = job.batch;
-  const bool runs_on =
-      contiguous && !outer.empty() && outer.back().out_stride == __int128_t{per_matrix} * step;
+  const bool runs_on = contiguous && !job.mirrors && !outer.empty() &&
+                       outer.back().out_stride == __int128_t{per_matrix} * step;
   const Axis matrices = runs_on ? outer.pop_back() : kUnitAxis;
   Layout layout(nullptr, job.out, job.element_size, piece_size(job.element_size),
-                {matrices.size * per_matrix, 0, step});
+                job.mirrors ? Axis{stairs.cols, 0, job.col_stride}
+                            : Axis{matrices.size * per_matrix, 0, step});
+  if (job.mirrors) {
+    layout.add({stairs.rows, {.out = job.row_stride, .y = 1}, 1});
+    layout.interleave(stairs.cols, 3);
+  }
   layout.add(outer);
 
   const int64_t extra = reach({{stairs.rows, stairs.cols},
@@ -43,11 +48,11 @@ void launch_on_grid(const Packing& job, const Launch& launch) {
         index(job.list_stride),
         index(matrices.in_stride),
         contiguous,
-        job.mirrors,
         divider<Index>(per_matrix),
         divider<Index>(stairs.cols),
         layout.grid<Index>()};
     with_element_size(job.element_size, [&]<class T>(T) {
+      if (job.mirrors) return launch_as<T, grid::MirrorThread>(job, arguments, launch);
       if (job.unpacks) return launch_as<T, grid::UnpackThread>(job, arguments, launch);
       launch_as<T, grid::PackThread>(job, arguments, launch);
     });

@@ -5,6 +5,7 @@ namespace plica::grid {
 
 // As in kernels.metal.
 static std::string name_of(IndicesThread) { return "tril_indices"; }
+static std::string name_of(MirrorThread) { return "tril_mirror"; }
 static std::string name_of(PackThread) { return "tril_pack"; }
 static std::string name_of(UnpackThread) { return "tril_unpack"; }
 

@@ -17,7 +17,6 @@ struct PackingArguments {
   Index list_stride;
   Index in_matrix_step;
   bool contiguous;  // the unpacked matrices
-  bool mirrors;
   Divider<Index> per_matrix;
   Divider<Index> cols;
   Grid<Index> grid;
@@ -91,14 +90,36 @@ struct UnpackThread {
       if (is_below<Index>(col - first, length)) {
         piece.at[i] =
             in[place.row.in + which * job.in_matrix_step + (start + col - first) * job.list_stride];
-      } else if (job.mirrors && row >= stairs.first_col(col) && row < stairs.end_col(col)) {
-        const Index index = stairs.start(col) + row - stairs.first_col(col);
-        piece.at[i] = in[place.row.in + which * job.in_matrix_step + index * job.list_stride];
       }
       if (!job.contiguous)
         out[place.row.out + row * job.row_stride + col * job.col_stride] = piece.at[i];
     }
     if (job.contiguous) store(out, out_run<kSize>(job.grid, place, span), piece);
+  }
+};
+
+// A grid row is one of a square matrix. A warp takes several, so that it reads whole sectors of the
+// list on both sides of the diagonal.
+struct MirrorThread {
+  template <class T, class Index>
+  static PLICA_FN void run(PLICA_CONSTANT const PackingArguments<Index>& job,
+                           PLICA_DEVICE const T* in, PLICA_DEVICE T* out, Index thread_number) {
+    constexpr int kSize = Piece<T>::kSize;
+    const Place<Index> place = locate(job.grid, thread_number);
+    const Span<Index> span = span_of<kSize>(job.grid, place);
+    const BasicStaircase<Index> stairs = job.staircase;
+    const Index row = stairs.upper ? stairs.rows - 1 - place.row.y : place.row.y;
+    auto piece = reinterpret<Piece<T>>(U128{job.fill.low, job.fill.high});
+    PLICA_UNROLL
+    for (int i = 0; i < kSize; ++i) {
+      const Index col = stairs.upper ? stairs.cols - 1 - (span.first + i) : span.first + i;
+      const Index step = max(row, col) - stairs.first_row;
+      if (i >= span.count || min(row, col) > step) continue;
+      const Index index = stairs.before(step) + min(row, col);
+      piece.at[i] =
+          in[place.row.in + (stairs.upper ? stairs.count - 1 - index : index) * job.list_stride];
+    }
+    store(out, out_run<kSize>(job.grid, place, span), piece);
   }
 };
 

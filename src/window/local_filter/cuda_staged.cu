@@ -39,6 +39,16 @@ int64_t pieces_of(const Filter& job) {
                            1);
 }
 
+// They share out the channels. For the weights they share out the readings, if the channels do not
+// fit at once, and so must be staged anew for each few.
+int64_t blocks_of_a_tile(const Filter& job, const Tiling& tiling) {
+  const int64_t parts = ceil_div(pieces_of(job), tiling.pieces);
+  if (job.finds != Filter::Finds::weights || parts == 1) return parts;
+  const int at_once =
+      job.dtype == DType::float64 ? kReadingsAtOnce<double> : kReadingsAtOnce<float>;
+  return ceil_div<int64_t>(reading_rows(job) * job.axes[2].kernel, at_once);
+}
+
 // Roughly, in instructions. The terms are those of the disassembly.
 double cost_of(const Filter& job, const Tiling& tiling) {
   const int64_t readings = reading_rows(job) * job.axes[2].kernel;
@@ -145,8 +155,7 @@ StagedFilter staged_of(const Filter& job, const Tiling& tiling) {
       .pixels = static_cast<int>(tiling.pixels),
       .pitch = divider(tiling.pitch),
       .has_whole_pieces = in.channel_stride == 1 && offsets % grid::kPieceBytes == 0,
-      .parts = divider(
-          job.finds == Filter::Finds::weights ? 1 : ceil_div(pieces_of(job), tiling.pieces)),
+      .parts = divider(blocks_of_a_tile(job, tiling)),
       .first_rows = divider(std::min(spacing, job.extent(1))),
       .groups = divider(job.groups)};
   list_readings(job, tiling, staged);

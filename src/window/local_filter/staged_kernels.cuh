@@ -133,7 +133,8 @@ __global__ void __launch_bounds__(kStagedThreads, 3)
   };
   fetch(0);
 #pragma unroll 1
-  for (int first = 0; first < job.readings; first += kReadingsAtOnce<T>) {
+  for (int first = tile.part * kReadingsAtOnce<T>; first < job.readings;
+       first += job.parts.value * kReadingsAtOnce<T>) {
     Total totals[kReadingsAtOnce<T>][kPositionsEach] = {};
 #pragma unroll 1
     for (int channel = 0; channel < job.channels; channel += kSize) {

@@ -71,7 +71,8 @@ struct Entry {
 // then never asked about those.
 //
 // If it kIterates, both routines end with a tolerance. Its `group(in)`, from 0 to kGroups - 1, is
-// alike for elements that take the same way. An engine runs those together. Its second
+// alike for elements that take the same way, and may be asked in float. An engine runs those
+// together. It names the Family of its tails. Its second
 // derivatives come from `gradients` on dual numbers, on the CPU. For the bits of its kClosedForms
 // it has `closed_forms(in, out)`, which gives those gradients unless a logarithm is asked for.
 struct Elementwise : Entry {
@@ -108,8 +109,11 @@ struct Elementwise : Entry {
 struct Iterating : Elementwise {
   static constexpr bool kValueInDouble = true;
   static constexpr bool kGradientsInDouble = true;
+  static constexpr unsigned kTakesPairs = ~0U;
   static constexpr bool kIterates = true;
   static constexpr unsigned kClosedForms = 0;
+  static constexpr bool kSolves = false;  // for a point, with a tail in each step
+  static constexpr bool kGivesCounts = false;
 };
 
 // lgamma or one of its derivatives. These have kernels of their own, with tables for 16-bit floats

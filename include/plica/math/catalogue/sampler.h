@@ -3,6 +3,9 @@
 // An element is drawn in float, unless the call is in double. Float gives NaN for parameters
 // outside its intervals, and for a draw that its roundings could decide. Double then draws again
 // from the same random numbers, and takes the whole domain.
+//
+// An engine may first give each element one attempt, and then draw those together that gave NaN.
+// So few lanes wait for a neighbour that was rejected. The draws are the same.
 #pragma once
 
 #include "plica/math/catalogue/tiers.h"
@@ -24,6 +27,7 @@ inline constexpr U32 kMostAttempts = 64;
 // `is_degenerate`. The double tier's intervals are not used.
 struct ElementSampler : Elementwise {
   static constexpr bool kCounts = false;
+  static constexpr bool kGivesLogarithms = false;
   static constexpr Along kAlong = Along::nothing;
 };
 

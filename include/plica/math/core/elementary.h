@@ -35,15 +35,15 @@ PLICA_FN float rough_reciprocal(float x) {
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(rough) : "f"(x));
   return rough;
 }
-#endif
 
-#if defined(PLICA_ON_DEVICE) && !defined(PLICA_ROUNDS_AS_HOST)
 // The steps of a division, without its branch for subnormals.
 PLICA_FN float normal_reciprocal(float x) {
   const float rough = rough_reciprocal(x);
   return fma(rough, fma(-x, rough, 1.0F), rough);
 }
+#endif
 
+#if defined(PLICA_ON_DEVICE) && !defined(PLICA_ROUNDS_AS_HOST)
 PLICA_FN double normal_reciprocal(double x) {
   double rough;
   asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));

@@ -49,8 +49,18 @@ PLICA_FN F root(F x) {
   return sqrt(x);
 }
 
-#if defined(PLICA_ON_DEVICE) && !defined(PLICA_ROUNDS_AS_HOST)
-// One instruction each, where correct rounding takes eight. The samplers do without them.
+#if defined(PLICA_ON_DEVICE) && defined(PLICA_ROUNDS_AS_HOST)
+// Correctly rounded from 2^-100 to 2^125, without the branches for other numbers.
+PLICA_FN float inverse(float x) { return normal_reciprocal(x); }
+
+PLICA_FN float root(float x) {
+  float over;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(over) : "f"(x));
+  const float rough = x * over;
+  return fma(fma(-rough, rough, x), over * 0.5F, rough);
+}
+#elif defined(PLICA_ON_DEVICE)
+// One instruction each.
 PLICA_FN float inverse(float x) { return rough_reciprocal(x); }
 
 PLICA_FN float root(float x) {
@@ -104,15 +114,20 @@ struct Log1p {
   F nonlinear;  // log(1 + u) - u
 };
 
-// The caller gives u and 1 + u, each to its own relative accuracy. By the series of atanh
-// (DLMF 4.6.4), the value is within 2 ULP and its nonlinear part within 5.
+// log(1 + f) - f for f from -1/2 to 1, by the series of atanh (DLMF 4.6.4). Within 5 ULP.
+template <class F>
+PLICA_FN F log1p_nonlinear(F f) {
+  const F s = f * inverse(f + F(2));
+  return s * fma(s * s, SeriesOf<F>::atanh(s * s), -f);
+}
+
+// The caller gives u and 1 + u, each to its own relative accuracy. The value is within 2 ULP.
 template <class F>
 PLICA_ROUTINE Log1p<F> log1p(F u, F one_plus_u) {
   const auto near = one_plus_u > F(0.5F) && one_plus_u < F(2);
   const NearOne<F> parts = log_argument(one_plus_u);
   const F f = select(near, u, parts.mantissa - F(1));
-  const F s = f * inverse(f + F(2));
-  const F nonlinear = s * fma(s * s, SeriesOf<F>::atanh(s * s), -f);
+  const F nonlinear = log1p_nonlinear(f);
   const F value = plus_binades(select(near, F(0), parts.exponent), nonlinear + f);
   return {value, select(near, nonlinear, value - u)};
 }

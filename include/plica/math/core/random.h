@@ -50,9 +50,10 @@ struct Source {
   BitsOf<F> key[2];
   BitsOf<F> index[2];
   BitsOf<F> stream;
+  BitsOf<F> attempts;  // after so many rejections, a variate is NaN
 
   [[nodiscard]] PLICA_FN Source next() const {
-    return {{key[0], key[1]}, {index[0], index[1]}, stream + BitsOf<F>(2)};
+    return {{key[0], key[1]}, {index[0], index[1]}, stream + BitsOf<F>(2), attempts};
   }
 
   [[nodiscard]] PLICA_FN Block<BitsOf<F>> block(BitsOf<F> attempt, U32 half) const {
@@ -63,7 +64,8 @@ struct Source {
 
 template <class F>
 PLICA_FN F upper_bits(BitsOf<F> word) {
-  return to_real((word & BitsOf<F>(0xFFFFFFFFU)) >> 1);
+  if constexpr (kWide<F>) word = word & BitsOf<F>(0xFFFFFFFFU);
+  return to_real(word >> 1);
 }
 
 // The next 31 bits of four uniforms.
@@ -81,25 +83,24 @@ PLICA_WHOLE Block<F> further_bits(Source<F> source, BitsOf<F> attempt) {
 template <class F>
 PLICA_FN Block<F> uniforms(Source<F> source, BitsOf<F> attempt) {
   const Block<BitsOf<F>> words = source.block(attempt, 0);
+  Block<F> whole;
   Block<F> found;
-  Block<F> rest = {F(0.5F), F(0.5F), F(0.5F), F(0.5F)};
-  PLICA_UNROLL
-  for (int i = 0; i < 4; ++i) found.at[i] = upper_bits<F>(words.at[i]);
-  if constexpr (kWide<F>) {
-    rest = further_bits(source, attempt);
-  } else {
-    const F few = F(0x1p11F);
-    when(min(min(found.at[0], found.at[1]), min(found.at[2], found.at[3])) < few, rest, [&] {
-      const Block<F> further = further_bits(source, attempt);
-      PLICA_UNROLL
-      for (int i = 0; i < 4; ++i) rest.at[i] = select(found.at[i] < few, further.at[i], F(0.5F));
-    });
-  }
   PLICA_UNROLL
   for (int i = 0; i < 4; ++i) {
-    const F size = (found.at[i] + rest.at[i]) * F(0x1p-31F);
-    found.at[i] = from_bits(to_bits(size) | words.at[i] << (kWide<F> ? 63 : 31));
+    whole.at[i] = upper_bits<F>(words.at[i]);
+    found.at[i] = fma(whole.at[i], F(0x1p-31F), F(0x1p-32F));
   }
+  const F few = kWide<F> ? infinity<F>() : F(0x1p11F);
+  when(min(min(whole.at[0], whole.at[1]), min(whole.at[2], whole.at[3])) < few, found, [&] {
+    const Block<F> rest = further_bits(source, attempt);
+    PLICA_UNROLL
+    for (int i = 0; i < 4; ++i)
+      found.at[i] =
+          select(whole.at[i] < few, (whole.at[i] + rest.at[i]) * F(0x1p-31F), found.at[i]);
+  });
+  PLICA_UNROLL
+  for (int i = 0; i < 4; ++i)
+    found.at[i] = from_bits(to_bits(found.at[i]) | words.at[i] << (kWide<F> ? 63 : 31));
   return found;
 }
 
@@ -107,17 +108,19 @@ PLICA_FN Block<F> uniforms(Source<F> source, BitsOf<F> attempt) {
 template <class F>
 PLICA_FN F exponential_variate(F u) {
   const F half = u * F(0.5F);
-  const auto is_low = u > F(0);
-  return -log1p(select(is_low, half - F(1), half), select(is_low, half, half + F(1))).value;
+  const NearOne<F> parts = near_one(select(u > F(0), half, half + F(1)));
+  const F f = select(parts.exponent == F(0), half, parts.mantissa - F(1));
+  return -plus_binades(parts.exponent, log1p_nonlinear(f) + f);
 }
 
 // By Box and Muller's method. It reaches 9.4 standard deviations.
 template <class F>
-PLICA_FN F normal_variate(F for_radius, F for_angle) {
+PLICA_FN F normal_variate(F for_radius, F for_angle, F variance) {
   using Constants = Elementary<ScalarOf<F>>;
   const F r = for_angle * F(0.5F);
   const F sine_over_pi = fma(r * (r * r), Constants::sin_series(r * r), r);
-  return sine_over_pi * sqrt(exponential_variate(for_radius) * F(2 * Constants::pi_squared()));
+  return sine_over_pi *
+         root(exponential_variate(for_radius) * (variance * F(2 * Constants::pi_squared())));
 }
 
 }  // namespace plica::math

@@ -100,13 +100,26 @@ PLICA_FN double rounded_product(double a, double b) {
 template <double... Terms>
 static __constant__ double kConstantTerms[sizeof...(Terms)] = {Terms...};
 
+template <class F>
+inline constexpr bool kWorksInDoubles = alignof(F) == alignof(double);
+
+template <class F, double First, double... Rest>
+PLICA_FN F written_horner([[maybe_unused]] F t) {
+  if constexpr (sizeof...(Rest) > 0) return fma(written_horner<F, Rest...>(t), t, F(First));
+  return F(First);
+}
+
 template <double... Terms, class F>
 PLICA_FN F horner_from_memory(F t) {
-  F sum = F(kConstantTerms<Terms...>[sizeof...(Terms) - 1]);
-  PLICA_UNROLL
-  for (int i = int{sizeof...(Terms)} - 2; i >= 0; --i)
-    sum = fma(sum, t, F(kConstantTerms<Terms...>[i]));
-  return sum;
+  if constexpr (kWorksInDoubles<F>) {
+    F sum = F(kConstantTerms<Terms...>[sizeof...(Terms) - 1]);
+    PLICA_UNROLL
+    for (int i = int{sizeof...(Terms)} - 2; i >= 0; --i)
+      sum = fma(sum, t, F(kConstantTerms<Terms...>[i]));
+    return sum;
+  } else {
+    return written_horner<F, Terms...>(t);
+  }
 }
 
 #define PLICA_HORNER(t, ...) horner_from_memory<__VA_ARGS__>(t)

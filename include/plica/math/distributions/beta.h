@@ -134,19 +134,9 @@ struct BetaCdf : Cdf<BetaLaw> {
   static constexpr Example kExample = {{0.25, 1.5, 3}, 0.3974609375};
 };
 
-struct BetaQuantile : ContinuousQuantile {
+struct BetaQuantile : ContinuousQuantile<BetaTails, 3> {
   static constexpr Domain kDomains[] = {kAny, kAnyPositive, kAnyPositive};
   static constexpr Example kExample = {{0.25, 1.5, 3}, 0.17112824273900182};
-
-  template <class F>
-  static PLICA_FN auto is_degenerate(const F* in) {
-    return max(in[1], in[2]) == infinity<F>();
-  }
-
-  template <class F>
-  static PLICA_FN auto is_usual(const F* in) {
-    return !is_degenerate(in);
-  }
 
   template <class F>
   static PLICA_FN F limit(const F* in) {
@@ -156,7 +146,7 @@ struct BetaQuantile : ContinuousQuantile {
 
   template <class F>
   static PLICA_FN F group(const F* in) {
-    return group_at(min(in[1], in[2]), in[0]);
+    return quantile_group(min(in[1], in[2]), in[0]);
   }
 
   template <class F>

@@ -153,17 +153,31 @@ struct Cdf : Own {
 template <class Own>
 struct CountQuantile : Own {
   static constexpr Bound kBound = {0, 0, false};
+  static constexpr bool kSolves = true;
+  static constexpr bool kGivesCounts = true;
 
   template <class F>
-  static PLICA_FN F group(const F* /*in*/) {
-    return F(0);
+  static PLICA_FN Arguments<F> at_zero(const F* in) {
+    Arguments<F> zero = {};
+    PLICA_UNROLL
+    for (int i = 1; i < kArity<Own>; ++i) zero.at[i] = in[i];
+    return zero;
+  }
+
+  // The method at a first guess, which takes the chance to be a plain one.
+  template <class F>
+  static PLICA_FN F group(const F* in) {
+    const Located<F> at = Own::place(at_zero(in).at);
+    const F chance = max(F(0.001), min(F(0.999), in[0]));
+    const CountSearch<F> search = Own::search(in, at, Chances<F>{log(chance), log(F(1) - chance)});
+    const Split<F> shapes = search.shapes_at(search.first());
+    const F both[2] = {shapes.high, shapes.low};
+    return Own::Family::method(both, at.point);
   }
 
   template <class F>
   static PLICA_FN F value(const F* in, F tolerance) {
-    Arguments<F> zero;
-    PLICA_UNROLL
-    for (int i = 0; i < kArity<Own>; ++i) zero.at[i] = i == 0 ? F(0) : in[i];
+    const Arguments<F> zero = at_zero(in);
     const Located<F> at = Own::place(zero.at);
     const Asked<F> asked = asked_of(in, tolerance);
     Chances<F> logs = within_error(log_chances(in[0], asked, rounding_shift(in, asked)), tolerance);
@@ -194,15 +208,31 @@ struct CountQuantile : Own {
   }
 };
 
-// The bound is that of the incomplete functions' inverses.
-struct ContinuousQuantile : Law {
-  static constexpr Bound kBound = {2, 32, false};
+inline constexpr Bound kQuantileBound = {2, 32, false};
 
-  // The method that its steps are likely to take.
+// The method that a quantile's steps are likely to take.
+template <class F>
+PLICA_FN F quantile_group(F size, F chance) {
+  const F far = select(chance < F(0.5), F(kBelowMean), F(kAboveMean));
+  return select(size < F(1), F(kSmallShape), select(size < F(24), far, F(kUniform)));
+}
+
+// It is degenerate where one of the last two arguments is infinite.
+template <class Tails, int Arity>
+struct ContinuousQuantile : Law {
+  using Family = Tails;
+
+  static constexpr Bound kBound = kQuantileBound;
+  static constexpr bool kSolves = true;
+
   template <class F>
-  static PLICA_FN F group_at(F size, F chance) {
-    const F far = select(chance < F(0.5), F(kBelowMean), F(kAboveMean));
-    return select(size < F(1), F(kSmallShape), select(size < F(24), far, F(kUniform)));
+  static PLICA_FN auto is_degenerate(const F* in) {
+    return max(abs(in[Arity - 2]), in[Arity - 1]) == infinity<F>();
+  }
+
+  template <class F>
+  static PLICA_FN auto is_usual(const F* in) {
+    return !is_degenerate(in);
   }
 
   // `inside`, but for the ends of the support and for what is no chance.

@@ -373,6 +373,7 @@ struct DirichletMultinomial : AlongAxis {
 template <bool Logarithm>
 struct DirichletDraws : ElementSampler {
   static constexpr Domain kDomains[] = {{kFinitePositive.valid, kModerate, kWholeLine}};
+  static constexpr bool kGivesLogarithms = Logarithm;
   static constexpr Along kAlong = Along::shares;
 
   template <class F>

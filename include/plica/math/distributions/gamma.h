@@ -121,19 +121,9 @@ struct GammaCdf : Cdf<GammaLaw> {
   static constexpr Example kExample = {{1, 2.5, 2}, 0.4505840486472198};
 };
 
-struct GammaQuantile : ContinuousQuantile {
+struct GammaQuantile : ContinuousQuantile<GammaTails, 3> {
   static constexpr Domain kDomains[] = {kAny, kAnyPositive, kAnyPositive};
   static constexpr Example kExample = {{0.25, 2.5, 2}, 0.6686507023580408};
-
-  template <class F>
-  static PLICA_FN auto is_degenerate(const F* in) {
-    return max(in[1], in[2]) == infinity<F>();
-  }
-
-  template <class F>
-  static PLICA_FN auto is_usual(const F* in) {
-    return !is_degenerate(in);
-  }
 
   template <class F>
   static PLICA_FN F limit(const F* in) {
@@ -143,7 +133,7 @@ struct GammaQuantile : ContinuousQuantile {
 
   template <class F>
   static PLICA_FN F group(const F* in) {
-    return group_at(in[1], in[0]);
+    return quantile_group(in[1], in[0]);
   }
 
   template <class F>
@@ -249,6 +239,7 @@ struct GammaKl : Elementwise {
 template <bool Logarithm>
 struct GammaDraws : ElementSampler {
   static constexpr Domain kDomains[] = {kDrawnShape, kPositive};
+  static constexpr bool kGivesLogarithms = Logarithm;
 
   template <class F>
   static PLICA_FN auto is_degenerate(const F* in) {
@@ -265,7 +256,7 @@ struct GammaDraws : ElementSampler {
   template <class F>
   static PLICA_FN F at_rate(GammaVariate<F> variate, F rate) {
     const NearOne<F> divisor = log_argument(rate);
-    const F ratio = variate.factor * F(0.5F) / divisor.mantissa;
+    const F ratio = quotient(variate.factor * F(0.5F), divisor.mantissa);
     const F shift = F(1) - divisor.exponent;
     if constexpr (Logarithm) {
       const NearOne<F> parts = near_one(ratio);

@@ -142,7 +142,7 @@ struct ByLogits {
   // At 0, the gradients are those beside it.
   template <class F>
   static PLICA_FN F shape(F theta) {
-    return select(theta == F(0), theta + F(kBroad.least), theta);
+    return select(theta == F(0), theta + F(kWide<F> ? kBroad.least : kModerate.least), theta);
   }
   template <class F>
   static PLICA_FN Point<F> point(const F* in) {

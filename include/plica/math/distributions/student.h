@@ -105,11 +105,15 @@ struct StudentLaw : Law {
   static constexpr Domain kDomains[] = {kAny, kAnyPositive, kAny, kAnyPositive};
   static constexpr unsigned kShapesFrom[2] = {0, 0b10};
   static constexpr int kShrinkingSide = -1;
-  static constexpr double kMostDf = 0x1p300;  // from here on it is normal to the last bit
 
+  // With more degrees of freedom, it is normal to the last bit as far out as this square of t.
   template <class F>
-  static PLICA_FN F df_of(const F* in) {
-    return max(F(2 * kLeastDouble), min(F(kMostDf), in[1]));
+  static PLICA_FN F df_of(const F* in, [[maybe_unused]] F square) {
+    if constexpr (kWide<F>) {
+      const F most = min(F(0x1p1023), max(F(0x1p300), square * F(0x1p64)));
+      return max(F(2 * kLeastDouble), min(most, in[1]));
+    }
+    return in[1];
   }
 
   template <class F>
@@ -126,8 +130,8 @@ struct StudentLaw : Law {
 
   template <class F>
   static PLICA_FN Located<F> place(const F* in) {
-    const F df = df_of(in);
     const F t = (in[0] - in[2]) / in[3];
+    const F df = df_of(in, t * t);
     const auto logarithm = [&] {
       return fma(log(abs(in[0] - in[2])) - log(in[3]), F(2), -log(df));
     };
@@ -149,9 +153,9 @@ struct StudentLaw : Law {
   template <class F>
   static PLICA_FN void chain(const F* in, const Located<F>& at, const Sensitivity<F>& by,
                              const Inflated<F>& whole, F* out) {
-    const F df = df_of(in);
     const F distance = in[0] - in[2];
     const F t = distance / in[3];
+    const F df = df_of(in, t * t);
     const Asked<F> asked = asked_of(in);
     const auto is_central = abs(t) < F(0x1p-30) * min(df, F(1));
     const F density = asked.side * exp(log_density(df, at.point));
@@ -174,19 +178,9 @@ struct StudentCdf : Cdf<StudentLaw> {
   static constexpr Example kExample = {{3, 1, 1, 2}, 0.75};
 };
 
-struct StudentQuantile : ContinuousQuantile {
+struct StudentQuantile : ContinuousQuantile<BetaTails, 4> {
   static constexpr Domain kDomains[] = {kAny, kAnyPositive, kAny, kAnyPositive};
   static constexpr Example kExample = {{0.625, 1, 1, 2}, 1.8284271247461901};
-
-  template <class F>
-  static PLICA_FN auto is_degenerate(const F* in) {
-    return max(abs(in[2]), in[3]) == infinity<F>();
-  }
-
-  template <class F>
-  static PLICA_FN auto is_usual(const F* in) {
-    return !is_degenerate(in);
-  }
 
   template <class F>
   static PLICA_FN F limit(const F* in) {
@@ -198,7 +192,7 @@ struct StudentQuantile : ContinuousQuantile {
 
   template <class F>
   static PLICA_FN F group(const F* in) {
-    return group_at(F(1), in[0]);
+    return select(in[1] < F(2) || abs(in[0] - F(0.5)) < F(0.42), F(kSmallShape), F(kBelowMean));
   }
 
   template <class F>
@@ -212,7 +206,7 @@ struct StudentQuantile : ContinuousQuantile {
   static PLICA_FN Standard<F> solved(const F* in, F tolerance) {
     const Asked<F> asked = asked_of(in);
     const Chances<F> logs = log_chances(in[0], asked);
-    const F df = StudentLaw::df_of(in);
+    const F df = StudentLaw::df_of(in, min(logs.p, logs.q) * F(-2));
     // Near the centre, twice the plain chance has digits that the sum of logarithms would lose.
     const F twice = min(in[0], F(1) - in[0]) * F(2);
     const F both =
@@ -280,7 +274,8 @@ struct StudentSampler : ElementSampler {
   static PLICA_FN F standard(F h, GammaVariate<F> variate, Source<F> source, F scale) {
     const Block<F> u = uniforms(source.next(), BitsOf<F>(0));
     const NearOne<F> parts = log_argument(scale);
-    const F z = normal_variate(u.at[0], u.at[1]) * (sqrt(h / variate.factor) * parts.mantissa);
+    const F z =
+        normal_variate(u.at[0], u.at[1], F(1)) * (sqrt(h / variate.factor) * parts.mantissa);
     return times_exp2(z, variate.power() * F(-0.5F), parts.exponent);
   }
 

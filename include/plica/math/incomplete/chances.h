@@ -47,13 +47,16 @@ PLICA_FN Point<F> point_of_log_odds(F v) {
 template <class Family, class F, class Logarithm>
 PLICA_FN Point<F> point_of_odds(F odds, const Logarithm& logarithm) {
   Point<F> at = Family::point_of_odds(odds);
-  const auto is_far = odds < F(0x1p-790) || odds > F(Family::kShapes == 2 ? 0x1p790 : kInfinity);
-  when(is_far, at, [&] {
-    const F v = logarithm();
-    const Point<F> far = point_of_log_odds<Family>(v);
-    const auto moves = is_far && abs(v) < infinity<F>();
-    at = {select(moves, far.p, at.p), select(moves, far.q, at.q), select(moves, far.beyond, F(0))};
-  });
+  if constexpr (kWide<F>) {  // a float only chooses a group
+    const auto is_far = odds < F(0x1p-790) || odds > F(Family::kShapes == 2 ? 0x1p790 : kInfinity);
+    when(is_far, at, [&] {
+      const F v = logarithm();
+      const Point<F> far = point_of_log_odds<Family>(v);
+      const auto moves = is_far && abs(v) < infinity<F>();
+      at = {select(moves, far.p, at.p), select(moves, far.q, at.q),
+            select(moves, far.beyond, F(0))};
+    });
+  }
   return at;
 }
 

@@ -2,8 +2,8 @@
 // first shape of k + 1.
 //
 // A step is Newton's on the smaller tail's logarithm, whose difference to k + 1 comes with the
-// tail. Steps stay between the counts that are known to fall short and to reach, and soon give way
-// to bisection.
+// tail. That also settles a neighbour of k, unless it is a close call. Steps stay between the
+// counts that are known to fall short and to reach, and soon give way to bisection.
 #pragma once
 
 #include "plica/math/incomplete/quantile.h"
@@ -21,6 +21,19 @@ struct CountSearch {
   F b;     // the second shape at k = 0
   F most;  // the greatest count. If it is finite, the second shape falls with k.
   F guess;
+
+  [[nodiscard]] PLICA_FN auto has_trials() const { return most < infinity<F>(); }
+
+  [[nodiscard]] PLICA_FN Split<F> shapes_at(F k) const {
+    return {k + F(1), select(has_trials(), b - k, b)};
+  }
+
+  // A step at k can end with k or k + 1.
+  [[nodiscard]] PLICA_FN F first() const {
+    return min(
+        most - F(1),
+        select(guess > F(0), min(F(kWide<F> ? 0x1p1000 : kInfinity), whole_below(guess)), F(0)));
+  }
 };
 
 // Cornish and Fisher's expansion. `skew` is the third central moment over the variance.
@@ -34,9 +47,10 @@ PLICA_WHOLE F solve_count(CountSearch<F> search, Point<F> point, Chances<F> logs
   constexpr double kNewtonSteps = 12;
   constexpr double kMostSteps = 128;
   const auto is_lower = logs.p < logs.q;
-  const auto has_trials = search.most < infinity<F>();
+  const auto has_trials = search.has_trials();
   const F side = select(is_lower, F(-1), F(1));
   const F target = min(logs.p, logs.q);
+  const F margin = fma(tolerance, F(16), F(0x1p-40)) * (F(1) - target);
   const auto is_none = logs.p == -infinity<F>() || point.p == F(0) || search.most == F(0);
   struct {
     F n;
@@ -44,20 +58,25 @@ PLICA_WHOLE F solve_count(CountSearch<F> search, Point<F> point, Chances<F> logs
     F short_of;
     F reaching;
     decltype(side < target) goes_on;
-  } at = {F(0),
-          min(search.most - F(1),
-              select(search.guess > F(0), min(F(0x1p1000), rint(search.guess)), F(0))),
-          F(-1), select(is_none, F(0), search.most),
+  } at = {F(0), search.first(), F(-1), select(is_none, F(0), search.most),
           !is_none && !is_at_end(point) && target > -infinity<F>()};
   iterate(at, [&] {
     const F k = at.k;
-    const F shapes[2] = {k + F(1), select(has_trials, search.b - k, search.b)};
+    const auto [a, b] = search.shapes_at(k);
+    const F shapes[2] = {a, b};
     const Split<F> tail = log_tail_and_rate(tail_at<Family>(shapes, point, tolerance), side);
     const F miss = side * (tail.high - target);
     const F share = tail.low / (shapes[0] * select(has_trials, point.q, F(1)));
     const F change = max(F(0x1p-50 - 1), -side * share);
-    const F short_of = select(miss > F(0), k, at.short_of);
-    const F reaching = select(miss > F(0), at.reaching, nan_unless(!isnan(miss), k));
+    // The probability of k over the tail, as `share` is that of k + 1.
+    const F own =
+        tail.low / (point.p * (Family::kShapes == 1 ? F(1) : select(has_trials, b, b + k)));
+    const F gap = abs(expm1(target - tail.high)) + margin;
+    const auto crosses =
+        select(miss > F(0), share, own) * F(1 - 0x1p-16) > gap && point.beyond == F(0);
+    const F short_of = select(miss > F(0), k, select(crosses, k - F(1), at.short_of));
+    const F reaching =
+        select(miss > F(0), select(crosses, k + F(1), at.reaching), nan_unless(!isnan(miss), k));
     const F newton = k - whole_below(side * miss / log1p(change, change + F(1)).value);
     const F near = max(short_of + F(1), min(reaching - F(1), newton));
     const F low = short_of + F(2);

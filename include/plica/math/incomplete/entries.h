@@ -15,8 +15,10 @@ PLICA_FN auto has_usual_shapes(const F* in) {
 
 // P(a, x) or I_x(a, b) (DLMF 8.2.4, 8.17.2), its complement, or the logarithm of either. In double
 // the bound grows by 8 |log result| ULP, or for a logarithm by 8 max(0, -log |result|).
-template <class Family, int Side, bool Logarithm>
-struct Distribution : Family::OfPoint {
+template <class Tails, int Side, bool Logarithm>
+struct Distribution : Tails::OfPoint {
+  using Family = Tails;
+
   static constexpr int kLast = Family::kShapes;
   static constexpr Bound kBound = {2, Logarithm ? 64 : 32, false};
   static constexpr unsigned kClosedForms = Logarithm ? 0 : 1U << kLast;
@@ -60,10 +62,13 @@ struct Distribution : Family::OfPoint {
 
 // The x at which a tail is p, by solve_quantile. In double the bound grows by 8 |log p| ULP. It is
 // multiplied by the condition number where that is over 1.
-template <class Family, int Side>
-struct Quantile : Family::OfChance {
+template <class Tails, int Side>
+struct Quantile : Tails::OfChance {
+  using Family = Tails;
+
+  static constexpr bool kSolves = true;
   static constexpr int kLast = Family::kShapes;
-  static constexpr Bound kBound = ContinuousQuantile::kBound;
+  static constexpr Bound kBound = kQuantileBound;
 
   template <class F>
   static PLICA_FN Asked<F> asked(F tolerance) {
@@ -72,7 +77,7 @@ struct Quantile : Family::OfChance {
 
   template <class F>
   static PLICA_FN F group(const F* in) {
-    return ContinuousQuantile::group_at(Family::size(in), in[kLast]);
+    return quantile_group(Family::size(in), in[kLast]);
   }
 
   template <class F>

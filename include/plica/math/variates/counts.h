@@ -23,7 +23,7 @@ struct PoissonTerms {
 
   // Whether k can occur, and has a probability of at least `height`. `shortfall` is mean - k.
   [[nodiscard]] PLICA_FN auto reaches(F k, F shortfall, F height) const {
-    const F over_spread = sqrt(k + F(1)) * F(SeriesOf<F>::root_two_pi());
+    const F over_spread = root(k + F(1)) * F(SeriesOf<F>::root_two_pi());
     return k >= F(0) &&
            log(height * over_spread) <= Deviation<F>(k, mean, shortfall - F(1)).log_term().value;
   }
@@ -43,35 +43,47 @@ struct BinomialTerms {
 
   [[nodiscard]] PLICA_FN auto reaches(F k, F shortfall, F height) const {
     const Trials<F> trials(k, n - k, chances, shortfall);
-    return k >= F(0) && k <= n && log(height / trials.spread()) <= trials.log_terms().value;
+    return k >= F(0) && k <= n &&
+           log(quotient(height, trials.spread())) <= trials.log_terms().value;
   }
 };
 
-// The first count whose CDF reaches |u|. The search ends where the probabilities fall below 2^-64.
-// In float it gives NaN if u is within the CDF's error of a step, which the far tail always is.
+// The first count whose CDF reaches |u|. In double the search ends where the probabilities fall
+// below 2^-64. In float it gives NaN if u is within the CDF's error of a step, or far in the tail.
 template <class F, class Terms, class Test>
 PLICA_FN F count_by_inversion(const Terms& law, F u, Test wanted) {
   const F none = exp(law.log_of_none());
   struct {
-    F k;
     F term;
     F left;
     F nearest;
     F count;
-  } at = {F(0), none, select(wanted, abs(u) - none, F(-1)), abs(abs(u) - none), F(0)};
-  iterate(at, [&] {
-    PLICA_UNROLL
-    for (int step = 0; step < 4; ++step) {
-      at.term = at.term * (law.growth(at.k) / (at.k + F(1)));
-      at.k = at.k + F(1);
+  } at = {none, select(wanted, abs(u) - none, F(-1)), abs(abs(u) - none), F(0)};
+  if constexpr (kWide<F>) {
+    iterate(at, [&] {
+      at.term = at.term * (law.growth(at.count) / (at.count + F(1)));
       const auto goes_on = at.left > F(0) && at.term > F(0x1p-64F);
-      at.count = select(goes_on, at.k, at.count);
+      at.count = select(goes_on, at.count + F(1), at.count);
       at.left = select(goes_on, at.left - at.term, F(-1));
-      if constexpr (!kWide<F>) at.nearest = min(at.nearest, abs(at.left));
+      return at.left > F(0);
+    });
+    return at.count;
+  } else {
+    // Written out, so that each divisor is a constant.
+    PLICA_UNROLL
+    for (int first = 0; first < 24; first += 4) {
+      when(at.left > F(0), at, [&] {
+        PLICA_UNROLL
+        for (int k = first; k < first + 4; ++k) {
+          at.term = at.term * (law.growth(F(k)) * F(1.0F / static_cast<float>(k + 1)));
+          at.count = select(at.left > F(0), F(k + 1), at.count);
+          at.left = at.left - at.term;
+          at.nearest = min(at.nearest, abs(at.left));
+        }
+      });
     }
-    return at.left > F(0);
-  });
-  return kWide<F> ? at.count : nan_unless(at.nearest > F(0x1p-17F), at.count);
+    return nan_unless(at.left < F(0) && at.nearest > F(0x1p-17F), at.count);
+  }
 }
 
 // A candidate lies at the mean + 1/2 + (2 a / e + b) (1/2 - e), on either side, for a uniform e
@@ -84,12 +96,12 @@ struct Hat {
   F area;
 
   PLICA_FN Hat(F mean, F chance)
-      : b(fma(sqrt(fma(-mean, chance, mean)), F(2.53), F(1.15))),
+      : b(fma(root(fma(-mean, chance, mean)), F(2.53), F(1.15))),
         a(fma(b, F(0.0248), fma(chance, F(0.01), F(-0.0873)))),
-        area(F(1.135) + F(1.8) / b) {}
+        area(fma(F(1.8), inverse(b), F(1.135))) {}
 
-  [[nodiscard]] PLICA_FN F distance(F e) const { return ((a + a) / e + b) * (F(0.5F) - e); }
-  [[nodiscard]] PLICA_FN F height(F e) const { return area * (e * e) / fma(b, e * e, a); }
+  [[nodiscard]] PLICA_FN F distance(F e) const { return (quotient(a + a, e) + b) * (F(0.5F) - e); }
+  [[nodiscard]] PLICA_FN F height(F e) const { return quotient(area * (e * e), fma(b, e * e, a)); }
 };
 
 // Each block of uniforms serves two attempts.
@@ -112,7 +124,7 @@ PLICA_FN F count_by_rejection(const Terms& law, Source<F> source, Block<F> first
     at = {at.attempt + BitsOf<F>(1),
           {at.u.at[2], at.u.at[3], F(0), F(0)},
           select(isnan(at.count) && accepts, whole + steps, at.count)};
-    const auto goes_on = isnan(at.count) && at.attempt < BitsOf<F>(kMostAttempts);
+    const auto goes_on = isnan(at.count) && at.attempt < source.attempts;
     when(goes_on && at.u.at[0] == F(0), at.u, [&] { at.u = uniforms(source, at.attempt); });
     return goes_on;
   });
@@ -135,7 +147,7 @@ PLICA_FN F count_variate(const Terms& law, Source<F> source) {
 
 // For a mean of 0 or more.
 template <class F>
-PLICA_WHOLE F poisson_variate(F mean, Source<F> source) {
+PLICA_ROUTINE F poisson_variate(F mean, Source<F> source) {
   return count_variate(PoissonTerms<F>{mean}, source);
 }
 
@@ -144,7 +156,7 @@ template <class F>
 PLICA_WHOLE F binomial_variate(F n, Chances<F> chances, Source<F> source) {
   const F p = min(chances.p, chances.q);
   const F q = max(chances.p, chances.q);
-  const F count = count_variate(BinomialTerms<F>{n * p, n, {p, q}, p / q}, source);
+  const F count = count_variate(BinomialTerms<F>{n * p, n, {p, q}, quotient(p, q)}, source);
   return select(chances.q < chances.p, n - count, count);
 }
 

@@ -19,7 +19,7 @@ PLICA_FN F times_exp2(F x, F power, F shift = F(0)) {
 // A power of two is held times this, so that it is finite at the least shape.
 inline constexpr float kPowerUnit = 0x1p64F;
 
-// factor 2^power(), which keeps a draw that would underflow.
+// factor 2^power(), which keeps a draw that would underflow. If there is none, both parts are NaN.
 template <class F>
 struct GammaVariate {
   F factor;
@@ -30,12 +30,12 @@ struct GammaVariate {
 
 // Marsaglia and Tsang's method (2000), for a finite a > 0. Below 1 it draws at a + 1, and
 // multiplies by U^(1 / a). With y = z / sqrt(9 d), the terms of their test up to y^2 cancel on
-// paper.
+// paper. The rest is at least -y^4 / (4 min(1, 1 + y)), which spares most draws the logarithms.
 template <class F>
-PLICA_WHOLE GammaVariate<F> gamma_variate(F a, Source<F> source) {
+PLICA_ROUTINE GammaVariate<F> gamma_variate(F a, Source<F> source) {
   const auto is_small = a < F(1);
   const F d = a + select(is_small, F(2.0 / 3), F(-1.0 / 3));
-  const F spread = F(1.0 / 3) / sqrt(d);
+  const F variance = quotient(F(1.0 / 9), d);
   struct {
     BitsOf<F> attempt;
     F y;
@@ -43,20 +43,27 @@ PLICA_WHOLE GammaVariate<F> gamma_variate(F a, Source<F> source) {
   } at = {BitsOf<F>(0), F(not_a_number<ScalarOf<F>>()), F(1)};
   iterate(at, [&] {
     const Block<F> u = uniforms(source, at.attempt);
-    const F y = spread * normal_variate(u.at[0], u.at[1]);
-    const F rest = fma(y * y, fma(y, F(-1.0 / 3), F(0.5)), log1p(y, y + F(1)).nonlinear);
-    const auto accepts = isnan(at.y) && y > F(-1) && log(abs(u.at[2])) < d * (rest * F(3));
-    at = {at.attempt + BitsOf<F>(1), select(accepts, y, at.y), select(accepts, u.at[3], at.spare)};
-    return isnan(at.y) && at.attempt < BitsOf<F>(kMostAttempts);
+    const F y = normal_variate(u.at[0], u.at[1], variance);
+    const F chance = abs(u.at[2]);
+    const F cube = (d * y) * (y * y);
+    F found = nan_unless((F(1) - chance) * min(F(1), y + F(1)) > cube * (y * F(0.75F)), y);
+    at.attempt = at.attempt + BitsOf<F>(1);
+    const auto may_go_on = isnan(at.y) && at.attempt < source.attempts;
+    when(may_go_on && isnan(found), found, [&] {
+      const F rest = fma(y * y, fma(y, F(-1.0 / 3), F(0.5)), log1p(y, y + F(1)).nonlinear);
+      found = select(y > F(-1) && log(chance) < d * (rest * F(3)), y, found);
+    });
+    at = {at.attempt, select(isnan(at.y), found, at.y), select(isnan(at.y), u.at[3], at.spare)};
+    return may_go_on && isnan(found);
   });
   const F y = at.y;
   const F base = y + F(1);
   GammaVariate<F> found = {
       select(y > F(-0.125F), fma(d, y * fma(y, y + F(3), F(3)), d), d * base * (base * base)),
-      F(0)};
+      nan_unless(!isnan(y), F(0))};
   when(is_small, found.units, [&] {
     const F unit = F(-SeriesOf<F>::log2_e() / kPowerUnit);
-    found.units = select(is_small, exponential_variate(at.spare) * unit / a, F(0));
+    found.units = found.units + select(is_small, quotient(exponential_variate(at.spare) * unit, a), F(0));
   });
   return found;
 }

@@ -31,15 +31,20 @@ def _trainable(probs: Tensor, successes: Tensor, has_failures: Any) -> Tensor:
     return torch.where(is_steep, fixed, inside)
 
 
-def _widest(like: Tensor) -> torch.dtype:
+def widest(like: Tensor) -> torch.dtype:
     return torch.float32 if like.is_mps else torch.float64
 
 
+def chance_of(self: Any) -> dict[str, Any]:
+    """A binomial's, as it was given, under plica's keyword."""
+    return {"logits": self.logits} if _internals.was_given_logits(self) else {"p": self.probs}
+
+
 def binomial_log_prob(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
-    if _internals.was_given_logits(self):
-        return likelihoods.binomial_log_prob(x, self.total_count, logits=self.logits, dtype=dtype)
-    probs = _trainable(self.probs, x, x < self.total_count)
-    return likelihoods.binomial_log_prob(x, self.total_count, probs, dtype=dtype)
+    chance = chance_of(self)
+    if "p" in chance:
+        chance["p"] = _trainable(self.probs, x, x < self.total_count)
+    return likelihoods.binomial_log_prob(x, self.total_count, **chance, dtype=dtype)
 
 
 def _negative_binomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
@@ -54,37 +59,35 @@ def _negative_binomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
     return torch.where(is_certain, (self.total_count * (-probs).log1p()).to(dtype), general)
 
 
-def _of_parameters(function: Callable[..., Any]) -> Method:
+def of_parameters(function: Callable[..., Any]) -> Method:
     return lambda self, x, dtype: function(x, *parameters_of(self).values(), dtype=dtype)
 
 
 _LOG_PROBS: dict[Any, Method] = {
     distributions.NegativeBinomial: _negative_binomial,
-    distributions.Poisson: _of_parameters(likelihoods.poisson_log_prob),
+    distributions.Poisson: of_parameters(likelihoods.poisson_log_prob),
     distributions.Binomial: binomial_log_prob,
-    distributions.Gamma: _of_parameters(likelihoods.gamma_log_prob),
-    distributions.Beta: _of_parameters(likelihoods.beta_log_prob),
-    distributions.StudentT: _of_parameters(likelihoods.student_t_log_prob),
-    distributions.Dirichlet: _of_parameters(likelihoods.dirichlet_log_prob),
+    distributions.Gamma: of_parameters(likelihoods.gamma_log_prob),
+    distributions.Beta: of_parameters(likelihoods.beta_log_prob),
+    distributions.StudentT: of_parameters(likelihoods.student_t_log_prob),
+    distributions.Dirichlet: of_parameters(likelihoods.dirichlet_log_prob),
 }
 
 
 def _cumulative(kind: Any, function: Callable[..., Any]) -> Method:
     def binomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
-        if _internals.was_given_logits(self):
-            return function(x, self.total_count, logits=self.logits, dtype=dtype)
-        return function(x, self.total_count, self.probs, dtype=dtype)
+        return function(x, self.total_count, **chance_of(self), dtype=dtype)
 
     def negative_binomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
         if _internals.was_given_logits(self):
             return function(x, theta=self.total_count, logits=self.logits, dtype=dtype)
         # By the mean, a chance of 0 has a finite gradient. A count of 0 gives a mean of 0.
-        probs = self.probs.to(_widest(self.probs))
+        probs = self.probs.to(widest(self.probs))
         mu, is_zero = self.total_count * (probs / (1 - probs)), self.total_count == 0
         return function(x, mu, torch.where(is_zero, 1, self.total_count), dtype=dtype)
 
     own = {distributions.Binomial: binomial, distributions.NegativeBinomial: negative_binomial}
-    return own.get(kind) or _of_parameters(function)
+    return own.get(kind) or of_parameters(function)
 
 
 _CUMULATIVE: dict[type, tuple[Callable[..., Any], Callable[..., Any]]] = {
@@ -94,6 +97,10 @@ _CUMULATIVE: dict[type, tuple[Callable[..., Any], Callable[..., Any]]] = {
     distributions.Poisson: (cumulative.poisson_cdf, cumulative.poisson_quantile),
     distributions.Binomial: (cumulative.binomial_cdf, cumulative.binomial_quantile),
     distributions.NegativeBinomial: (cumulative.nb_cdf, cumulative.nb_quantile),
+}
+# On mps, PyTorch's own is far cheaper, but has no gradient in the concentration.
+_LEFT_TO_STOCK: dict[Any, Callable[[Any], bool]] = {
+    (distributions.Gamma, "cdf"): lambda x: x.rate.is_mps and not x.concentration.requires_grad
 }
 _NAMES = {
     distributions.Poisson: ("rate",),
@@ -115,23 +122,17 @@ def parameters_of(self: Any) -> dict[str, Any]:
 
 def _patched(kind: Any, name: str, fused: Method) -> Callable[[Any, Any], Any]:
     stock = stock_dtypes.remember(kind, name, getattr(kind, name))
+    leaves = _LEFT_TO_STOCK.get((kind, name), lambda _: False)
     takes_numbers = name != "log_prob" or kind is distributions.Gamma
 
     @functools.wraps(stock)
     def method(self: Any, value: Any) -> Any:
         parameters = parameters_of(self)
         like, x = list(parameters.values())[-1], value
-        if not all(map(devices.has_kernels, parameters.values())):
-            return stock(self, value)
-        # PyTorch's own is far cheaper there, but has no gradient in the concentration.
-        if (
-            like.is_mps
-            and (kind, name) == (distributions.Gamma, "cdf")
-            and not self.concentration.requires_grad
-        ):
+        if not all(map(devices.has_kernels, parameters.values())) or leaves(self):
             return stock(self, value)
         if takes_numbers and not isinstance(x, Tensor):
-            x = torch.as_tensor(x, dtype=_widest(like), device=like.device)
+            x = torch.as_tensor(x, dtype=widest(like), device=like.device)
         elif name == "log_prob" and kind is distributions.Gamma and x.device != like.device:
             x = x.to(like.device, like.dtype)
         if not devices.has_kernels(x):
@@ -175,7 +176,7 @@ def _summary(
             return stock(*laws)
         if (dtype := stock_dtypes.of_summary(kind, name, *each)) is None:
             return stock(*laws)
-        wide = torch.promote_types(dtype, _widest(given[0]) if name == "entropy" else torch.float32)
+        wide = torch.promote_types(dtype, widest(given[0]) if name == "entropy" else torch.float32)
         return devices.or_stock(
             lambda: ours(*given, dtype=wide).to(dtype), lambda: stock(*laws), given[0].device
         )

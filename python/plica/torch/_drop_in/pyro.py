@@ -12,11 +12,11 @@ from plica._gamma import likelihoods
 from plica._patches import Patches
 from plica.torch import _internals
 from plica.torch._drop_in import devices
-from plica.torch._drop_in.distributions import binomial_log_prob, parameters_of
+from plica.torch._drop_in.distributions import binomial_log_prob, of_parameters, parameters_of, widest
 
 
 def _gamma_poisson(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
-    a = self.concentration if self.rate.is_mps else self.concentration.double()
+    a = self.concentration.to(widest(self.rate))
     return likelihoods.nb_log_prob(x, a / self.rate, self.concentration, dtype=dtype)
 
 
@@ -29,17 +29,13 @@ def _dirichlet_multinomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
     return likelihoods.dirichlet_multinomial_log_prob(x, self.concentration, dtype=dtype)
 
 
-def _poisson(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
-    return likelihoods.poisson_log_prob(x, self.rate, dtype=dtype)
-
-
 def _own_parameters(self: Any) -> list[Any]:
     return [getattr(self, name) for name in self.arg_constraints]
 
 
 _LOG_PROBS: dict[str, tuple[Callable[..., Any], Callable[[Any], Any]]] = {
     "Binomial": (binomial_log_prob, lambda self: parameters_of(self).values()),
-    "Poisson": (_poisson, _own_parameters),
+    "Poisson": (of_parameters(likelihoods.poisson_log_prob), _own_parameters),
     "GammaPoisson": (_gamma_poisson, _own_parameters),
     "BetaBinomial": (_beta_binomial, _own_parameters),
     "DirichletMultinomial": (_dirichlet_multinomial, _own_parameters),

@@ -14,9 +14,8 @@ from torch import Tensor, distributions
 
 from plica._gamma import samplers
 from plica._patches import Patches
-from plica.torch import _internals
 from plica.torch._drop_in import devices
-from plica.torch._drop_in.distributions import parameters_of
+from plica.torch._drop_in.distributions import chance_of, parameters_of
 
 
 def _wide(shape: Tensor) -> Tensor:
@@ -63,9 +62,7 @@ def _poisson(self: Any, **options: Any) -> Any:
 
 
 def _binomial(self: Any, **options: Any) -> Any:
-    if _internals.was_given_logits(self):
-        return samplers.binomial_sample(self.total_count, logits=self.logits, **options)
-    return samplers.binomial_sample(self.total_count, self.probs, **options)
+    return samplers.binomial_sample(self.total_count, **chance_of(self), **options)
 
 
 def _negative_binomial(self: Any, **options: Any) -> Any:

@@ -1,10 +1,16 @@
 // The samplers on tiles. Compiled once for each instruction set, like kernels.cpp.
+#if defined(PLICA_SET_avx512)
+#define PLICA_PARTS 1
+#endif
+
 #include "plica/math/catalogue/entries.h"
 #include "runtime/cpu/vector/lanes.h"
 #include "sampler/cpu/tile.h"
 
 namespace plica::cpu {
 namespace {
+
+static_assert(kLaneCount<float> <= kTileGrain);
 
 template <class T, class Entry, bool Gradients>
 [[gnu::flatten]] bool draw(const DrawTile<T>& given) {
@@ -21,7 +27,12 @@ template <class T, class Entry, bool Gradients>
     const auto word = [&](int j) PLICA_INLINE { return load<Word>(tile.counters[j] + i); };
     F out[plan::kMostParameters] = {};
     math::tier_draws<Entry, Gradients, F>(
-        in.at, {{word(0), word(1)}, {word(2), word(3)}, math::BitsOf<F>(0)}, out, tile.wanted);
+        in.at,
+        {{word(0), word(1)},
+         {word(2), word(3)},
+         math::BitsOf<F>(0),
+         math::BitsOf<F>(tile.is_hasty ? 1 : math::kMostAttempts)},
+        out, tile.wanted);
     for (int j = 0; j < math::kDrawOutputs<Entry, Gradients>; ++j) {
       store(tile.out[j] + i, out[j]);
       failed |= lanes_set(math::isnan(out[j]));

@@ -1,9 +1,10 @@
-// A FloatPair in place of a double: 46 bits, float's exponents, and a tenth of Soft's instructions.
-// It is the first tier of the functions that iterate. Part of the shader.
+// A FloatPair in place of a double: 46 bits, and float's exponents.
+// It is the first tier of the functions that iterate, where doubles are slow. Part of the shader.
 #pragma once
 
 #include "plica/math/core/elementary.h"
 #include "plica/math/core/float_pair.h"
+#include "runtime/grid/lane.h"
 
 namespace plica {
 namespace grid {
@@ -37,7 +38,12 @@ PLICA_FN bool operator<(FloatPair a, FloatPair b) {
 PLICA_FN bool operator==(FloatPair a, FloatPair b) { return a.high == b.high && a.low == b.low; }
 PLICA_FN bool operator<=(FloatPair a, FloatPair b) { return a < b || a == b; }
 
-PLICA_FN FloatPair paired_fma(FloatPair a, FloatPair b, FloatPair c) { return a * b + c; }
+PLICA_FN FloatPair paired_fma(FloatPair a, FloatPair b, FloatPair c) {
+  const float high = a.high * b.high;
+  const float low = fma(a.high, b.low, fma(a.low, b.high, fma(a.high, b.high, -high)));
+  return FloatPair{high, low} + c;
+}
+
 PLICA_FN FloatPair paired_abs(FloatPair x) { return select(x.high < 0, -x, x); }
 
 PLICA_FN FloatPair paired_sqrt(FloatPair x) {
