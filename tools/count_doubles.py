@@ -1,7 +1,7 @@
 """Fail if a float32 kernel's usual path holds double arithmetic. It reads the disassembly.
 
 A kernel's own code ends where the routines that it calls begin. The rare tiers are among those, and
-so are the samplers' variates, of which those in float count too.
+so are the samplers' variates and the routines in pairs of floats, which count too.
 """
 
 import argparse
@@ -16,11 +16,12 @@ KERNELS = {
     "src/gamma/cuda": "InPairs",
     "src/formula/cuda/launch": "finish_kernelIf",
     "src/sampler/cuda": "draw_kernel(?!.*Lb.EEEd)",
-    "generated/*": "element_kernelIf.*NbByMu|row_kernelIf.*Dirichlet(Kl|Expectation)",
+    "generated/*": "element_kernelIf.*(NbByMu|AnyIterating)|row_kernelIf.*Dirichlet(Kl|Expectation)",
 }
 
 # A line of the symbol table: the routine's start and size, and its kernel.
-IN_FLOAT = r"0x(\w+) +0x(\w+) +\S+ +\S+ +\S+ +\$(\w+)\$\w+(?:variate|derivative|further_bits)If"
+ROUTINE = r"0x(\w+) +0x(\w+) +\S+ +\S+ +\S+ +\$(\w+)\$(\w+)"
+IN_FLOAT = r"(variate|derivative|further_bits)If|PairLane|called_"
 
 
 def counts(listing: str, routines: list[range]) -> tuple[int, int]:
@@ -46,8 +47,9 @@ def main() -> int:
             for part in ("-sass", "-elf")
         )
         routines = collections.defaultdict(list)
-        for start, size, kernel in re.findall(IN_FLOAT, symbols):
-            routines[kernel].append(range(int(start, 16), int(start, 16) + int(size, 16)))
+        for start, size, kernel, name in re.findall(ROUTINE, symbols):
+            if re.search(IN_FLOAT, name):
+                routines[kernel].append(range(int(start, 16), int(start, 16) + int(size, 16)))
         kernels = {each.partition("\n")[0]: each for each in code.split("Function : ")}
         chosen = [counts(kernels[x], routines[x]) for x in kernels if re.search(pattern, x)]
         total, doubles = map(sum, zip(*chosen, strict=True))

@@ -12,7 +12,7 @@ namespace {
    split_names(#__VA_ARGS__, math::kArity<math::Entry>), \
    math::Entry::kExample,                                \
    math::Entry::kCounts,                                 \
-   math::Entry::kGivesLogarithms, \
+   math::Entry::kGivesLogarithms,                        \
    math::Entry::kAlong},
 constexpr SamplerFacts kSamplers[] = {PLICA_SAMPLERS(PLICA_FACTS)};
 #undef PLICA_FACTS

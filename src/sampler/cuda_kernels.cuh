@@ -21,20 +21,25 @@ inline constexpr int kMostDrawsEach = 16;
 // That leaves 64 registers. The double tier would otherwise take those that hide a float's latency.
 inline constexpr int kMostDrawThreads = 1024;
 
-// `draw(element, is_hasty)` returns whether that is done. Its code stands once in the kernel.
+// `draw(is_usual, element, is_hasty)` returns whether that is done. The first is a constant.
 template <class Draw>
-PLICA_FN void draw_tile(int count, math::U16* rejected, const Draw& draw) {
+PLICA_FN void draw_tile(bool is_usual, int count, math::U16* rejected, const Draw& draw) {
   __shared__ int listed;
   if (threadIdx.x == 0) listed = 0;
-#pragma unroll 1
-  for (int pass = 0; pass < 2; ++pass) {
-    __syncthreads();
-    if (pass == 1) count = listed;
+  __syncthreads();
+  const auto take = [&](auto usual, bool is_hasty) {
 #pragma unroll 1
     for (int i = static_cast<int>(threadIdx.x); i < count; i += static_cast<int>(blockDim.x)) {
-      if (!draw(pass == 0 ? i : rejected[i], pass == 0))
+      if (!draw(usual, is_hasty ? i : rejected[i], is_hasty))
         rejected[atomicAdd(&listed, 1)] = static_cast<math::U16>(i);
     }
+  };
+  if (is_usual) take(std::true_type(), true);
+#pragma unroll 1
+  for (int pass = is_usual ? 1 : 0; pass < 2; ++pass) {
+    __syncthreads();
+    if (pass == 1) count = listed;
+    take(std::false_type(), pass == 0);
   }
 }
 
@@ -55,9 +60,11 @@ __global__ void __launch_bounds__(kMostDrawThreads)
     element_draw_kernel(const __grid_constant__ DrawJob job) {
   __shared__ math::U16 rejected[kDrawBlock * kMostDrawsEach];
   const DrawTile tile(job);
-  draw_tile(tile.count, rejected, [&](int i, bool is_hasty) {
-    return grid::ElementDrawThread<Tiers>::draw_at(tile.origin, tile.first + i, is_hasty);
-  });
+  draw_tile(grid::is_usual(job.arguments), tile.count, rejected,
+            [&](auto usual, int i, bool is_hasty) {
+              return grid::ElementDrawThread<Tiers>::template draw_at<usual()>(
+                  tile.origin, tile.first + i, is_hasty);
+            });
 }
 
 // The shared memory of a tile of shares: the parts of each element, the totals of the first level
@@ -103,11 +110,13 @@ __global__ void __launch_bounds__(kMostDrawThreads)
     for (int i = 0; i < how_many; ++i) to[i] = from[i * stride];
   };
 
-  draw_tile(count, reinterpret_cast<math::U16*>(parts + room.numbers(kGradients)),
-            [&](int element, bool is_hasty) {
+  draw_tile(sizeof(T) == 4 && grid::is_usual(job.arguments), count,
+            reinterpret_cast<math::U16*>(parts + room.numbers(kGradients)),
+            [&](auto usual, int element, bool is_hasty) {
               const auto [row, k] = place_of(element);
               if (row >= tile.count) return true;
-              const auto own = Threads::parts_at(tile.origin, tile.first + row, k, is_hasty);
+              const auto own =
+                  Threads::template parts_at<usual()>(tile.origin, tile.first + row, k, is_hasty);
               for (int i = 0; i < kParts; ++i)
                 parts[i * room.elements + row * (length | 1) + k] = own.at[i];
               return !is_hasty || !math::isnan(own.at[0]);

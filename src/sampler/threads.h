@@ -78,6 +78,11 @@ struct Precision<float> {
   static PLICA_FN U64 bits(Stored type, float x) { return bits_of(type, x); }
 };
 
+// Code that is told so keeps the key's rounds out of its loop.
+PLICA_FN bool is_usual(PLICA_CONSTANT const DrawArguments& job) {
+  return !job.wide && job.is_narrow && job.has_one_key;
+}
+
 // Where an element's operands lie.
 struct DrawPlace {
   PLICA_CONSTANT const DrawArguments* job;
@@ -111,14 +116,15 @@ struct DrawPlace {
   }
 
   // From the job's first element, the one of that number, or so far along that row.
+  template <bool IsUsual = false>
   PLICA_FN DrawPlace moved(I64 number, I64 along = 0) const {
     DrawPlace place = *this;
-    if (job->is_narrow) {
+    if (IsUsual || job->is_narrow) {
       place.find(static_cast<I32>(number), static_cast<I32>(along), job->narrow_axes);
     } else {
       place.find(number, along, job->axes);
     }
-    if (!job->has_one_key) place.read_key();
+    if (!IsUsual && !job->has_one_key) place.read_key();
     return place;
   }
 
@@ -214,9 +220,10 @@ struct ElementDrawThread {
   }
 
   // Returns whether the element is done, which it always is unless in haste.
+  template <bool IsUsual>
   static PLICA_FN bool draw_at(PLICA_THREAD const DrawPlace& first, I64 number, bool is_hasty) {
-    if (!first.job->wide) {
-      const DrawPlace place = first.moved(number);
+    if (IsUsual || !first.job->wide) {
+      const DrawPlace place = first.moved<IsUsual>(number);
       Draw<float> draw = place.start<float>(Tiers::kArity, is_hasty);
       const bool is_done = tries<Tiers>(draw);
       if (is_done) deliver(place, draw);
@@ -227,7 +234,7 @@ struct ElementDrawThread {
 
   static PLICA_FN void run(PLICA_CONSTANT const DrawArguments& job,
                            PLICA_DEVICE U8* PLICA_THREAD const* arrays, I64 number) {
-    draw_at(first_draw(job, arrays), number, false);
+    draw_at<false>(first_draw(job, arrays), number, false);
   }
 };
 
@@ -251,9 +258,10 @@ struct ShareThreads {
   }
 
   // In haste, the first is NaN unless the element is done.
+  template <bool IsUsual = false>
   static PLICA_FN Parts parts_at(PLICA_THREAD const DrawPlace& first, I64 row, I64 k,
                                  bool is_hasty = false) {
-    const DrawPlace place = first.moved(row, k);
+    const DrawPlace place = first.moved<IsUsual>(row, k);
     Parts parts = {{not_a_number<float>()}};
     Draw<float> draw = place.start<float>(1, is_hasty);
     if (sizeof(T) == 4 && tries<Tiers>(draw)) {

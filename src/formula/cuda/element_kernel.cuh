@@ -73,7 +73,7 @@ struct Evaluation {
 
   PLICA_FN bool wants(int output) const { return (wanted >> output & 1U) != 0; }
 
-  PLICA_FN bool has(int argument) const { return !Entry::kIterates || argument < stage.job.arity; }
+  PLICA_FN bool has(int argument) const { return !kIsAny<Entry> || argument < stage.job.arity; }
 
   PLICA_FN math::Arguments<T> low_parts() const {
     math::Arguments<T> in = {};
@@ -94,7 +94,7 @@ struct Evaluation {
   PLICA_FN math::Arguments<double> exact_arguments(int place) const {
     const FormulaJob& job = stage.job;
     math::Arguments<double> in = {};
-    if constexpr (Entry::kIterates) in.at[math::kTailArgument] = job.tail;
+    if constexpr (Entry::kTakesTail) in.at[math::kTailArgument] = job.tail;
 #pragma unroll
     for (int i = 0; i < kArity && has(i); ++i) {
       in.at[i] = stage.argument(i)[place];
@@ -195,8 +195,11 @@ struct Evaluation {
   PLICA_FN unsigned groups() const {
     unsigned all = 0;
 #pragma unroll 1
-    for (int i = 0; i < kDepth<T>; ++i) {
-      const math::Arguments<T> in = arguments(place_of(stage.lane, i));
+    for (int i = 0; i < kDepth; ++i) {
+      const math::Arguments<T> given = arguments(place_of(stage.lane, i));
+      math::Arguments<float> in = {};
+#pragma unroll
+      for (int j = 0; j < kArity; ++j) in.at[j] = static_cast<float>(given.at[j]);
       with_entry(stage.job, Entry(), [&]<class Own>(Own) {
         all |= 1U << (8 * static_cast<int>(Own::group(in.at)) + i);
       });
@@ -207,7 +210,6 @@ struct Evaluation {
   // Returns a bit for each element that is left for double.
   PLICA_FN unsigned paired(unsigned left) const {
     if constexpr (sizeof(T) == 4) {
-      if (!stage.job.has_slow_doubles) return left;
       float trace = 0;
       stage.for_each(left, [&](int place) {
         const math::Arguments<float> given = arguments(place);
@@ -299,9 +301,9 @@ struct Delivery {
   // A tile's terms are first added in pairs, which spares most of the compensated additions.
   PLICA_FN void add_up(int output, Column<T> terms) const {
 #pragma unroll
-    for (int gap = 1; gap < kDepth<T>; gap *= 2) {
+    for (int gap = 1; gap < kDepth; gap *= 2) {
 #pragma unroll
-      for (int i = 0; i < kDepth<T>; i += 2 * gap) terms.at[i] += terms.at[i + gap];
+      for (int i = 0; i < kDepth; i += 2 * gap) terms.at[i] += terms.at[i + gap];
     }
     stage.total(output).add(terms.at[0]);
   }
@@ -312,14 +314,14 @@ struct Delivery {
       if (varies(job, kWeight)) {
         const Column<T> weights = stage.column(kWeight);
 #pragma unroll
-        for (int i = 0; i < kDepth<T>; ++i) results.at[i] *= weights.at[i];
+        for (int i = 0; i < kDepth; ++i) results.at[i] *= weights.at[i];
       } else if (weight != 1) {
 #pragma unroll
         for (T& result : results.at) result *= weight;
       }
       if (live != Stage<T>::kAll) {
 #pragma unroll
-        for (int i = 0; i < kDepth<T>; ++i) {
+        for (int i = 0; i < kDepth; ++i) {
           if ((live >> i & 1U) == 0) results.at[i] = 0;
         }
       }
@@ -356,9 +358,8 @@ struct Delivery {
 };
 
 // A lane past the band's end has no elements, but helps its team to find stored ones.
-template <class T>
 PLICA_FN TilePlace tile_at(const FormulaJob& job, int64_t first, int64_t end, bool is_in_band) {
-  TilePlace tile = {first, end, is_in_band ? kDepth<T> : 0, true, {}};
+  TilePlace tile = {first, end, is_in_band ? kDepth : 0, true, {}};
   if (first + job.reach >= end && is_in_band)
     tile.count = first < end ? static_cast<int>(job.band.divide(end - 1 - first)) + 1 : 0;
   auto number = static_cast<int>(first) & INT32_MAX;
@@ -375,22 +376,14 @@ PLICA_FN TilePlace tile_at(const FormulaJob& job, int64_t first, int64_t end, bo
 }
 
 template <class T, class Entry, Pass Kind>
-inline constexpr int kElementBlocksAtOnce = kTriesFloat<T, Entry, Kind> ? 8 : 4;
-
-// The gamma tail alone needs few registers.
-template <class T>
-inline constexpr int kElementBlocksAtOnce<T, AnyIterating<math::GammaTails, false>, Pass::value> =
-    6;
-
-template <class T, class Entry, Pass Kind>
-__global__ void __launch_bounds__(kElementBlock, kElementBlocksAtOnce<T, Entry, Kind>)
+__global__ void __launch_bounds__(kElementBlock, kTriesFloat<T, Entry, Kind> ? 8 : 4)
     element_kernel(const __grid_constant__ FormulaJob job) {
   const Stage<T> stage(job);
   const Delivery<T> delivery{stage};
   const ThreadPlace start(job);
   const int64_t length = job.summed * job.inner;
   const int64_t end = start.exists && start.group < job.groups ? (start.item + 1) * length : 0;
-  int64_t first = start.item * length + start.group * kDepth<T> * job.band.value + start.lane;
+  int64_t first = start.item * length + start.group * kDepth * job.band.value + start.lane;
   // Through a vote, so that it takes one register in place of the lane's two.
   const bool is_in_band =
       (__ballot_sync(kWholeWarp, start.lane < job.band.value) >> stage.lane & 1U) != 0;
@@ -403,7 +396,7 @@ __global__ void __launch_bounds__(kElementBlock, kElementBlocksAtOnce<T, Entry, 
   delivery.clear();
 
   for (unsigned operands = job.reads; __any_sync(kWholeWarp, first < end); operands = job.varying) {
-    const TilePlace tile = tile_at<T>(job, first, end, is_in_band);
+    const TilePlace tile = tile_at(job, first, end, is_in_band);
     stage.template read<math::kArity<Entry>>(operands, tile);
     if (job.rereads != 0) stage.firsts()[stage.lane] = first;
     const auto is_set = [](T x) { return x != 0; };

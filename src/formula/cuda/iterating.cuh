@@ -1,5 +1,6 @@
-// The functions that iterate. Their tails take far longer to compile than their own code, so those
-// with the same tails share a kernel, which picks the entry as it runs.
+// The functions that iterate, on a card whose doubles are slow. In pairs, their tails take far
+// longer to compile than their own code. So those with the same tails share a kernel, which picks
+// the entry as it runs.
 #pragma once
 
 #include "formula/cuda/job.h"
@@ -13,16 +14,23 @@ template <class Tails, bool Solves>
 struct AnyIterating : math::Iterating {
   static constexpr math::Domain kDomains[plan::kMostArguments] = {math::kAny, math::kAny,
                                                                   math::kAny, math::kAny};
+  static constexpr bool kTakesTail = true;
 };
 
 template <class Entry>
-struct KernelEntry {
+inline constexpr bool kIsAny = false;
+
+template <class Tails, bool Solves>
+inline constexpr bool kIsAny<AnyIterating<Tails, Solves>> = true;
+
+template <class Entry>
+struct InFloat {
   using Type = Entry;
 };
 
 template <class Entry>
   requires Entry::kIterates
-struct KernelEntry<Entry> {
+struct InFloat<Entry> {
   using Type = AnyIterating<typename Entry::Family, Entry::kSolves>;
 };
 
@@ -35,9 +43,9 @@ PLICA_FN void with_entry(const FormulaJob& /*job*/, Entry entry, const Visit& vi
 template <class Tails, bool Solves, class Visit>
 PLICA_FN void with_entry(const FormulaJob& job, AnyIterating<Tails, Solves> any,
                          const Visit& visit) {
-#define PLICA_VISIT(name, Entry, ...)                                                     \
-  if constexpr (std::is_same_v<typename KernelEntry<math::Entry>::Type, decltype(any)>) { \
-    if (job.function == Function::name) return visit(math::Entry());                      \
+#define PLICA_VISIT(name, Entry, ...)                                                 \
+  if constexpr (std::is_same_v<typename InFloat<math::Entry>::Type, decltype(any)>) { \
+    if (job.function == Function::name) return visit(math::Entry());                  \
   }
   PLICA_ELEMENTWISE(PLICA_VISIT)
 #undef PLICA_VISIT

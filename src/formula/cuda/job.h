@@ -13,7 +13,7 @@ using Divider = grid::Divider<int64_t>;
 inline constexpr int kMostAxes = grid::kMaxGridAxes + 1;
 
 // A warp keeps each operand of its current tile in a slot of shared memory.
-inline constexpr int kSlotBytes = 1024;
+inline constexpr int kSlotLength = 32 * plan::kTileDepth;
 inline constexpr int kListBytes = 256;
 inline constexpr int kFirstsBytes = 256;
 inline constexpr int kElementBlock = 128;
@@ -48,7 +48,6 @@ struct FormulaJob {
   int rank;
   Function function;
   int arity;
-  bool has_slow_doubles;
   unsigned wanted;
   unsigned sums;
 

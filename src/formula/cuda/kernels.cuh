@@ -7,34 +7,30 @@
 
 namespace plica::cuda {
 
-// A kernel of the functions that iterate has a shard to itself.
-inline constexpr int kIteratingShards = 8;
-
-template <class Entry, Pass Kind>
+template <class T, class Entry, Pass Kind>
 constexpr int shard_of(Function function) {
-  if constexpr (Entry::kIterates && Kind != Pass::higher)
-    return 4 * (Entry::Family::kShapes == 1) + 2 * !Entry::kSolves + (Kind == Pass::value);
-  return kIteratingShards + static_cast<int>(function) % (PLICA_SHARDS - kIteratingShards);
+  if constexpr (sizeof(T) == 4 && Entry::kIterates)
+    return 4 * (Entry::Family::kShapes - 1) + 2 * Entry::kSolves + (Kind == Pass::value);
+  return static_cast<int>(function) % PLICA_SHARDS;
 }
 
-template <class Entry, Pass Kind>
-FormulaKernel kernel_of([[maybe_unused]] bool wide) {
-  if constexpr (Kind == Pass::higher) {
-    if constexpr (math::kHasHigherDerivatives<Entry>) return element_kernel<double, Entry, Kind>;
+template <class T, class Entry, Pass Kind>
+FormulaKernel kernel_of() {
+  if constexpr (Kind == Pass::higher && !math::kHasHigherDerivatives<Entry>) {
     return nullptr;
   } else if constexpr (Entry::kHasAxis) {
-    return wide ? row_kernel<double, Entry, Kind> : row_kernel<float, Entry, Kind>;
+    return row_kernel<T, Entry, Kind>;
   } else {
-    using Own = typename KernelEntry<Entry>::Type;
-    return wide ? element_kernel<double, Own, Kind> : element_kernel<float, Own, Kind>;
+    return element_kernel<
+        T, std::conditional_t<sizeof(T) == 4, typename InFloat<Entry>::Type, Entry>, Kind>;
   }
 }
 
-template <int Shard, Pass Kind>
-FormulaKernel kernel_of_pass([[maybe_unused]] Function function, [[maybe_unused]] bool wide) {
-#define PLICA_FIND(name, Entry, ...)                                           \
-  if constexpr (shard_of<math::Entry, Kind>(Function::name) == Shard) {        \
-    if (function == Function::name) return kernel_of<math::Entry, Kind>(wide); \
+template <int Shard, class T, Pass Kind>
+FormulaKernel kernel_among([[maybe_unused]] Function function) {
+#define PLICA_FIND(name, Entry, ...)                                          \
+  if constexpr (shard_of<T, math::Entry, Kind>(Function::name) == Shard) {    \
+    if (function == Function::name) return kernel_of<T, math::Entry, Kind>(); \
   }
   PLICA_FORMULAS(PLICA_FIND)
 #undef PLICA_FIND
@@ -43,9 +39,12 @@ FormulaKernel kernel_of_pass([[maybe_unused]] Function function, [[maybe_unused]
 
 template <int Shard>
 FormulaKernel kernel_in_shard(Function function, Pass pass, bool wide) {
-  if (pass == Pass::higher) return kernel_of_pass<Shard, Pass::higher>(function, wide);
-  return pass == Pass::value ? kernel_of_pass<Shard, Pass::value>(function, wide)
-                             : kernel_of_pass<Shard, Pass::gradients>(function, wide);
+  if (pass == Pass::higher) return kernel_among<Shard, double, Pass::higher>(function);
+  if (pass == Pass::value)
+    return (wide ? kernel_among<Shard, double, Pass::value>
+                 : kernel_among<Shard, float, Pass::value>)(function);
+  return (wide ? kernel_among<Shard, double, Pass::gradients>
+               : kernel_among<Shard, float, Pass::gradients>)(function);
 }
 
 }  // namespace plica::cuda

@@ -173,7 +173,7 @@ void plan_stage(const plan::Formula& formula, FormulaJob& job) {
     if (!formula.has(i) || (output & ~formula.wanted) != 0) continue;
     const bool varies = !is_steady(job, operand);
     if ((i == kWeight || i == kMask) && !varies) continue;
-    if (i != kMask) operand.slot = take(kSlotBytes);
+    if (i != kMask) operand.slot = take(kSlotLength * (formula.wide ? 8 : 4));
     if ((output & formula.sums) != 0) operand.totals = take(kWarp * (formula.wide ? 16 : 8));
     if (output != 0) continue;
     job.reads |= 1U << i;
@@ -184,8 +184,9 @@ void plan_stage(const plan::Formula& formula, FormulaJob& job) {
   }
   for (int i = plan::kMostArguments; i-- > 0 && job.is_near;) {
     const Access access = job.operands[i].access;
-    if ((job.varying >> i & 1U) == 0 || access > (formula.wide ? Access::own : Access::bfloat16))
-      continue;
+    const bool may_be_alike = access == Access::own || (formula.wide ? access == Access::float32
+                                                                     : access <= Access::bfloat16);
+    if ((job.varying >> i & 1U) == 0 || !may_be_alike) continue;
     if (job.alike == 0) job.alike_access = access;
     if (access == job.alike_access) job.alike |= 1U << i;
   }
@@ -198,9 +199,8 @@ void launch_elements(const plan::Formula& formula, const plan::FormulaGrid& grid
   if (formula.sums == 0) job.summed = formula.batch;
   job.band = plan::divider<int64_t>(grid.band);
   job.groups = grid.groups;
-  const int64_t depth = formula.wide ? kDepth<double> : kDepth<float>;
-  job.reach = (depth - 1) * grid.band;
-  job.leap = depth * grid.band * grid.groups;
+  job.reach = (kDepth - 1) * grid.band;
+  job.leap = kDepth * grid.band * grid.groups;
   job.summing = grid.summing;
   const int64_t each =
       grid.summing == plan::Summing::by_warp ? grid.splits * kWarp : grid.groups * grid.lanes;
@@ -244,15 +244,23 @@ void launch_finish(const plan::Formula& formula, const FormulaJob& job, Queue qu
   add_up(splits * count, count, true);
 }
 
+// Through a float, a 16-bit CDF would be rounded twice, and its quantile could miss the count.
+bool takes_pairs(const plan::Formula& formula, int device) {
+  const bool is_short =
+      formula.pass == Pass::value && size_of(formula.operands[kFirstOutput].dtype) == 2;
+  return !is_short && has_slow_doubles(device);
+}
+
 }  // namespace
 
-void run(const plan::Formula& formula, Queue queue) {
+void run(const plan::Formula& given, Queue queue) {
   const DeviceScope scope(queue.device);
+  plan::Formula formula = given;
+  formula.wide |= plan::facts(formula.function).iterates && !takes_pairs(formula, queue.device);
   const FormulaKernel kernel = kernel_of(formula, std::make_integer_sequence<int, PLICA_SHARDS>());
   const plan::FormulaGrid grid = plan::grid_of(formula);
   const bool has_axis = plan::facts(formula.function).has_axis;
   FormulaJob job = job_of(formula, grid);
-  job.has_slow_doubles = has_slow_doubles(queue.device);
   const int64_t batch = has_axis ? formula.batch : grid.batch;
   for (; job.first_item < batch; job.first_item += grid.batch) {
     job.items = std::min(grid.batch, batch - job.first_item);

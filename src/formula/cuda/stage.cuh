@@ -15,13 +15,12 @@ struct alignas(16) Run {
   T at[kRun];
 };
 
-template <class T>
-inline constexpr int kDepth = kSlotBytes / (kWarp * sizeof(T));
+inline constexpr int kDepth = plan::kTileDepth;
 
 // One thread's elements of one operand.
-template <class T, int Count = kDepth<T>>
+template <class T>
 struct Column {
-  T at[Count];
+  T at[kDepth];
 };
 
 // Which those are: `count` of them, one band apart, from `first` on.
@@ -74,11 +73,11 @@ PLICA_FN void scatter_stored(const FormulaJob& job, int64_t first, int64_t end, 
   const int last_member = (1 << shift) - 1;
   const int member = static_cast<int>(threadIdx.x) & last_member;
   const int leader = static_cast<int>(threadIdx.x % kWarp) - member;
-  const int start = member * kDepth<T>;
+  const int start = member * kDepth;
   // What lies past the band's end belongs to the next, and is never used.
   first += (start >> shift) * job.band.value + (start & last_member) - member;
   const auto count =
-      static_cast<int>(math::min<int64_t>(math::max<int64_t>(end - first, 0), kDepth<T>));
+      static_cast<int>(math::min<int64_t>(math::max<int64_t>(end - first, 0), kDepth));
 #pragma unroll 1
   for (int done = 0; done < count;) {
     int64_t row = locate(job, from, first + done);
@@ -97,9 +96,8 @@ PLICA_FN void scatter_stored(const FormulaJob& job, int64_t first, int64_t end, 
 template <class T>
 class Stage {
  public:
-  static constexpr int kCount = kDepth<T>;
-  static constexpr int kRuns = kCount / kRun;
-  static constexpr unsigned kAll = (1U << kCount) - 1;
+  static constexpr int kRuns = kDepth / kRun;
+  static constexpr unsigned kAll = (1U << kDepth) - 1;
 
   const FormulaJob& job;
   const int lane = static_cast<int>(threadIdx.x % kWarp);
@@ -115,7 +113,7 @@ class Stage {
   }
   // The arguments' slots come first, in their order.
   PLICA_FN T* argument(int i) const {
-    return reinterpret_cast<T*>(memory_ + kListBytes + kFirstsBytes + i * kSlotBytes);
+    return reinterpret_cast<T*>(memory_ + kListBytes + kFirstsBytes + i * kSlotLength * sizeof(T));
   }
   PLICA_FN Run<T>& own(T* in_slot, int run) const {
     return reinterpret_cast<Run<T>*>(in_slot)[run * kWarp + lane];
@@ -141,14 +139,14 @@ class Stage {
   template <class Make>
   PLICA_FN void fill(T* in_slot, const Make& make) const {
 #pragma unroll
-    for (int i = 0; i < kCount; i += kRun)
+    for (int i = 0; i < kDepth; i += kRun)
       own(in_slot, i / kRun) = {make(i), make(i + 1), make(i + 2), make(i + 3)};
   }
 
   // `operands` has a bit for each. The whole warp must call it.
   template <int Arity>
   PLICA_FN void read(unsigned operands, const TilePlace& tile) const {
-    const bool is_whole = tile.count == kCount && tile.has_even_steps;
+    const bool is_whole = tile.count == kDepth && tile.has_even_steps;
     if (job.alike != 0 && __all_sync(kWholeWarp, is_whole || tile.count == 0)) {
       operands &= ~job.alike;
       if (is_whole && job.alike_access == Access::own) read_alike<Arity, T>(tile);
@@ -156,6 +154,8 @@ class Stage {
         if (is_whole && job.alike_access == Access::bfloat16)
           read_alike<Arity, math::BFloat16>(tile);
         if (is_whole && job.alike_access == Access::float16) read_alike<Arity, math::Float16>(tile);
+      } else {
+        if (is_whole && job.alike_access == Access::float32) read_alike<Arity, float>(tile);
       }
     }
     if (operands == 0) return;
@@ -175,7 +175,7 @@ class Stage {
     char* first = address(operand, tile);
     const auto store = [&](auto narrowed) {
 #pragma unroll
-      for (int i = 0; i < kCount; ++i, first += to.step) {
+      for (int i = 0; i < kDepth; ++i, first += to.step) {
         auto* place = reinterpret_cast<decltype(narrowed(T{}))*>(first);
         __builtin_assume(__isGlobal(place));
         if ((chosen >> i & 1U) != 0) *place = narrowed(values.at[i]);
@@ -201,7 +201,7 @@ class Stage {
     const Column<T> values = column(operand);
     unsigned bits = 0;
 #pragma unroll
-    for (int i = 0; i < kCount; ++i) bits |= test(values.at[i]) ? 1U << i : 0U;
+    for (int i = 0; i < kDepth; ++i) bits |= test(values.at[i]) ? 1U << i : 0U;
     return bits;
   }
 
@@ -210,12 +210,12 @@ class Stage {
   PLICA_FN void for_each(unsigned bits, const Visit& visit) const {
     auto* list = reinterpret_cast<unsigned char*>(memory_);
     const bool is_all = __all_sync(kWholeWarp, bits == kAll);
-    int count = kCount * kWarp;
+    int count = kDepth * kWarp;
     if (!is_all) {
       int end = running_total(__popc(bits));
       count = __shfl_sync(kWholeWarp, end, kWarp - 1);
 #pragma unroll
-      for (int i = 0; i < kCount; ++i) {
+      for (int i = 0; i < kDepth; ++i) {
         if ((bits >> i & 1U) != 0) list[--end] = place_of(lane, i);
       }
     }
@@ -242,10 +242,10 @@ class Stage {
   }
 
   template <class Stored>
-  static PLICA_FN Column<Stored, kCount> load(const char* from, int64_t step, int count = kCount) {
-    Column<Stored, kCount> stored = {};
+  static PLICA_FN Column<Stored> load(const char* from, int64_t step, int count = kDepth) {
+    Column<Stored> stored = {};
 #pragma unroll
-    for (int i = 0; i < kCount; ++i, from += step) {
+    for (int i = 0; i < kDepth; ++i, from += step) {
       __builtin_assume(__isGlobal(from));
       if (i < count) stored.at[i] = *reinterpret_cast<const Stored*>(from);
     }
@@ -256,7 +256,7 @@ class Stage {
   template <int Arity, class Stored>
   PLICA_FN void read_alike(const TilePlace& tile) const {
     const auto is_read = [&](int i) { return (job.alike >> i & 1U) != 0; };
-    Column<Stored, kCount> stored[Arity];
+    Column<Stored> stored[Arity];
 #pragma unroll
     for (int i = 0; i < Arity; ++i) {
       stored[i] = {};

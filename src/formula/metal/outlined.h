@@ -125,8 +125,8 @@ auto solve_count(math::CountSearch<Symbolic<T>> search, math::Point<Symbolic<T>>
 
 template <class T>
 auto inflated(Symbolic<T> inner, Symbolic<T> shrinking, Symbolic<T> logit,
-              math::Asked<Symbolic<T>> asked) {
-  return outlined("inflated", math::inflated<Symbolic<T>>, inner, shrinking, logit, asked);
+              math::Chances<Symbolic<T>> extra, math::Asked<Symbolic<T>> asked) {
+  return outlined("inflated", math::inflated<Symbolic<T>>, inner, shrinking, logit, extra, asked);
 }
 
 template <class T>

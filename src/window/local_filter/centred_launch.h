@@ -1,7 +1,6 @@
 // launch.h for centred_threads.h.
 #pragma once
 
-#include <cstdlib>
 #include "window/local_filter/centred_threads.h"
 #include "window/local_filter/launch.h"
 
@@ -17,9 +16,8 @@ inline constexpr int kNarrowKernel = 5;
 
 inline bool is_centred(const Filter& job) {
   const WindowAxis& cols = job.axes[2];
-  const bool is_wide = cols.kernel > kNarrowKernel && job.finds != Filter::Finds::weights;
-  if (job.channels > kFewChannels && (job.channels < kManyChannels || is_wide)) return false;
-  if (std::getenv("PLICA_X")) return false;
+  if (job.channels > kFewChannels && (job.channels < kManyChannels || cols.kernel > kNarrowKernel))
+    return false;
   const auto aligned = [&](const FilterArray& array) {
     return strides_of<int64_t>(array, job).aligned;
   };

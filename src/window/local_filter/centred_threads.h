@@ -93,7 +93,7 @@ struct CentredFilterThread {
   }
 };
 
-// A part is a row of taps. Those of a row of positions are neighbours, and share the cache.
+// A part is a row of taps.
 template <int Taps>
 struct CentredWeightsThread {
   using Row = Neighbours<Taps>;
@@ -102,11 +102,7 @@ struct CentredWeightsThread {
   template <class T>
   static PLICA_FN void run(const FilterArguments<I32>& job, const T* image, T* out, const T* grad,
                            I32 number) {
-    FilterPlace<I32> at = {4 * take_digit(number, job.across)};
-    at.part = take_digit(number, job.parts);
-    at.y = take_digit(number, job.down);
-    at.group = take_digit(number, job.groups);
-    at.batch = number;
+    const FilterPlace<I32> at = locate(job, number);
     const I32 y = partner<false>(job.rows, at.y, at.part, kZeros);
     const bool inside = is_below(y, job.rows.size);
     const I32 channel = at.group * job.channels;

@@ -55,8 +55,10 @@ double cost_of(const Filter& job, const Tiling& tiling) {
   const int64_t parts = ceil_div(pieces_of(job), tiling.pieces);
   const bool stages_again = job.finds == Filter::Finds::weights && parts > 1;
   const int64_t stagings = stages_again ? ceil_div<int64_t>(readings, kReadingsAtOnce<float>) : 1;
+  const int64_t staged =
+      tiling.pixels + (stagings - 1) * tiling.height * kPositionsEach * tiling.pitch;
   const int64_t each = tiling.warps() * (readings * (14 + 9 * tiling.pieces) + 200) +
-                       stagings * tiling.pixels * (2 + tiling.pieces) / 2;
+                       staged * (2 + tiling.pieces) / 2;
   const int64_t tiles =
       ceil_div(thread_rows(job), tiling.height) * ceil_div(job.extent(2), tiling.width);
   // A narrow tile reads parts of sectors, and a small one leaves too few warps to hide any waiting.

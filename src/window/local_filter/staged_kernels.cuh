@@ -136,6 +136,13 @@ __global__ void __launch_bounds__(kStagedThreads, 3)
   for (int first = tile.part * kReadingsAtOnce<T>; first < job.readings;
        first += job.parts.value * kReadingsAtOnce<T>) {
     Total totals[kReadingsAtOnce<T>][kPositionsEach] = {};
+    // With all the readings, a block stages its pixels once.
+    const int last = job.parts.value > 1 ? math::min(first + kReadingsAtOnce<T>, job.readings) - 1
+                                         : job.readings - 1;
+    const int begin = job.table[first].pixel / grid::kPieceBytes;
+    const int end = job.table[last].pixel / grid::kPieceBytes +
+                    (job.rows.tile.value - 1) * kPositionsEach * job.pitch.value +
+                    job.cols.tile.value;
 #pragma unroll 1
     for (int channel = 0; channel < job.channels; channel += kSize) {
       const int piece = channel / kSize & (job.pieces - 1);
@@ -143,7 +150,7 @@ __global__ void __launch_bounds__(kStagedThreads, 3)
         __syncthreads();
 #pragma unroll 1
         for (int p = 0; p < job.pieces; p += Pieces)
-          tile.template stage<Pieces>(image, channel + p * kSize, p);
+          tile.template stage<Pieces>(image, channel + p * kSize, p, begin, end);
         __syncthreads();
       }
       Total grads[kPositionsEach][kSize];

@@ -147,13 +147,14 @@ class StagedTile {
   }
 
   // So many pieces from this channel of the group on, to their planes from `first_piece` on.
-  // Channels past the group's last are zero.
+  // Channels past the group's last are zero. It may keep to a span of the pixels.
   template <int Pieces>
-  PLICA_FN void stage(const T* array, int first_channel, int first_piece = 0) const {
+  PLICA_FN void stage(const T* array, int first_channel, int first_piece = 0, int begin = 0,
+                      int end = INT32_MAX) const {
     const grid::FilterStrides<int>& from = job_.staged;
     const int first = plane(from, group * job_.channels + first_channel);
 #pragma unroll 1
-    for (int pixel = static_cast<int>(threadIdx.x); pixel < job_.pixels;
+    for (int pixel = begin + static_cast<int>(threadIdx.x); pixel < math::min(end, job_.pixels);
          pixel += static_cast<int>(blockDim.x)) {
       int row = pixel;
       const int col = grid::take_digit(row, job_.pitch);

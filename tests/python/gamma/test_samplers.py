@@ -7,7 +7,7 @@ from scipy import special, stats
 
 import draws
 import plica
-from devices import CPU
+from devices import CPU, Cuda
 from plica._arrays import dispatch
 from plica._catalogue import OPERATORS, SAMPLERS
 
@@ -195,6 +195,28 @@ def test_a_draw_depends_only_on_seed_index_and_parameters(device, name, rng):
     np.testing.assert_array_equal(draw(*map(np.asfortranarray, inputs)), found)
     np.testing.assert_array_equal(draw(*(each[:9] for each in inputs)), found[:9])
     assert (draw(*inputs, seed=4) != found).mean() > 0.1
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_a_job_that_fills_the_card_gives_the_cpus_draws(name, dtype, rng):
+    inputs = varied(name, rng, (2**15 + 1, 37), dtype)
+    found = Cuda().call(lambda *own: run(name, *own, dtype=dtype), *inputs)
+    np.testing.assert_array_equal(found, run(name, *inputs, dtype=dtype))
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("length", [1, 2, 33, 1025, 5000, 15_000, 70_000])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_rows_that_fit_in_a_block_or_do_not(axis, length, dtype, rng):
+    shape = (length, 300_000 // length)[:: 1 - 2 * axis]
+    alpha, grad = np.exp(rng.uniform(-5, 3, (2, *shape))).astype(dtype)
+    found = Cuda().call(plica.dirichlet_sample, alpha, axis, rng=1)
+    np.testing.assert_array_equal(found, plica.dirichlet_sample(alpha, axis, rng=1))
+    found, right = (slopes(each, "dirichlet_sample", alpha, grad=grad, axis=axis) for each in (Cuda(), CPU))
+    np.testing.assert_allclose(found, right, rtol=2e-5, atol=1e-35)
 
 
 @pytest.mark.parametrize("name", SAMPLERS)

@@ -214,7 +214,8 @@ def test_the_drop_in_warns_once_of_a_card_that_it_cannot_serve(monkeypatch):
 
 
 def test_the_routines_for_slow_doubles_keep_the_bounds():
-    tests = "gamma/test_gamma_accuracy.py", "gamma/test_gamma_arrays.py"
+    names = "gamma_accuracy", "gamma_arrays", "incomplete", "cumulative", "paired_tier"
+    tests = [f"gamma/test_{name}.py" for name in names]
     chosen = "cuda and not 16_bit and not float64"
     done = python("-m", "pytest", "-qx", "-k", chosen, *tests, PLICA_CUDA_DOUBLES="slow")
     assert done.returncode == 0, done.stdout[-3000:]

@@ -26,6 +26,11 @@ struct Law : Iterating {
   static constexpr Bound kBound = {2, 64, false};
   // If not 0, extra mass lies opposite this tail of the family, which shrinks to make room.
   static constexpr int kShrinkingSide = 0;
+
+  template <class F>
+  static PLICA_FN Chances<F> extra_mass(F logit) {
+    return sigmoids(logit);
+  }
 };
 
 inline constexpr Domain kAnyPositive = throughout(kPositive);
@@ -39,8 +44,7 @@ struct Inflated {
 
 // `inner` is what was asked, without the extra mass. `shrinking` is that tail's plain chance.
 template <class F>
-PLICA_WHOLE Inflated<F> inflated(F inner, F shrinking, F logit, Asked<F> asked) {
-  const Chances<F> extra = sigmoids(logit);
+PLICA_WHOLE Inflated<F> inflated(F inner, F shrinking, F logit, Chances<F> extra, Asked<F> asked) {
   const F kept = extra.q * shrinking;
   const auto shrinks = asked.side > F(0);
   Inflated<F> found = {
@@ -111,15 +115,17 @@ struct Cdf : Own {
   template <class F>
   static PLICA_FN Inflated<F> with_extra_mass(const Located<F>& at, const Tail<F>& tail,
                                               Asked<F> asked) {
-    Inflated<F> found = {chance_from(tail, at.point, asked), F(1), F(0)};
-    if constexpr (Own::kShrinkingSide != 0) {
+    if constexpr (Own::kShrinkingSide == 0) {
+      return {chance_from(tail, at.point, asked), F(1), F(0)};
+    } else {
+      const Chances<F> plain = chances_from(tail, at.point);
+      Inflated<F> found = {chance_from(tail, at.point, asked, [&] { return plain; }), F(1), F(0)};
       when(at.logit > -infinity<F>(), found, [&] {
-        const F side = F(Own::kShrinkingSide);
-        const F shrinking = chance_from(tail, at.point, Asked<F>{side, F(0), asked.tolerance});
-        found = inflated(found.value, shrinking, at.logit, asked.times(side));
+        found = inflated(found.value, Own::kShrinkingSide > 0 ? plain.p : plain.q, at.logit,
+                         Own::extra_mass(at.logit), asked.times(F(Own::kShrinkingSide)));
       });
+      return found;
     }
-    return found;
   }
 
   template <class F>

@@ -106,6 +106,11 @@ struct StudentLaw : Law {
   static constexpr unsigned kShapesFrom[2] = {0, 0b10};
   static constexpr int kShrinkingSide = -1;
 
+  template <class F>
+  static PLICA_FN Chances<F> extra_mass(F /*logit*/) {
+    return {F(0.5), F(0.5)};
+  }
+
   // With more degrees of freedom, it is normal to the last bit as far out as this square of t.
   template <class F>
   static PLICA_FN F df_of(const F* in, [[maybe_unused]] F square) {

@@ -102,18 +102,40 @@ PLICA_FN auto is_at_end(Point<F> at) {
   return at.p == F(0) || at.q == F(0) || at.p == infinity<F>();
 }
 
+// `chance`, unless the point is at an end.
+template <class F>
+PLICA_FN F or_at_end(F chance, Point<F> at, F side, F none, F whole) {
+  return select(is_at_end(at), select(select(at.p == F(0), -side, side) > F(0), whole, none),
+                chance);
+}
+
+// Of the lower tail, and of the upper.
+template <class F>
+PLICA_FN Chances<F> chances_from(const Tail<F>& tail, Point<F> at) {
+  const F own = tail.value();
+  const auto is_lower = tail.side > F(0);
+  return {or_at_end(select(is_lower, own, F(1) - own), at, F(1), F(0), F(1)),
+          or_at_end(select(is_lower, F(1) - own, own), at, F(-1), F(0), F(1))};
+}
+
+// `chances()` are those of the tail. They are not asked for beside a logarithm.
+template <class F, class Plain>
+PLICA_FN F chance_from(const Tail<F>& tail, Point<F> at, Asked<F> asked, const Plain& chances) {
+  F chance = F(0);
+  when(asked.is_log(), chance, [&] {
+    chance =
+        or_at_end(log_tail_and_rate(tail, asked.side).high, at, asked.side, -infinity<F>(), F(0));
+  });
+  when(!asked.is_log(), chance, [&] {
+    const Chances<F> both = chances();
+    chance = select(asked.side > F(0), both.p, both.q);
+  });
+  return chance;
+}
+
 template <class F>
 PLICA_FN F chance_from(const Tail<F>& tail, Point<F> at, Asked<F> asked) {
-  F chance = F(0);
-  when(asked.is_log(), chance, [&] { chance = log_tail_and_rate(tail, asked.side).high; });
-  when(!asked.is_log(), chance, [&] {
-    const F own = tail.value();
-    chance = select(tail.side == asked.side, own, F(1) - own);
-  });
-  const F whole = select(asked.is_log(), F(0), F(1));
-  const F none = select(asked.is_log(), -infinity<F>(), F(0));
-  return select(is_at_end(at),
-                select(select(at.p == F(0), -asked.side, asked.side) > F(0), whole, none), chance);
+  return chance_from(tail, at, asked, [&] { return chances_from(tail, at); });
 }
 
 // A tail, and the derivatives of its logarithm by the shapes.

@@ -87,6 +87,11 @@ struct GammaTails {
     return shapes[0] - at.p;
   }
 
+  template <class F>
+  static PLICA_FN F drift_slope(const F* /*shapes*/, Point<F> at) {
+    return -at.p;
+  }
+
   // The lower tail where an argument is at a limit, and otherwise NaN.
   template <class D>
   static PLICA_FN D limit(const D* in) {
@@ -168,6 +173,11 @@ struct BetaTails {
   template <class F>
   static PLICA_FN F drift(const F* shapes, Point<F> at) {
     return fma(shapes[0], at.q, -shapes[1] * at.p);
+  }
+
+  template <class F>
+  static PLICA_FN F drift_slope(const F* shapes, Point<F> at) {
+    return -(shapes[0] + shapes[1]) * at.p * at.q;
   }
 
   template <class D>

@@ -83,7 +83,12 @@ PLICA_WHOLE Solution<F> solve_quantile(F a, F b, Chances<F> logs, F tolerance) {
     const F miss = target - logarithm;
     const F derivative = side * max(F(0x1p-500), rate);
     const F newton = miss / derivative;
-    const F bend = max(F(-0.75), (Family::drift(shapes, point) - derivative) * newton);
+    F k = Family::drift(shapes, point) - derivative;
+    // Far out that cancels, and the tail is a multiple of the density.
+    const auto cancels = abs(k) < rate * tolerance * F(256);
+    when(cancels, k,
+         [&] { k = select(cancels, Family::drift_slope(shapes, point) / derivative, k); });
+    const F bend = max(F(-0.75), k * newton);
     const F step = newton * select(abs(bend) < F(0x1p-60), F(1), log1p(bend) / bend);
     const Exponential<F> growth = exponential(step);
     const F next =

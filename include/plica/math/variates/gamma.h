@@ -63,7 +63,8 @@ PLICA_ROUTINE GammaVariate<F> gamma_variate(F a, Source<F> source) {
       nan_unless(!isnan(y), F(0))};
   when(is_small, found.units, [&] {
     const F unit = F(-SeriesOf<F>::log2_e() / kPowerUnit);
-    found.units = found.units + select(is_small, quotient(exponential_variate(at.spare) * unit, a), F(0));
+    found.units =
+        found.units + select(is_small, quotient(exponential_variate(at.spare) * unit, a), F(0));
   });
   return found;
 }

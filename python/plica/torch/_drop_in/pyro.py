@@ -12,7 +12,12 @@ from plica._gamma import likelihoods
 from plica._patches import Patches
 from plica.torch import _internals
 from plica.torch._drop_in import devices
-from plica.torch._drop_in.distributions import binomial_log_prob, of_parameters, parameters_of, widest
+from plica.torch._drop_in.distributions import (
+    binomial_log_prob,
+    of_parameters,
+    parameters_of,
+    widest,
+)
 
 
 def _gamma_poisson(self: Any, x: Tensor, dtype: torch.dtype) -> Any:

@@ -1,4 +1,7 @@
-"""Metal works out float64 with integers. Ordinary calls must do without it, and lose nothing."""
+"""Where float64 is slow, ordinary calls must do without it, and lose nothing.
+
+CUDA takes pairs under PLICA_CUDA_DOUBLES=slow, with which test_cuda.py runs this file again.
+"""
 
 import contextlib
 import ctypes
@@ -9,7 +12,7 @@ import pytest
 import plica
 import simulator
 from devices import Metal
-from plica._arrays import ndarrays
+from plica._arrays import dispatch, ndarrays
 from plica._catalogue import FUNCTIONS, OPERATORS, SAMPLERS
 
 ITERATING = [name for name, each in FUNCTIONS.items() if each.iterates]
@@ -88,8 +91,24 @@ def test_the_count_sees_a_later_tier():
         Metal().call(plica.gammainc, np.full(COUNT, 1e6, np.float32), 1e6)
 
 
+def on_cuda(name, arguments, out):
+    import cupy
+
+    given = tuple(cupy.asarray(x) if isinstance(x, np.ndarray) else x for x in arguments)
+    found = dispatch.apply(name, given, out)
+    return found.get() if hasattr(found, "get") else [x if x is None else x.get() for x in found]
+
+
+@pytest.fixture(params=["metal", "cuda"])
+def in_pairs(request):
+    if request.param == "metal":
+        return Metal().apply
+    request.getfixturevalue("gpu")
+    return on_cuda
+
+
 @pytest.mark.parametrize("name", ITERATING)
-def test_pairs_give_what_float64_does(name, rng):
+def test_pairs_give_what_float64_does(in_pairs, name, rng):
     """Half the arguments are moved by any factor, to the ends of what pairs take and beyond."""
     arguments = with_outcomes(name, rng, zi_logits=rng.choice([-np.inf, -2], COUNT))
     for each, label in zip(arguments, OPERATORS[name].names, strict=False):
@@ -103,7 +122,7 @@ def test_pairs_give_what_float64_does(name, rng):
     wanted = differentiable(name, ())
     (value, *slopes), (right, *right_slopes) = (
         [*run(apply, name, arguments, **fields), *run(apply, name, arguments, wanted, **fields)]
-        for apply in (Metal().apply, ndarrays.run)
+        for apply in (in_pairs, ndarrays.run)
     )
     np.testing.assert_allclose(value, right, rtol=2.0**-22, atol=2e-38)
     moved = np.float64([each for i, each in enumerate(arguments) if wanted >> i & 1])
