@@ -16,8 +16,12 @@ PLICA_FN FloatPair unless_infinite(float plain, FloatPair x) {
 
 PLICA_FN FloatPair operator-(FloatPair x) { return {-x.high, -x.low}; }
 
+// As `plus`. The low parts are so small that three operations find the last sum's error exactly.
 PLICA_FN FloatPair operator+(FloatPair a, FloatPair b) {
-  return unless_infinite(a.high + b.high, plus(a, b));
+  const FloatPair sum = two_sum(a.high, b.high);
+  const float rest = sum.low + (a.low + b.low);
+  const float high = sum.high + rest;
+  return unless_infinite(sum.high, FloatPair{high, rest - (high - sum.high)});
 }
 
 PLICA_FN FloatPair operator-(FloatPair a, FloatPair b) { return a + -b; }

@@ -193,9 +193,8 @@ __global__ void __launch_bounds__(kBlock)
       }
     }
     const auto type = static_cast<grid::Stored>(arguments.out_type);
-    grid::write_bits(
-        type, static_cast<math::U8*>(out), to.offset + i * to.step,
-        type == grid::kF64 ? math::to_bits(double{result}) : grid::bits_of(type, result));
+    grid::write_bits(type, static_cast<math::U8*>(out), to.offset + i * to.step,
+                     grid::bits_of(type, result));
   }
 }
 

@@ -1,7 +1,6 @@
 // A seed gives the CPU's draws, so no reciprocal or root is approximate here.
 #define PLICA_ROUNDS_AS_HOST
 
-#include <limits>
 #include <optional>
 
 #include "plica/math/catalogue/entries.h"
@@ -90,20 +89,21 @@ DrawKernels kernels_of(const plan::Draws& draws) {
 constexpr std::array kKernelFinders = {PLICA_SAMPLERS(PLICA_FINDER)};
 
 // Long tiles fill their lists, but a small job must still fill the card.
-int tile_elements(int64_t elements, int device) {
+int draws_each(int64_t elements, int device) {
   const int64_t each = elements / (int64_t{2 * kMostDrawThreads} * multiprocessors(device));
-  return kDrawBlock * static_cast<int>(std::clamp<int64_t>(each, 1, kMostDrawsEach));
+  return static_cast<int>(std::clamp<int64_t>(each, 1, kMostDrawsEach));
 }
 
 // Sets the job's tile. There is none if a row does not fit.
 std::optional<Shape> shape_in_tiles(const plan::Draws& draws, DrawJob& job, int device) {
   const int64_t length = draws.along.size;
-  const int elements = tile_elements(draws.count * length, device);
+  const int each = draws_each(draws.count * length, device);
   if (plan::facts(draws.sampler).along == plan::Along::nothing) {
-    job.tile = elements;
-    return Shape{ceil_div<int64_t>(draws.count, elements), kDrawBlock};
+    job.tile = kElementDrawBlock * each;
+    return Shape{ceil_div<int64_t>(draws.count, job.tile), kElementDrawBlock};
   }
-  if (length > std::numeric_limits<math::U16>::max()) return {};
+  if (length > kLongestTile) return {};
+  const int elements = kDrawBlock * each;
   job.tile = static_cast<int>(
       std::clamp<int64_t>(elements / std::max<int64_t>(length, 4), 1, draws.count));
   job.rows_come_first = draws.along.strides[plan::kFirstOutput] != 1;
@@ -126,12 +126,12 @@ void run(const plan::Draws& draws, Queue queue) {
   DrawJob job = {plan::arguments_of(draws)};
   std::ranges::transform(plan::arrays_of(draws), job.arrays,
                          [](void* array) { return static_cast<math::U8*>(array); });
+  for (int i = 0; i < plan::kOperands; ++i)
+    job.sizes[i] = static_cast<int>(size_of(draws.operands[i].dtype));
   const auto shape =
       kernels.in_tiles == nullptr ? std::nullopt : shape_in_tiles(draws, job, queue.device);
   if (shape) {
-    if (shape->shared_bytes > 0)
-      check(cudaFuncSetAttribute(kernels.in_tiles, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                 static_cast<int>(most_shared_bytes(queue.device))));
+    if (shape->shared_bytes > 0) allow_most_shared_bytes(kernels.in_tiles, queue.device);
     return launch(kernels.in_tiles, *shape, queue, job);
   }
   plan::launch_draws(draws, [&](DrawStep step, const grid::DrawArguments& arguments) {

@@ -9,7 +9,8 @@ namespace plica::cuda {
 struct DrawJob {
   grid::DrawArguments arguments;
   math::U8* arrays[plan::kOperands + 1];
-  int tile;  // in elements, or for shares in rows
+  int sizes[plan::kOperands];  // of an element
+  int tile;                    // in elements, or for shares in rows
 
   // A tile of shares has its elements in the order of the output's memory.
   bool rows_come_first;
@@ -17,9 +18,13 @@ struct DrawJob {
 };
 
 inline constexpr int kDrawBlock = 128;
+inline constexpr int kElementDrawBlock = 256;
 inline constexpr int kMostDrawsEach = 16;
 // That leaves 64 registers. The double tier would otherwise take those that hide a float's latency.
 inline constexpr int kMostDrawThreads = 1024;
+
+// A thread has a bit for each of its elements.
+inline constexpr int kLongestTile = 32 * kMostDrawThreads;
 
 // `draw(is_usual, element, is_hasty)` returns whether that is done. The first is a constant.
 template <class Draw>
@@ -28,11 +33,17 @@ PLICA_FN void draw_tile(bool is_usual, int count, math::U16* rejected, const Dra
   if (threadIdx.x == 0) listed = 0;
   __syncthreads();
   const auto take = [&](auto usual, bool is_hasty) {
+    unsigned missed = 0;
+    unsigned own = 1;
 #pragma unroll 1
-    for (int i = static_cast<int>(threadIdx.x); i < count; i += static_cast<int>(blockDim.x)) {
-      if (!draw(usual, is_hasty ? i : rejected[i], is_hasty))
-        rejected[atomicAdd(&listed, 1)] = static_cast<math::U16>(i);
+    for (int i = static_cast<int>(threadIdx.x); i < count;
+         i += static_cast<int>(blockDim.x), own *= 2) {
+      if (!draw(usual, is_hasty ? i : rejected[i], is_hasty)) missed |= own;
     }
+#pragma unroll 1
+    for (; missed != 0; missed &= missed - 1)
+      rejected[atomicAdd(&listed, 1)] =
+          static_cast<math::U16>(threadIdx.x + (__ffs(static_cast<int>(missed)) - 1) * blockDim.x);
   };
   if (is_usual) take(std::true_type(), true);
 #pragma unroll 1
@@ -55,11 +66,29 @@ struct DrawTile {
         origin(grid::first_draw(job.arguments, job.arrays)) {}
 };
 
+// A thread has one element at a time, and would otherwise wait for memory at each.
+template <class Tiers>
+PLICA_FN void prefetch(const DrawJob& job, const DrawTile& tile) {
+  constexpr int kFloatsOfSector = 8;
+#pragma unroll 1
+  for (int i = kFloatsOfSector * static_cast<int>(threadIdx.x); i < tile.count;
+       i += kFloatsOfSector * kElementDrawBlock) {
+    const grid::DrawPlace place = tile.origin.moved<true>(tile.first + i);
+#pragma unroll
+    for (int j = 0; j <= grid::kDrawWeight; ++j) {
+      const bool is_read = j < Tiers::kArity || (j == grid::kDrawWeight && Tiers::kOutputs > 1);
+      if (is_read && job.arrays[j] != nullptr)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(job.arrays[j] + place.at[j] * job.sizes[j]));
+    }
+  }
+}
+
 template <class Tiers>
 __global__ void __launch_bounds__(kMostDrawThreads)
     element_draw_kernel(const __grid_constant__ DrawJob job) {
-  __shared__ math::U16 rejected[kDrawBlock * kMostDrawsEach];
+  __shared__ math::U16 rejected[kElementDrawBlock * kMostDrawsEach];
   const DrawTile tile(job);
+  if (grid::is_usual(job.arguments)) prefetch<Tiers>(job, tile);
   draw_tile(grid::is_usual(job.arguments), tile.count, rejected,
             [&](auto usual, int i, bool is_hasty) {
               return grid::ElementDrawThread<Tiers>::template draw_at<usual()>(
@@ -77,12 +106,9 @@ struct ShareRoom {
       : elements(rows * (length | 1)), totals(rows * ((length - 1) / int{plan::kFanIn} + 1)) {}
 
   static PLICA_CONSTEXPR int parts(bool gradients) { return gradients ? 4 : 2; }
-  static PLICA_CONSTEXPR int total_parts(bool gradients) {
-    return gradients ? math::kTotalParts : 3;
-  }
 
   [[nodiscard]] PLICA_CONSTEXPR int numbers(bool gradients) const {
-    return elements * parts(gradients) + totals * total_parts(gradients);
+    return elements * parts(gradients) + totals * math::total_parts(gradients);
   }
 };
 
@@ -92,7 +118,7 @@ __global__ void __launch_bounds__(kMostDrawThreads)
     share_draw_kernel(const __grid_constant__ DrawJob job) {
   constexpr bool kGradients = Tiers::kOutputs == 3;
   constexpr int kParts = ShareRoom::parts(kGradients);
-  constexpr int kTotalParts = ShareRoom::total_parts(kGradients);
+  constexpr int kTotalParts = math::total_parts(kGradients);
   using Threads = grid::ShareThreads<Tiers, T>;
   extern __shared__ double room_for_shares[];
   const DrawTile tile(job);

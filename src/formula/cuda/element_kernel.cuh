@@ -29,12 +29,33 @@ inline constexpr unsigned kShortcutGives =
 template <class T, class Entry, Pass Kind>
 inline constexpr bool kTriesFloat = sizeof(T) == 4 && !math::kInDouble<Entry, Kind != Pass::value>;
 
+template <class Entry, Pass Kind>
+inline constexpr bool kGroupsElements = Entry::kIterates && Kind != Pass::higher;
+
+// Such code is several times the size of the instruction cache. The warps of a block start each
+// round together, so that one fetch serves them all.
+template <class T, class Entry, Pass Kind>
+inline constexpr bool kKeepsStep = [] {
+  if constexpr (kGroupsElements<Entry, Kind>)
+    return sizeof(T) == 4 || Entry::kSolves || Kind == Pass::gradients;
+  return false;
+}();
+
+// The beta family's values only just outgrow that cache, and a common start is enough.
+template <class T, class Entry, Pass Kind>
+inline constexpr int kBlockOf = [] {
+  if constexpr (kGroupsElements<Entry, Kind> && !kKeepsStep<T, Entry, Kind>)
+    return Entry::Family::kShapes == 2 ? kLargeBlock : kElementBlock;
+  return kKeepsStep<T, Entry, Kind> ? kLargeBlock : kElementBlock;
+}();
+
 // The second tier.
 template <class Entry, Pass Kind>
 PLICA_RARE math::Arguments<double> in_double(math::Arguments<double> in, unsigned wanted,
                                              double most_cancellation) {
   math::Arguments<double> out = {};
   if constexpr (Kind == Pass::value) {
+    if (Entry::kIterates && !math::tier_takes<Entry>(in.at)) return {math::not_a_number<double>()};
     out.at[0] = math::tried_value<Entry>(in, most_cancellation);
   } else {
     if constexpr (kShortcutGives<Entry, Kind> != 0) {
@@ -182,13 +203,33 @@ struct Evaluation {
       if ((wanted & ~kShortcutGives<Entry, Kind>) == 0) left &= ~shortcut(left);
     }
     if constexpr (kTriesFloat<T, Entry, Kind>) left = in_float(left);
-    if constexpr (Entry::kIterates && Kind != Pass::higher) {
-      const unsigned all = groups();
+    if constexpr (kGroupsElements<Entry, Kind>) left = by_groups(left);
+    // After the second tier comes the fallback, for the values that it leaves.
+    bool falls_back = kGroupsElements<Entry, Kind> && sizeof(T) == 8;
 #pragma unroll 1
-      for (int group = 0; group < math::kGroups; ++group) widened(paired(left & all >> 8 * group));
-    } else {
-      widened(left);
+    for (; __any_sync(kWholeWarp, left != 0); falls_back = true) {
+      T trace = 0;
+      stage.for_each(left, [&](int place) { put(place, widened(place, falls_back), trace); });
+      if (Kind != Pass::value || falls_back) return;
+      left = failed_among(left, trace);
     }
+  }
+
+  // The first tier of a function that iterates. Returns a bit for each element that it leaves.
+  PLICA_FN unsigned by_groups(unsigned left) const {
+    const unsigned all = groups();
+    T trace = 0;
+#pragma unroll 1
+    for (int group = 0; group < math::kGroups; ++group) {
+      stage.template for_each<kKeepsStep<T, Entry, Kind>>(left & all >> 8 * group, [&](int place) {
+        if constexpr (sizeof(T) == 4) {
+          put(place, paired(place), trace);
+        } else {
+          put(place, widened(place, false), trace);
+        }
+      });
+    }
+    return sizeof(T) == 8 && Kind != Pass::value ? 0 : failed_among(left, trace);
   }
 
   // A byte for each group, with a bit for each of the thread's elements in it.
@@ -207,49 +248,31 @@ struct Evaluation {
     return all;
   }
 
-  // Returns a bit for each element that is left for double.
-  PLICA_FN unsigned paired(unsigned left) const {
-    if constexpr (sizeof(T) == 4) {
-      float trace = 0;
-      stage.for_each(left, [&](int place) {
-        const math::Arguments<float> given = arguments(place);
-        math::Arguments<Paired> in;
+  PLICA_FN math::Arguments<float> paired(int place) const {
+    const math::Arguments<float> given = arguments(place);
+    math::Arguments<Paired> in;
 #pragma unroll
-        for (int i = 0; i < kArity; ++i)
-          in.at[i] = math::FloatPair{given.at[i], math::low_part(given.at, i)};
-        in.at[math::kTailArgument] = stage.job.tail;
-        math::Arguments<float> out = {};
-        with_entry(stage.job, Entry(),
-                   [&]<class Own>(Own) { out = in_pairs<Own, Kind>(in, wanted); });
-        put(place, out, trace);
-      });
-      left = failed_among(left, trace);
-    }
-    return left;
+    for (int i = 0; i < kArity; ++i)
+      in.at[i] = math::FloatPair{given.at[i], math::low_part(given.at, i)};
+    in.at[math::kTailArgument] = stage.job.tail;
+    math::Arguments<float> out = {};
+    with_entry(stage.job, Entry(), [&]<class Own>(Own) { out = in_pairs<Own, Kind>(in, wanted); });
+    return out;
   }
 
-  // The second tier, and then the fallback for the values that it leaves.
-  PLICA_FN void widened(unsigned left) const {
-#pragma unroll 1
-    for (bool falls_back = false; __any_sync(kWholeWarp, left != 0); falls_back = true) {
-      T trace = 0;
-      stage.for_each(left, [&](int place) {
-        const math::Arguments<double> in = exact_arguments(place);
-        math::Arguments<double> out = {};
-        with_entry(stage.job, Entry(), [&]<class Own>(Own) {
-          if constexpr (Kind == Pass::higher) {
-            out.at[0] = second_derivative<Own>(in, stage.job.output, stage.job.direction);
-          } else if (Kind == Pass::gradients || !falls_back) {
-            out = in_double<Own, Kind>(in, wanted, stage.job.most_cancellation);
-          } else if constexpr (Kind == Pass::value) {
-            out.at[0] = math::fallback_value<Own>(in);
-          }
-        });
-        put(place, out, trace);
-      });
-      if (Kind != Pass::value || falls_back) return;
-      left = failed_among(left, trace);
-    }
+  PLICA_FN math::Arguments<double> widened(int place, bool falls_back) const {
+    const math::Arguments<double> in = exact_arguments(place);
+    math::Arguments<double> out = {};
+    with_entry(stage.job, Entry(), [&]<class Own>(Own) {
+      if constexpr (Kind == Pass::higher) {
+        out.at[0] = second_derivative<Own>(in, stage.job.output, stage.job.direction);
+      } else if (Kind == Pass::gradients || !falls_back) {
+        out = in_double<Own, Kind>(in, wanted, stage.job.most_cancellation);
+      } else if constexpr (Kind == Pass::value) {
+        out.at[0] = math::fallback_value<Own>(in);
+      }
+    });
+    return out;
   }
 };
 
@@ -376,7 +399,9 @@ PLICA_FN TilePlace tile_at(const FormulaJob& job, int64_t first, int64_t end, bo
 }
 
 template <class T, class Entry, Pass Kind>
-__global__ void __launch_bounds__(kElementBlock, kTriesFloat<T, Entry, Kind> ? 8 : 4)
+__global__ void __launch_bounds__(kBlockOf<T, Entry, Kind>,
+                                  (kTriesFloat<T, Entry, Kind> ? 1024 : 512) /
+                                      kBlockOf<T, Entry, Kind>)
     element_kernel(const __grid_constant__ FormulaJob job) {
   const Stage<T> stage(job);
   const Delivery<T> delivery{stage};
@@ -395,7 +420,8 @@ __global__ void __launch_bounds__(kElementBlock, kTriesFloat<T, Entry, Kind> ? 8
   }
   delivery.clear();
 
-  for (unsigned operands = job.reads; __any_sync(kWholeWarp, first < end); operands = job.varying) {
+  for (unsigned operands = job.reads; any_thread<kKeepsStep<T, Entry, Kind>>(first < end);
+       operands = job.varying) {
     const TilePlace tile = tile_at(job, first, end, is_in_band);
     stage.template read<math::kArity<Entry>>(operands, tile);
     if (job.rereads != 0) stage.firsts()[stage.lane] = first;

@@ -17,6 +17,7 @@ inline constexpr int kSlotLength = 32 * plan::kTileDepth;
 inline constexpr int kListBytes = 256;
 inline constexpr int kFirstsBytes = 256;
 inline constexpr int kElementBlock = 128;
+inline constexpr int kLargeBlock = 512;
 
 // How a tile of an operand is read or written. A sparse one starts as the number 0.
 enum class Access : int { own, float16, bfloat16, float32, integer, number, other };
@@ -100,7 +101,10 @@ struct FormulaJob {
   Divider sparse_cols;
 };
 
-using FormulaKernel = void (*)(FormulaJob);
+struct FormulaKernel {
+  void (*start)(FormulaJob);
+  int block;  // at most, for an elementwise function
+};
 
 // The kernels are dealt out to translation units, which compile side by side. Each instantiates
 // this once. It is null for another one's kernel.

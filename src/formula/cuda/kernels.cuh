@@ -17,12 +17,12 @@ constexpr int shard_of(Function function) {
 template <class T, class Entry, Pass Kind>
 FormulaKernel kernel_of() {
   if constexpr (Kind == Pass::higher && !math::kHasHigherDerivatives<Entry>) {
-    return nullptr;
+    return {};
   } else if constexpr (Entry::kHasAxis) {
-    return row_kernel<T, Entry, Kind>;
+    return {row_kernel<T, Entry, Kind>, 0};
   } else {
-    return element_kernel<
-        T, std::conditional_t<sizeof(T) == 4, typename InFloat<Entry>::Type, Entry>, Kind>;
+    using Own = std::conditional_t<sizeof(T) == 4, typename InFloat<Entry>::Type, Entry>;
+    return {element_kernel<T, Own, Kind>, kBlockOf<T, Own, Kind>};
   }
 }
 
@@ -34,7 +34,7 @@ FormulaKernel kernel_among([[maybe_unused]] Function function) {
   }
   PLICA_FORMULAS(PLICA_FIND)
 #undef PLICA_FIND
-  return nullptr;
+  return {};
 }
 
 template <int Shard>

@@ -14,8 +14,8 @@ constexpr int kSharedBytes = 48 << 10;  // what a block gets without asking
 
 template <int... Shards>
 FormulaKernel kernel_of(const plan::Formula& formula, std::integer_sequence<int, Shards...>) {
-  FormulaKernel found = nullptr;
-  ((found = kernel_in_shard<Shards>(formula.function, formula.pass, formula.wide)) || ...);
+  FormulaKernel found = {};
+  ((found = kernel_in_shard<Shards>(formula.function, formula.pass, formula.wide)).start || ...);
   return found;
 }
 
@@ -211,8 +211,13 @@ void launch_elements(const plan::Formula& formula, const plan::FormulaGrid& grid
   if (formula.pass == Pass::higher)
     std::tie(job.output, job.direction) =
         plan::two_arguments(formula.orders, formula.closed_form());
-  const int block = kElementBlock / (job.warp_bytes * kElementBlock / kWarp > kSharedBytes ? 2 : 1);
-  launch(kernel,
+  int block = kernel.block;
+  while (block > kElementBlock && job.threads < block * multiprocessors(queue.device)) block /= 2;
+  if (job.warp_bytes * block / kWarp > kSharedBytes) {
+    const int most = allow_most_shared_bytes(kernel.start, queue.device);
+    while (job.warp_bytes * block / kWarp > most) block /= 2;
+  }
+  launch(kernel.start,
          {ceil_div<int64_t>(job.threads, block), block,
           static_cast<std::size_t>(job.warp_bytes * block / kWarp)},
          queue, job);
@@ -267,7 +272,7 @@ void run(const plan::Formula& given, Queue queue) {
     if (has_axis) {
       job.threads = job.items * grid.splits * grid.lanes;
       const int block = grid.lanes > kWarp ? static_cast<int>(grid.lanes) : kBlock;
-      launch(kernel, {ceil_div<int64_t>(job.threads, block), block}, queue, job);
+      launch(kernel.start, {ceil_div<int64_t>(job.threads, block), block}, queue, job);
     } else {
       launch_elements(formula, grid, kernel, job, queue);
     }

@@ -205,8 +205,9 @@ class Stage {
     return bits;
   }
 
-  // The whole warp calls visit(place) on the elements that its threads have bits for.
-  template <class Visit>
+  // The whole warp calls visit(place) on the elements that its threads have bits for. In step,
+  // the whole block must call it.
+  template <bool InStep = false, class Visit>
   PLICA_FN void for_each(unsigned bits, const Visit& visit) const {
     auto* list = reinterpret_cast<unsigned char*>(memory_);
     const bool is_all = __all_sync(kWholeWarp, bits == kAll);
@@ -221,7 +222,9 @@ class Stage {
     }
     __syncwarp();
 #pragma unroll 1
-    for (int i = lane; i < count; i += kWarp) visit(is_all ? i : list[i]);
+    for (int i = lane; InStep ? any_thread<true>(i < count) : i < count; i += kWarp) {
+      if (i < count) visit(is_all ? i : list[i]);
+    }
     __syncwarp();
   }
 

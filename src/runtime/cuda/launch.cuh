@@ -33,6 +33,14 @@ void launch(void (*kernel)(Parameters...), Shape shape, Queue queue,
   check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
+// Returns how many that is.
+template <class Kernel>
+int allow_most_shared_bytes(Kernel kernel, int device) {
+  const auto most = static_cast<int>(most_shared_bytes(device));
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
+  return most;
+}
+
 // How many blocks must fit on a processor, which bounds the registers. 0 leaves it to nvcc.
 template <class Thread>
 inline constexpr int kBlocksAtOnce = 0;

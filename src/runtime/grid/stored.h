@@ -73,6 +73,9 @@ PLICA_FN U64 bits_of(Stored type, float value) {
   if (type == kF32) return to_bits(value);
   if (type == kF16) return Float16::nearest(value).bits;
   if (type == kBF16) return BFloat16::nearest(value).bits;
+#if !defined(__METAL_VERSION__)
+  if (type == kF64) return to_bits(double{value});
+#endif
   return nearest_integer(type, value);
 }
 

@@ -101,6 +101,7 @@ class Shares {
     Totals<T> repeated;
     for (int j = 0; j < math::kTotalParts; ++j) {
       repeated[j] = spread[j].at;
+      if (j >= math::total_parts(draws_.wanted != 0)) continue;
       std::copy_n(totals[j], batch.rows(), repeated[j]);
       for (int i = batch.rows(); i < kTileLength; i *= 2)
         std::copy_n(repeated[j], i, repeated[j] + i);

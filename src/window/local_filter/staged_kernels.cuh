@@ -1,6 +1,7 @@
 // local_filter and its gradients on CUDA, for windows that slide by one over rows and columns.
 #pragma once
 
+#include "runtime/cuda/warp.cuh"
 #include "window/local_filter/staged_border.cuh"
 
 namespace plica::cuda {
@@ -69,7 +70,7 @@ __global__ void __launch_bounds__(kStagedThreads, 3)
       Total pixel[kChannels];
 #pragma unroll
       for (int p = 0; p < Pieces; ++p) {
-        const auto piece = tile.pixel(reading, p);
+        const auto piece = tile.pixel(tile.pixels(p), reading);
 #pragma unroll
         for (int c = 0; c < kSize; ++c) pixel[p * kSize + c] = grid::widened(piece.at[c]);
       }
@@ -158,10 +159,11 @@ __global__ void __launch_bounds__(kStagedThreads, 3)
       for (int c = 0; c < kPositionsEach * kSize; ++c)
         grads[c / kSize][c % kSize] = grid::widened(next[c / kSize].at[c % kSize]);
       fetch(channel + kSize < job.channels ? channel + kSize : 0);
+      const char* pixels = kept_in_a_register(tile.pixels(piece), threadIdx.x % kWarp);
 #pragma unroll
       for (int r = 0; r < kReadingsAtOnce<T>; ++r) {
         if (r % 3 == 0 && first + r >= job.readings) break;
-        const auto pixel = tile.pixel(job.table[first + r], piece);
+        const auto pixel = tile.pixel(pixels, job.table[first + r]);
 #pragma unroll
         for (int c = 0; c < kSize; ++c) {
 #pragma unroll

@@ -180,9 +180,13 @@ class StagedTile {
     }
   }
 
-  PLICA_FN Piece pixel(const Reading& reading, int piece) const {
-    return math::load_sixteen<Piece>(own_ + piece * job_.pixels * grid::kPieceBytes +
-                                     reading.pixel);
+  // The thread's first pixel, among those of one piece.
+  PLICA_FN const char* pixels(int piece) const {
+    return own_ + piece * job_.pixels * grid::kPieceBytes;
+  }
+
+  static PLICA_FN Piece pixel(const char* pixels, const Reading& reading) {
+    return math::load_sixteen<Piece>(pixels + reading.pixel);
   }
 
  private:

@@ -237,6 +237,17 @@ def test_extreme_arguments_give_chances_and_gradients(name):
         assert not bad.any(), (form, p, [each[bad][:3] for each in parameters])
 
 
+@pytest.mark.parametrize("huge", [4e307, 1e308, np.finfo(float).max])
+def test_the_greatest_doubles(device, huge):
+    if not device.has_float64:
+        pytest.skip("needs float64")
+    x, small = np.full(200, huge), np.geomspace(0.1, 400, 200)
+    assert (device.call(plica.nb_cdf, x, small, small[::-1]) == 1).all()
+    assert (device.call(plica.binomial_cdf, small, x, 0.3) == 0).all()
+    assert (device.call(plica.beta_cdf, small / 401, small[::-1], x) == 1).all()
+    assert (device.call(plica.nb_quantile, 0.999, x, small / 400) > huge).all()
+
+
 def test_a_censored_likelihood_is_one_call(device, rng):
     x, is_censored = rng.gamma(2, size=(30, 7)).astype(np.float32), rng.random((30, 7)) < 0.4
     total = device.call(

@@ -108,7 +108,7 @@ def in_pairs(request):
 
 
 @pytest.mark.parametrize("name", ITERATING)
-def test_pairs_give_what_float64_does(in_pairs, name, rng):
+def test_pairs_give_what_doubles_do(in_pairs, name, rng):
     """Half the arguments are moved by any factor, to the ends of what pairs take and beyond."""
     arguments = with_outcomes(name, rng, zi_logits=rng.choice([-np.inf, -2], COUNT))
     for each, label in zip(arguments, OPERATORS[name].names, strict=False):

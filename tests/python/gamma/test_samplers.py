@@ -215,7 +215,9 @@ def test_rows_that_fit_in_a_block_or_do_not(axis, length, dtype, rng):
     alpha, grad = np.exp(rng.uniform(-5, 3, (2, *shape))).astype(dtype)
     found = Cuda().call(plica.dirichlet_sample, alpha, axis, rng=1)
     np.testing.assert_array_equal(found, plica.dirichlet_sample(alpha, axis, rng=1))
-    found, right = (slopes(each, "dirichlet_sample", alpha, grad=grad, axis=axis) for each in (Cuda(), CPU))
+    found, right = (
+        slopes(each, "dirichlet_sample", alpha, grad=grad, axis=axis) for each in (Cuda(), CPU)
+    )
     np.testing.assert_allclose(found, right, rtol=2e-5, atol=1e-35)
 
 

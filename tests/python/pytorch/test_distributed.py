@@ -70,12 +70,13 @@ def work(rank, store, device):
     assert_close([each.full_tensor() for each in found], list(step(images.floor(), images, theta)))
 
     # Each shard draws its part of the whole, whatever its own generator holds.
+    # They are not gathered, because gloo crashes at that on CUDA.
     for draw in plica.gamma_sample, plica.dirichlet_sample:
-        assert torch.equal(draw(sharded, rng=3).full_tensor(), draw(images, rng=3))
+        assert torch.equal(draw(sharded, rng=3).to_local(), draw(images, rng=3).chunk(2)[rank])
         torch.manual_seed(0)
         expected = draw(images)
         torch.manual_seed(rank)
-        assert torch.equal(draw(sharded).full_tensor(), expected)
+        assert torch.equal(draw(sharded).to_local(), expected.chunk(2)[rank])
     distributed.destroy_process_group()
 
 

@@ -214,6 +214,7 @@ def test_the_patch_is_traced_whole(name, monkeypatch):
         (lambda t: d.Binomial(20, t(0.3)).icdf(t(0.9)), 9),
         (lambda t: d.NegativeBinomial(5, t(0.6)).icdf(t(0.9)), 13),
         (lambda t: pyro.Binomial(t(1e7), t(0.25)).log_prob(t(2.5e6)), -8.14100),
+        (lambda t: pyro.Binomial(t(1e7), t(0.25)).log_prob(t(2.5e6).double()), -8.14100),
         (lambda t: pyro.GammaPoisson(t(1e6), t(1e5)).log_prob(t(10.0)), -2.07857),
         (lambda t: pyro.BetaBinomial(t(1.0), t(1.0), t(1e7)).log_prob(t(3e6)), -16.1181),
         (lambda t: pyro.DirichletMultinomial(t([1.0, 1]), 1e7).log_prob(t([3e6, 7e6])), -16.1181),

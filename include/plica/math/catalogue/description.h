@@ -100,6 +100,9 @@ inline constexpr int kGroups = 4;
 inline constexpr int kMostParameters = 3;  // of a sampler
 inline constexpr int kTotalParts = 5;      // of a row of shares
 
+// The last two are the gradients'.
+PLICA_CONSTEXPR int total_parts(bool gradients) { return gradients ? kTotalParts : 3; }
+
 // What a sampler does along an axis.
 enum class Along : U8 {
   nothing,

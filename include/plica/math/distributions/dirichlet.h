@@ -382,7 +382,7 @@ struct DirichletDraws : ElementSampler {
     const auto is_whole = variate.units < F(-0x1p-8F);
     const F power = select(is_whole, F(0), variate.power());
     const F whole = rint(power);
-    parts[0] = times_exp2(factor.mantissa, power - whole);
+    parts[0] = times_near_one(factor.mantissa, power - whole);
     parts[1] = select(is_whole, variate.units, (whole + factor.exponent) * F(1 / kPowerUnit));
   }
 

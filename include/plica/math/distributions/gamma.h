@@ -252,9 +252,12 @@ struct GammaDraws : ElementSampler {
     return nan_unless(in[0] != in[1], select(in[0] > in[1], infinity<F>(), least));
   }
 
-  // The rate's exponent is kept apart, so that no step overflows before the result does.
+  // The rate's exponent is kept apart, so that no step overflows before the result does. Float
+  // takes no such rate.
   template <class F>
   static PLICA_FN F at_rate(GammaVariate<F> variate, F rate) {
+    if constexpr (!kWide<F> && !Logarithm)
+      return times_exp2(quotient(variate.factor, rate), variate.power());
     const NearOne<F> divisor = log_argument(rate);
     const F ratio = quotient(variate.factor * F(0.5F), divisor.mantissa);
     const F shift = F(1) - divisor.exponent;

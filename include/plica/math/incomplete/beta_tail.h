@@ -37,8 +37,10 @@ PLICA_FN F beta_fraction(F a, F b, F x, F y, F shortfall, Test wanted, F toleran
   const F start = shortfall + F(1);
   const auto terms = [&](F n, int k, F scale) {
     const F m = n + F(k);
-    const F before = x * normal_reciprocal(fma(n, F(2), a) + F(2 * k - 1));
-    const F after = normal_reciprocal(fma(n, F(2), a) + F(2 * k + 1));
+    // In eighths, because a GPU's reciprocal of the greatest shapes is 0.
+    const F middle = fma(n, F(0.25), a * F(0.125));
+    const F before = (x * F(0.125)) * normal_reciprocal(middle + F((2 * k - 1) / 8.0));
+    const F after = F(0.125) * normal_reciprocal(middle + F((2 * k + 1) / 8.0));
     const F even = (m * scale) * ((b - m) * before);
     const F odd = fma((a + m) * after, fma(m, y + F(2), start), fma(m, m, m) * after);
     const F grown = (a + n) + F(k - 1);

@@ -163,9 +163,11 @@ struct BetaTails {
   template <class F>
   static PLICA_FN Tail<F> tail(const F* shapes, Point<F> at, F tolerance) {
     const auto flips = at.q < at.p;
+    // The error terms of a sum with one of the last few doubles would overflow.
+    const F a = min(F(kMostDouble * (1 - 0x1p-50)), shapes[0]);
+    const F b = min(F(kMostDouble * (1 - 0x1p-50)), shapes[1]);
     Tail<F> found =
-        beta_tail(select(flips, shapes[1], shapes[0]), select(flips, shapes[0], shapes[1]),
-                  select(flips, at.q, at.p), tolerance);
+        beta_tail(select(flips, b, a), select(flips, a, b), select(flips, at.q, at.p), tolerance);
     found.side = select(flips, -found.side, found.side);
     return found;
   }

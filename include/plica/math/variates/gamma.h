@@ -6,14 +6,20 @@
 
 namespace plica::math {
 
+// x 2^fraction, for a fraction within 1/2.
+template <class F>
+PLICA_FN F times_near_one(F x, F fraction) {
+  const F r = plus_binades(fraction, F(0));
+  return fma(x, r * SeriesOf<F>::expm1(r), x);
+}
+
 // x 2^(power + shift) for any power and a whole shift, within 2 ULP.
 template <class F>
 PLICA_FN F times_exp2(F x, F power, F shift = F(0)) {
   const F reach = F(4 * Format<ScalarOf<F>>::kBias);
   const F kept = max(-reach, min(reach, power));
   const F whole = rint(kept);
-  const F r = plus_binades(kept - whole, F(0));
-  return scaled(fma(x, r * SeriesOf<F>::expm1(r), x), whole + shift);
+  return scaled(times_near_one(x, kept - whole), whole + shift);
 }
 
 // A power of two is held times this, so that it is finite at the least shape.

@@ -11,7 +11,7 @@ from torch import Tensor
 from plica._gamma import likelihoods
 from plica._patches import Patches
 from plica.torch import _internals
-from plica.torch._drop_in import devices
+from plica.torch._drop_in import devices, stock_dtypes
 from plica.torch._drop_in.distributions import (
     binomial_log_prob,
     of_parameters,
@@ -34,12 +34,12 @@ def _dirichlet_multinomial(self: Any, x: Tensor, dtype: torch.dtype) -> Any:
     return likelihoods.dirichlet_multinomial_log_prob(x, self.concentration, dtype=dtype)
 
 
-def _own_parameters(self: Any) -> list[Any]:
-    return [getattr(self, name) for name in self.arg_constraints]
+def _own_parameters(self: Any) -> dict[str, Any]:
+    return {name: getattr(self, name) for name in self.arg_constraints}
 
 
 _LOG_PROBS: dict[str, tuple[Callable[..., Any], Callable[[Any], Any]]] = {
-    "Binomial": (binomial_log_prob, lambda self: parameters_of(self).values()),
+    "Binomial": (binomial_log_prob, parameters_of),
     "Poisson": (of_parameters(likelihoods.poisson_log_prob), _own_parameters),
     "GammaPoisson": (_gamma_poisson, _own_parameters),
     "BetaBinomial": (_beta_binomial, _own_parameters),
@@ -47,22 +47,19 @@ _LOG_PROBS: dict[str, tuple[Callable[..., Any], Callable[[Any], Any]]] = {
 }
 
 
-def _patched(
-    stock: Callable[..., Any], fused: Callable[..., Any], parameters: Callable[[Any], Any]
-) -> Any:
+def _patched(kind: Any, fused: Callable[..., Any], parameters: Callable[[Any], Any]) -> Any:
+    stock = stock_dtypes.remember(kind, "log_prob", kind.log_prob)
+
     @functools.wraps(stock)
     def log_prob(self: Any, value: Any) -> Any:
-        given = [*parameters(self), value]
-        dtypes = {x.dtype for x in given if isinstance(x, Tensor) and x.is_floating_point()}
-        # Among several, the result's dtype follows from each step of Pyro's formula.
-        if not all(map(devices.has_kernels, given)) or dtypes not in (
-            {torch.float32},
-            {torch.float64},
-        ):
+        given = parameters(self)
+        if not all(map(devices.has_kernels, [*given.values(), value])):
+            return stock(self, value)
+        if (dtype := stock_dtypes.of_method(kind, "log_prob", given, value)) is None:
             return stock(self, value)
         _internals.validate(self, value)
         return devices.or_stock(
-            lambda: fused(self, value, *dtypes), lambda: stock(self, value), value.device
+            lambda: fused(self, value, dtype), lambda: stock(self, value), value.device
         )
 
     return log_prob
@@ -71,7 +68,7 @@ def _patched(
 def _patch(patches: Patches) -> None:
     for name, own in _LOG_PROBS.items():
         kind = getattr(sys.modules["pyro.distributions"], name)
-        patches.replace(kind, "log_prob", _patched(kind.log_prob, *own))
+        patches.replace(kind, "log_prob", _patched(kind, *own))
 
 
 PATCHES = Patches(_patch, after="pyro.distributions")

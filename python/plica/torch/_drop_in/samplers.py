@@ -49,7 +49,8 @@ def _beta(self: Any, shape: list[int], **options: Any) -> Any:
 def _dirichlet(self: Any, **options: Any) -> Any:
     dtype = self.concentration.dtype
     logs = samplers.dirichlet_sample(_wide(self.concentration), log=True, **options)
-    return _inside(logs, dtype, -torch.finfo(dtype).eps / 2).exp().to(dtype)
+    gap = max(torch.finfo(dtype).eps / 2, 2 * torch.finfo(logs.dtype).eps)  # exp may err by 2 ULP
+    return _inside(logs, dtype, -gap).exp().to(dtype)
 
 
 def _student(self: Any, **options: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The dtype that PyTorch's own distributions give, found by running them once on one element.
+"""The dtype that PyTorch's or Pyro's own distributions give, found by running them on one element.
 
 It follows from each step of their formulas, from which tensors are 0-d, and from autocast.
 """
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor, distributions
+from torch import Tensor
 
 from plica.torch import _internals
 
@@ -17,11 +17,15 @@ _Sample = tuple[torch.dtype, int]
 _Samples = tuple[tuple[str, _Sample], ...]
 
 _OF_VALUES = "log_prob", "cdf", "icdf"  # the others take distributions alone
-_stock: dict[tuple[str, str], Callable[..., Any]] = {}
+_stock: dict[tuple[str, str], tuple[type, Callable[..., Any]]] = {}
+
+
+def _label(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__name__}"
 
 
 def remember(kind: type, name: str, stock: Callable[..., Any]) -> Callable[..., Any]:
-    _stock[kind.__name__, name] = stock
+    _stock[_label(kind), name] = kind, stock
     return stock
 
 
@@ -37,17 +41,19 @@ def _samples(parameters: dict[str, Tensor]) -> _Samples:
 def _run(
     kind: str, name: str, own: _Samples, other: Any, device: torch.device, *_settings: Any
 ) -> torch.dtype | None:
+    construct, stock = _stock[kind, name]
+
     def tensor(dtype: torch.dtype, rank: int) -> Tensor:
         return torch.ones((1,) * rank, dtype=dtype, device=device)
 
     def distribution(samples: _Samples) -> Any:
         parameters = {parameter: tensor(*each) for parameter, each in samples}
-        return getattr(distributions, kind)(**parameters, validate_args=False)
+        return construct(**parameters, validate_args=False)
 
     with _internals.unobserved():
         try:
             rest = [tensor(*other)] if name in _OF_VALUES else map(distribution, other)
-            return _stock[kind, name](distribution(own), *rest).dtype  # type: ignore[no-any-return]
+            return stock(distribution(own), *rest).dtype  # type: ignore[no-any-return]
         except (RuntimeError, TypeError):
             if name not in ("cdf", "icdf"):
                 return None
@@ -70,9 +76,9 @@ def _dtype(*call: Any) -> Any:
 def of_method(kind: type, name: str, parameters: dict[str, Tensor], value: Tensor) -> Any:
     """None where PyTorch refuses these dtypes."""
     device = next(iter(parameters.values())).device
-    return _dtype(kind.__name__, name, _samples(parameters), _sample(value), device)
+    return _dtype(_label(kind), name, _samples(parameters), _sample(value), device)
 
 
 def of_summary(kind: type, name: str, p: dict[str, Tensor], *others: dict[str, Tensor]) -> Any:
     device = next(iter(p.values())).device
-    return _dtype(kind.__name__, name, _samples(p), tuple([_samples(q) for q in others]), device)
+    return _dtype(_label(kind), name, _samples(p), tuple([_samples(q) for q in others]), device)

@@ -115,6 +115,20 @@ void read_runs(const void* data, const Runs& runs, T* buffer) {
                {runs.rows, runs.row_stride, runs.pitch}, {runs.count, runs.stride, 1}, runs);
 }
 
+// Few vector units convert to 64 bits. Returns whether all the numbers were whole, and small
+// enough.
+template <class T>
+PLICA_FN bool converts_through_words(const T* __restrict from, int64_t* __restrict to,
+                                     int64_t count) {
+  int failed = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const auto word = static_cast<math::I32>(math::abs(from[i]) < 0x1p30F ? from[i] : 0);
+    failed |= static_cast<T>(word) != from[i] ? 1 : 0;
+    to[i] = word;
+  }
+  return failed == 0;
+}
+
 template <class T, class Stored>
 void write_runs(void* data, const Runs& runs, const T* buffer) {
   if (runs.count == 0) return;
@@ -124,6 +138,9 @@ void write_runs(void* data, const Runs& runs, const T* buffer) {
                  runs);
   } else {
     for (int64_t i = 0; i < runs.rows; ++i, to += runs.row_stride, buffer += runs.pitch) {
+      if constexpr (std::is_same_v<Stored, int64_t>) {
+        if (runs.stride == 1 && converts_through_words(buffer, to, runs.count)) continue;
+      }
       for (int64_t j = 0; j < runs.count; ++j) to[j * runs.stride] = converted<Stored>(buffer[j]);
     }
   }

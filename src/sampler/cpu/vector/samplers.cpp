@@ -12,8 +12,12 @@ namespace {
 
 static_assert(kLaneCount<float> <= kTileGrain);
 
-template <class T, class Entry, bool Gradients>
-[[gnu::flatten]] bool draw(const DrawTile<T>& given) {
+// Told of the haste, the compiler drops the loops. That is worth a second copy for floats.
+template <class T, class Entry, bool Gradients, bool KnowsHaste = false>
+[[gnu::flatten, gnu::noinline]] bool draw(const DrawTile<T>& given) {
+  if constexpr (!KnowsHaste && sizeof(T) == 4 && kLaneCount<T> > 1) {
+    if (given.is_hasty) return draw<T, Entry, Gradients, true>(given);
+  }
   using F = Lanes<T>;
   using Word = typename math::Format<T>::Word;
   const DrawTile<T> tile = given;
@@ -31,7 +35,7 @@ template <class T, class Entry, bool Gradients>
         {{word(0), word(1)},
          {word(2), word(3)},
          math::BitsOf<F>(0),
-         math::BitsOf<F>(tile.is_hasty ? 1 : math::kMostAttempts)},
+         math::BitsOf<F>(KnowsHaste || tile.is_hasty ? 1 : math::kMostAttempts)},
         out, tile.wanted);
     for (int j = 0; j < math::kDrawOutputs<Entry, Gradients>; ++j) {
       store(tile.out[j] + i, out[j]);
@@ -48,7 +52,7 @@ PLICA_FN std::array<Lanes<T>, Count> loaded(const std::array<T*, Count>& columns
   return lanes;
 }
 
-template <class T, class Entry, class Entries>
+template <class T, class Entry, bool Gradients, class Entries>
 [[gnu::flatten]] void add_level(const Entries& entries, int64_t count, int steps,
                                 const Totals<T>& totals) {
   const auto total_at = [&](int64_t i) {
@@ -64,7 +68,7 @@ template <class T, class Entry, class Entries>
     auto total = total_at(i);
     for (int step = 1; step < steps; ++step)
       Entry::merge(total.data(), total_at(i + step * count).data());
-    for (int j = 0; j < math::kTotalParts; ++j) store(totals[j] + i, total[j]);
+    for (int j = 0; j < math::total_parts(Gradients); ++j) store(totals[j] + i, total[j]);
   }
 }
 
@@ -80,8 +84,8 @@ constexpr DrawKernels<T> kernels_of() {
   if constexpr (Entry::kCounts && Gradients) {
     return {};
   } else if constexpr (Entry::kAlong == plan::Along::shares) {
-    return {draw<T, Entry, Gradients>, add_level<T, Entry, Parts<T>>,
-            add_level<T, Entry, Totals<T>>, finish<T, Entry, Gradients>};
+    return {draw<T, Entry, Gradients>, add_level<T, Entry, Gradients, Parts<T>>,
+            add_level<T, Entry, Gradients, Totals<T>>, finish<T, Entry, Gradients>};
   } else {
     return {draw<T, typename math::StepOf<Entry>::Type, Gradients>, nullptr, nullptr, nullptr};
   }
