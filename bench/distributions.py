@@ -55,7 +55,7 @@ LAWS = {
         (SHAPE, SHAPE),
         stats.beta,
         d.Beta,
-        lambda rng, a, b: rng.beta(a, b),
+        lambda rng, a, b: rng.beta(a.astype("f8"), b.astype("f8")),  # CuPy would misread float32
         lambda r, *own: r.beta(*own),
     ),
     "dirichlet": Law((SHAPE,), None, d.Dirichlet, _shares, lambda r, *own: r.dirichlet(*own)),

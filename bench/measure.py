@@ -44,8 +44,15 @@ def keep_freed_pages() -> None:
 
 @contextmanager
 def drop_in() -> Iterator[None]:
-    """It keeps the other contenders' compiled graphs, which a switch would drop."""
-    with mock.patch.object(torch.compiler, "reset"), plica.torch.enabled():
+    """It keeps the other contenders' compiled graphs, which a switch would drop.
+
+    The peers' idle threads are hidden. Beside them it would stay registered, and slow PyTorch down.
+    """
+    with (
+        mock.patch.object(torch.compiler, "reset"),
+        mock.patch.object(sys, "_current_frames", lambda: [None]),
+        plica.torch.enabled(),
+    ):
         yield
 
 

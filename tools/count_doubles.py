@@ -16,7 +16,7 @@ KERNELS = {
     "src/gamma/cuda": "InPairs",
     "src/formula/cuda/launch": "finish_kernelIf",
     "src/sampler/cuda": "draw_kernel(?!.*Lb.EEEd)",
-    "generated/*": "element_kernelIf.*(NbByMu|AnyIterating)|row_kernelIf.*Dirichlet(Kl|Expectation)",
+    "generated/*": "element_kernelIf.*(NbByMu|AnyIterating)|row_kernelIf.*Dirichlet(Kl|Expect)",
 }
 
 # A line of the symbol table: the routine's start and size, and its kernel.

@@ -234,7 +234,8 @@ struct ElementDrawThread {
 
   static PLICA_FN void run(PLICA_CONSTANT const DrawArguments& job,
                            PLICA_DEVICE U8* PLICA_THREAD const* arrays, I64 number) {
-    draw_at<false>(first_draw(job, arrays), number, false);
+    const DrawPlace first = first_draw(job, arrays);
+    draw_at<false>(first, number, false);
   }
 };
 

@@ -179,15 +179,9 @@ def _rules(side: str, count: Callable[..., Any]) -> dict[str, Rules]:
 def _probes() -> Iterator[Probe]:
     for dtype in SIZES:
         yield probe("tril_pack", x=Sample((3, 5, 7), dtype), diagonal=1)
-        yield probe(
-            "triu_unpack",
-            v=Sample((3, 15), dtype),
-            rows=5,
-            cols=5,
-            diagonal=0,
-            fill=0,
-            symmetric=dtype == "float32",
-        )
+        for symmetric in (False, True):
+            square = {"rows": 5, "cols": 5, "diagonal": 0, "fill": 0, "symmetric": symmetric}
+            yield probe("triu_unpack", v=Sample((3, 15), dtype), **square)
     for dtype in ("int32", "int64"):
         yield probe("tril_indices", rows=9, cols=7, offset=1, dtype=dtype)
 

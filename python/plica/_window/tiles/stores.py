@@ -154,7 +154,7 @@ class Reader:
         tiling, borders = self._tiling, self._blocks.borders[axis]
         end = min(start + tiling.kernel[axis], tiling.sizes[axis])
         found, done = self._blocks.pieces(axis, slice(start, end)), end - start
-        copied = tiling.padding(axis, tiling.kernel[axis] - done) if tiling.padding_mode else []
+        copied = tiling.padding(axis, tiling.kernel[axis] - done if tiling.padding_mode else 0)
         for after, run in itertools.groupby(copied, lambda at: bisect.bisect_right(borders, at)):
             pixels = np.array([*run]) - borders[after - 1]
             found.append(_Piece(after - 1, pixels, slice(done, done := done + len(pixels))))
@@ -218,7 +218,7 @@ class Writer:
         tiling = self._tiling
         for pieces in itertools.product(*itertools.starmap(self._blocks.pieces, enumerate(box))):
             name = (image, *(piece.block for piece in pieces))
-            block, lacking = self._open.pop(name, None) or self._new(name)
+            block, lacking = self._open.pop(name) if name in self._open else self._new(name)
             part = block[tiling.arranged(EVERY, [piece.in_block for piece in pieces])]
             among = tiling.arranged(EVERY, [piece.among for piece in pieces])
             part[...] = 0 if values is None else values[among]

@@ -21,7 +21,8 @@ _TAPERS: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
 def _resized(weight: NDArray[Any], shape: list[int]) -> NDArray[Any]:
     """To the nearest element, as MONAI does it."""
     pairs = zip(weight.shape, shape, strict=True)
-    return weight[np.ix_(*((2 * np.arange(new) + 1) * old // (2 * new) for old, new in pairs))]
+    nearest = ((2 * np.arange(new) + 1) * old // (2 * new) for old, new in pairs)
+    return np.asarray(weight[np.ix_(*nearest)])
 
 
 def weight_map(weight: Any, kernel: list[int], scaled: list[int], sums: Array) -> Array:
