@@ -50,7 +50,7 @@ def drop_in() -> Iterator[None]:
     """
     with (
         mock.patch.object(torch.compiler, "reset"),
-        mock.patch.object(sys, "_current_frames", lambda: [None]),
+        mock.patch.object(sys, "_current_frames", return_value=[None]),
         plica.torch.enabled(),
     ):
         yield

@@ -1,6 +1,6 @@
 """Runs a network from one Zarr store into another, at one height and at ten times that.
 
-Only a few bands of tiles are held, so the peak memory stays as it is.
+Only the chunks near one row of tiles are held, so the peak memory stays as it is.
 """
 
 import argparse
